@@ -1,0 +1,23 @@
+import type { Env } from "../config/config.ts";
+
+/** The process, as a command sees it. `main.ts` reads it once. */
+export interface Context {
+  env: Env;
+  /** After `-C`. */
+  cwd: string;
+  /** The name to use in help and hints. */
+  programName: string;
+  stdin: NodeJS.ReadStream;
+  stdout: NodeJS.WriteStream;
+  stderr: NodeJS.WriteStream;
+}
+
+export const EXIT = {
+  done: 0,
+  failed: 1,
+  usage: 2,
+  needsInput: 3,
+  rateLimited: 4,
+  interrupted: 130,
+} as const;
+export type ExitCode = (typeof EXIT)[keyof typeof EXIT];

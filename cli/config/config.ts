@@ -1,0 +1,63 @@
+import type { Settings } from "./settings-schema.ts";
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+export const PERMISSION_MODES = ["manual", "edits", "auto", "plan"] as const;
+export type PermissionMode = (typeof PERMISSION_MODES)[number];
+
+/** The flags that shape a session, as commander names them. */
+export interface Flags {
+  provider?: string;
+  model?: string;
+  preset?: string;
+  baseUrl?: string;
+  apiKey?: string;
+  local?: boolean;
+  permissionMode?: PermissionMode;
+  allowAll?: boolean;
+  trustProject?: boolean;
+  allowMcp?: boolean;
+  shellAllow?: string[];
+  shellDeny?: string[];
+  confirmDestructive?: boolean;
+  /** Seconds. */
+  shellTimeout?: number;
+  maxOutputChars?: number;
+  maxFileBytes?: number;
+  maxSteps?: number;
+  /** Seconds. */
+  maxWait?: number;
+  forceBuild?: boolean;
+}
+
+export interface Paths {
+  /** The working folder, symlinks resolved. */
+  cwd: string;
+  /** `~/.polycode`, or `POLYCODE_HOME`. */
+  home: string;
+  /** `~`. */
+  userHome: string;
+}
+
+export interface Secret {
+  value: string;
+  /** The variable or file that it came from, for the user. */
+  source: string;
+}
+
+/** Everything that was read from outside, once. */
+export interface Config extends Paths {
+  env: Env;
+  flags: Flags;
+  /**
+   * Home, project, environment and flags, merged within the trust rule. The route's own variables and flags
+   * (provider, model, addresses) are left to the route choice, which must say where each came from.
+   */
+  settings: Settings;
+  /** Whether the project's files may loosen permissions, run programs or choose addresses. */
+  trusted: boolean;
+  /** The file that set a top-level setting. */
+  sourceOf(setting: keyof Settings): string | undefined;
+  /** A variable from the environment, or else from `secrets.env`. */
+  secret(name: string): Secret | undefined;
+}

@@ -1,0 +1,59 @@
+import * as z from "zod/mini";
+import { PERMISSION_MODES } from "./config.ts";
+
+const text = z.optional(z.string());
+const flag = z.optional(z.boolean());
+const amount = z.optional(z.number().check(z.positive()));
+const price = z.optional(z.number().check(z.nonnegative()));
+const list = z.optional(z.array(z.string()));
+const textMap = z.optional(z.record(z.string(), z.string()));
+const section = <Shape extends z.core.$ZodShape>(shape: Shape) => z.optional(z.object(shape));
+
+const hooks = z.optional(z.array(z.object({ command: z.string(), tools: list, timeoutMs: amount })));
+
+export const mcpServerSchema = z.object({
+  command: text,
+  args: list,
+  env: textMap,
+  url: text,
+  headers: textMap,
+  transport: text,
+  timeoutMs: amount,
+  disabled: flag,
+});
+
+/** Overrides a catalogue entry. Prices are US dollars for a million tokens. */
+const modelSchema = z.object({
+  contextWindow: amount,
+  maxOutputTokens: amount,
+  requestBudget: amount,
+  vision: flag,
+  price: section({ input: price, cachedInput: price, output: price }),
+});
+
+export const settingsSchema = z.object({
+  provider: text,
+  model: text,
+  baseUrl: text,
+  proxyUrl: text,
+  /** By model id. */
+  models: z.optional(z.record(z.string(), modelSchema)),
+  /** `maxWait` is in seconds. */
+  routing: section({ failover: list, maxWait: amount, embeddingModel: text }),
+  /** `fallback` records that the user chose the local model for when there is no key or proxy. */
+  local: section({ fallback: flag, model: text }),
+  permissions: section({ mode: z.optional(z.enum(PERMISSION_MODES)), allow: list, deny: list }),
+  /** `timeout` is in seconds. */
+  shell: section({ passEnv: list, allow: list, deny: list, confirmDestructive: flag, timeout: amount }),
+  sandbox: section({ enabled: flag, network: flag, writable: list }),
+  limits: section({ maxSteps: amount, maxOutputChars: amount, maxFileBytes: amount }),
+  hooks: section({ userPromptSubmit: hooks, preToolUse: hooks, postToolUse: hooks }),
+  webSearch: section({
+    provider: z.optional(z.enum(["tavily", "brave", "searxng"])),
+    apiKey: text,
+    url: text,
+  }),
+  mcpServers: z.optional(z.record(z.string(), mcpServerSchema)),
+});
+
+export type Settings = z.infer<typeof settingsSchema>;

@@ -1,0 +1,41 @@
+import type { AgentEvent, Attachment, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
+import type { Config, Flags, PermissionMode } from "../config/config.ts";
+import type { Extensions } from "../extensions/extensions.ts";
+import type { Approver } from "../safety/approval.ts";
+
+export interface SessionOptions {
+  config: Config;
+  /** A session's id, or true for the newest one in this folder. */
+  resume?: string | true;
+  /** False stores nothing about the conversation. */
+  persist?: boolean;
+  /** Added to the system prompt, and not stored. */
+  instructions?: string;
+  onEvent(event: AgentEvent): void;
+  /** Without it, a call that needs approval is denied. */
+  approve?: Approver;
+}
+
+export interface TurnOptions {
+  signal: AbortSignal;
+  attachments?: Attachment[];
+}
+
+/** One conversation: what frontends and the package API hold. */
+export interface Session {
+  readonly id: string;
+  readonly route: { provider: string; model: string; source: string };
+  /** What a resumed session held when it was opened. */
+  readonly past: readonly RecordedEvent[];
+  readonly extensions: Pick<Extensions, "commands" | "agents" | "skills">;
+  mode: PermissionMode;
+  /** Runs one turn. A failure or an interruption is a result too, not a rejection. */
+  run(prompt: string, options: TurnOptions): Promise<TurnResult>;
+  /** Adds text to the running turn at its next step. False when no turn is running. */
+  steer(text: string): boolean;
+  /** Summarises the conversation so far. */
+  compact(signal: AbortSignal): Promise<void>;
+  /** Chooses the route again, from fresh settings and keys and with these flags in place of the route's own. */
+  reroute(flags?: Pick<Flags, "provider" | "model" | "preset" | "local">): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,58 @@
+import { spawn } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+
+export const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
+
+/** A folder that is removed when the test ends. */
+export function tempDir() {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "polycode-test-")));
+  onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
+  return dir;
+}
+
+export function writeFiles(root, files) {
+  for (const [path, content] of Object.entries<string | Uint8Array>(files)) {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content);
+  }
+}
+
+/** A user's machine: an empty home, a project with `files`, and an environment that holds only PATH of the real one. */
+export function machine({ files = {}, homeFiles = {}, env: extraEnv = {} } = {}) {
+  const root = tempDir();
+  const userHome = join(root, "home");
+  const cwd = join(root, "project");
+  for (const dir of [userHome, cwd]) mkdirSync(dir);
+  writeFiles(cwd, files);
+  writeFiles(userHome, homeFiles);
+  const env = { PATH: process.env.PATH, HOME: userHome, USERPROFILE: userHome, ...extraEnv };
+
+  /** Starts the built command. `input` is piped in and closed; `input: null` leaves the pipe open. */
+  function start(args, { input = "" as string | null, env: moreEnv = {} } = {}) {
+    const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { ...env, ...moreEnv } });
+    onTestFinished(() => void child.kill("SIGKILL"));
+    const output = { stdout: "", stderr: "" };
+    child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
+    child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+    child.stdin.on("error", () => {});
+    if (input !== null) child.stdin.end(input);
+    const done = new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) =>
+      child.on("close", (code) => resolve({ code, ...output })),
+    );
+    return { child, output, done };
+  }
+
+  return {
+    cwd,
+    userHome,
+    home: join(userHome, ".polycode"),
+    env,
+    start,
+    run: (args, options?) => start(args, options).done,
+    read: (path) => readFileSync(join(cwd, path), "utf8"),
+  };
+}

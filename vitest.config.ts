@@ -1,0 +1,21 @@
+import { defineConfig } from "vitest/config";
+
+/** Suites that need more than Node. Each lives in `tests/suites/<name>` and has its own npm script. */
+const SUITES = ["sandbox", "terminal", "deployments", "browser", "agents", "install", "model"];
+
+export default defineConfig({
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 120_000,
+    projects: [
+      {
+        extends: true,
+        test: { name: "default", include: ["tests/**/*.test.ts"], exclude: ["tests/suites", "**/fixtures"] },
+      },
+      ...SUITES.map((name) => ({
+        extends: true,
+        test: { name, include: [`tests/suites/${name}/**/*.test.ts`] },
+      })),
+    ],
+  },
+});
