@@ -10,6 +10,8 @@ export interface Context {
   stdin: NodeJS.ReadStream;
   stdout: NodeJS.WriteStream;
   stderr: NodeJS.WriteStream;
+  /** Loads every subcommand's flags, which are otherwise defined only for the one in use. */
+  defineAllCommands(): Promise<void>;
 }
 
 export const EXIT = {

@@ -12,6 +12,8 @@ export interface ToolContext {
   onOutput(text: string): void;
   /** A request of the tool's own, retried and counted with the turn. By default the turn's model answers. */
   complete(request: Omit<ModelRequest, "turnId">, model?: Model): Promise<ModelReply>;
+  /** Runs another tool through the same guard and log. A refusal or a failure is an error result. */
+  callTool(tool: Tool, input: JsonObject): Promise<ToolOutput>;
 }
 
 export interface ToolOutput {
