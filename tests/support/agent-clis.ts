@@ -1,0 +1,40 @@
+// Installs other agents' real CLIs, at pinned versions, into the ignored .cache/ folder. Linux only.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { readText } from "../../cli/files.ts";
+
+const ROOT = fileURLToPath(new URL("../../.cache/agents", import.meta.url));
+
+/** Holds `claude`, `codex`, `kimi`, `pi` and the newer `node` that the last two need. */
+export const AGENTS_BIN = join(ROOT, "bin");
+
+// No install script is run, so Claude Code and Node come from their platform packages.
+export const PINNED = {
+  claude: { name: `@anthropic-ai/claude-code-linux-${process.arch}`, version: "2.1.358", bin: "claude" },
+  codex: { name: "@openai/codex", version: "0.177.3" },
+  kimi: { name: "@moonshot-ai/kimi-code", version: "2.1.0" },
+  pi: { name: "@earendil-works/pi-coding-agent", version: "1.10.0" },
+  node: { name: `node-linux-${process.arch}`, version: "24.24.0", bin: "bin/node" },
+};
+
+/** Does nothing when these versions are already there. */
+export function installAgents() {
+  const dependencies = Object.fromEntries(Object.values(PINNED).map(({ name, version }) => [name, version]));
+  const manifest = JSON.stringify({ private: true, dependencies });
+  const stamp = join(ROOT, "installed.json");
+  if (readText(stamp) === manifest) return;
+
+  rmSync(AGENTS_BIN, { recursive: true, force: true });
+  mkdirSync(AGENTS_BIN, { recursive: true });
+  writeFileSync(join(ROOT, "package.json"), manifest);
+  execFileSync("npm", ["install", "--prefix", ROOT, "--ignore-scripts", "--no-audit", "--no-fund"], {
+    stdio: "inherit",
+  });
+  for (const [command, pinned] of Object.entries(PINNED)) {
+    const target = "bin" in pinned ? join(pinned.name, pinned.bin) : join(".bin", command);
+    symlinkSync(join("..", "node_modules", target), join(AGENTS_BIN, command));
+  }
+  writeFileSync(stamp, manifest);
+}
