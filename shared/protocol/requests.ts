@@ -1,0 +1,70 @@
+// What the proxy accepts. Parsing drops every field that is not named here, so this is also the
+// allow-list of what reaches the upstream.
+import * as z from "zod/mini";
+import { AUTO_MODEL } from "./wire.ts";
+
+const name = z.string().check(z.maxLength(200));
+const tokenCount = z.int().check(z.positive());
+
+const textPart = z.object({ type: z.literal("text"), text: z.string() });
+/** Inline only: an address would have the upstream fetch whatever a stranger names. */
+const imagePart = z.object({
+  type: z.literal("image_url"),
+  image_url: z.object({ url: z.string().check(z.startsWith("data:image/")) }),
+});
+const text = z.union([z.string(), z.array(textPart)]);
+
+const toolCall = z.object({
+  id: name,
+  type: z._default(z.literal("function"), "function"),
+  function: z.object({ name, arguments: z.string() }),
+});
+
+const message = z.discriminatedUnion("role", [
+  z.object({ role: z.literal("system"), content: text }),
+  z.object({
+    role: z.literal("user"),
+    content: z.union([z.string(), z.array(z.discriminatedUnion("type", [textPart, imagePart]))]),
+  }),
+  z.object({
+    role: z.literal("assistant"),
+    content: z.nullish(text),
+    tool_calls: z.optional(z.array(toolCall)),
+  }),
+  z.object({ role: z.literal("tool"), content: text, tool_call_id: name }),
+]);
+
+/** Functions only: an upstream's built-in tools, such as search, are billed beyond their tokens. */
+const tool = z.object({
+  type: z.literal("function"),
+  function: z.object({
+    name,
+    description: z.optional(z.string()),
+    parameters: z.optional(z.record(z.string(), z.unknown())),
+  }),
+});
+
+export const chatRequestSchema = z.object({
+  model: z._default(name, AUTO_MODEL),
+  messages: z.array(message).check(z.minLength(1)),
+  tools: z.optional(z.array(tool).check(z.maxLength(128))),
+  tool_choice: z.optional(
+    z.union([
+      z.enum(["none", "auto", "required"]),
+      z.object({ type: z.literal("function"), function: z.object({ name }) }),
+    ]),
+  ),
+  stream: z.nullish(z.boolean()),
+  max_tokens: z.nullish(tokenCount),
+  max_completion_tokens: z.nullish(tokenCount),
+  temperature: z.nullish(z.number().check(z.gte(0), z.lte(2))),
+  top_p: z.nullish(z.number().check(z.gte(0), z.lte(1))),
+  seed: z.nullish(z.int()),
+  stop: z.nullish(z.union([name, z.array(name).check(z.maxLength(4))])),
+  reasoning_effort: z.nullish(z.enum(["low", "medium", "high"])),
+});
+export type ChatRequest = z.infer<typeof chatRequestSchema>;
+
+export const imageRequestSchema = z.object({ prompt: z.string().check(z.minLength(1), z.maxLength(2048)) });
+
+export const installRequestSchema = z.object({ invite: z.nullish(name) });
