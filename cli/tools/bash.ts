@@ -1,0 +1,99 @@
+import { stripVTControlCharacters } from "node:util";
+import type { StreamRedactor, ToolContext, ToolOutput } from "../../shared/agent/tool.ts";
+import type { Config } from "../config/config.ts";
+import { commandEnv } from "../process/command-env.ts";
+import { ProcessTrees } from "../process/process-tree.ts";
+import { type Ending, runProcess } from "../process/run-process.ts";
+import type { Shell } from "../process/shell.ts";
+import { OutputEnds } from "./output-ends.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 120;
+/** The most that the model may ask for, unless the user's own timeout is longer. */
+const MAX_TIMEOUT_SECONDS = 600;
+/** Node's timers overflow beyond this. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const MAX_LIVE_CHARS = 1_000_000;
+
+/** Nobody is there to close an editor, page through output or type a password. */
+const UNATTENDED = {
+  EDITOR: "true",
+  VISUAL: "true",
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GH_PAGER: "cat",
+  MANPAGER: "cat",
+  AWS_PAGER: "",
+  GIT_TERMINAL_PROMPT: "0",
+  NO_COLOR: "1",
+  TERM: "dumb",
+};
+
+export interface BashOptions {
+  config: Config;
+  shell: Shell;
+  maxOutputChars: number;
+  redactStream(): StreamRedactor;
+  confine(argv: string[]): Promise<string[]>;
+}
+
+export interface Bash {
+  run(input: { command: string; timeout?: number }, context: ToolContext): Promise<ToolOutput>;
+  /** Ends whatever the commands left in the background. */
+  close(): Promise<void>;
+}
+
+export function createBash({ config, shell, maxOutputChars, redactStream, confine }: BashOptions): Bash {
+  const trees = new ProcessTrees();
+  const { passEnv, timeout: usual = DEFAULT_TIMEOUT_SECONDS } = config.settings.shell ?? {};
+  const env = { ...commandEnv(config.env, passEnv), ...UNATTENDED };
+
+  return {
+    close: () => trees.close(),
+
+    async run({ command, timeout }, { signal, onOutput }) {
+      const seconds = Math.min(timeout || usual, Math.max(usual, MAX_TIMEOUT_SECONDS));
+      const output = new OutputEnds(maxOutputChars);
+      const redactor = redactStream();
+      let liveChars = 0;
+      const keep = (safe: string) => {
+        output.push(safe);
+        if (safe && liveChars < MAX_LIVE_CHARS) onOutput(safe);
+        liveChars += safe.length;
+      };
+      const ending = await runProcess([...shell.launcher, ...(await confine(shell.argv(command)))], {
+        cwd: config.cwd,
+        env,
+        timeoutMs: Math.min(seconds * 1000, MAX_TIMER_MS),
+        signal,
+        trees,
+        onOutput: (text) => keep(redactor.push(text)),
+      });
+      keep(redactor.end());
+
+      const failure = describeFailure(ending, seconds);
+      return {
+        text: [asDisplayed(output.toString()), failure].filter(Boolean).join("\n") || "[no output]",
+        isError: failure !== undefined,
+        keep: "ends",
+        howToGetRest: () => "Filter the output with grep, head or tail.",
+      };
+    },
+  };
+}
+
+function describeFailure({ code, stopped }: Ending, seconds: number): string | undefined {
+  if (stopped === "interrupted") return "[interrupted]";
+  if (stopped) return `[timed out after ${seconds} s. Raise timeout, or start a server with & at the end]`;
+  return code === 0 ? undefined : `[exit code ${code}]`;
+}
+
+/** Drops colours, and all but the last state of a progress bar. */
+function asDisplayed(output: string): string {
+  return stripVTControlCharacters(output)
+    .split("\n")
+    .map((line) => line.split("\r").findLast(Boolean) ?? "")
+    .join("\n")
+    .trimEnd();
+}

@@ -1,0 +1,93 @@
+import * as fs from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { codeOf } from "../../shared/errors.ts";
+import type { Workspace } from "../../shared/files/workspace.ts";
+import { ifExists } from "../files.ts";
+
+const MAX_LINKS = 40;
+
+/** The files under `cwd`. No path leaves it, through a symbolic link or otherwise. */
+export function diskWorkspace(cwd: string): Workspace {
+  function locate(path: string): { full: string; inside: string } {
+    const root = fs.realpathSync.native(cwd);
+    const full = followLinks(resolve(root, path));
+    const inside = relative(root, full);
+    if (inside.split(sep)[0] === ".." || isAbsolute(inside) || /^~[\\/]/.test(path))
+      throw new Error(`${path} is outside the working folder. Use a relative path inside it.`);
+    return { full, inside: inside.split(sep).join("/") || "." };
+  }
+
+  return {
+    resolve: async (path) => locate(path).inside,
+
+    async read(path, maxBytes = Number.POSITIVE_INFINITY) {
+      const { full } = locate(path);
+      const stats = statFile(full, path);
+      if (!stats) return undefined;
+      if (stats.size <= maxBytes) return fs.readFileSync(full);
+      return withFile(full, "r", (file) => {
+        const start = Buffer.alloc(Math.floor(maxBytes));
+        return start.subarray(0, fs.readSync(file, start));
+      });
+    },
+
+    async write(path, bytes) {
+      const { full } = locate(path);
+      const existing = statFile(full, path);
+      // A rename would replace a read-only file without complaint.
+      if (existing && !(existing.mode & 0o222)) throw new Error(`${path} is read-only.`);
+      fs.mkdirSync(dirname(full), { recursive: true });
+      const temporary = join(dirname(full), `.polycode-${crypto.randomUUID()}.tmp`);
+      try {
+        withFile(temporary, "wx", (file) => {
+          if (existing) copyOwnerAndMode(existing, file);
+          fs.writeFileSync(file, bytes);
+          fs.fsyncSync(file);
+        });
+        fs.renameSync(temporary, full);
+      } catch (error) {
+        fs.rmSync(temporary, { force: true });
+        throw error;
+      }
+    },
+  };
+}
+
+/** Like realpath, but also for a file yet to be made, and for a link that points at one. */
+function followLinks(path: string, links = 0): string {
+  const real = ifExists(() => fs.realpathSync.native(path));
+  if (real) return real;
+  if (dirname(path) === path) return path;
+  const parent = followLinks(dirname(path), links);
+  const entry = join(parent, basename(path));
+  if (!ifExists(() => fs.lstatSync(entry))?.isSymbolicLink()) return entry;
+  if (links >= MAX_LINKS) throw new Error(`${path} is a loop of symbolic links.`);
+  return followLinks(resolve(parent, fs.readlinkSync(entry)), links + 1);
+}
+
+/** Refuses anything but a regular file: reading a pipe or a device might never end. */
+function statFile(full: string, path: string): fs.Stats | undefined {
+  const stats = ifExists(() => fs.statSync(full));
+  if (stats?.isDirectory()) throw new Error(`${path} is a folder. List it with glob.`);
+  if (stats && !stats.isFile()) throw new Error(`${path} is not a regular file.`);
+  return stats;
+}
+
+function withFile<T>(path: string, flags: string, use: (file: number) => T): T {
+  const file = fs.openSync(path, flags);
+  try {
+    return use(file);
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+function copyOwnerAndMode({ uid, gid, mode }: fs.Stats, file: number): void {
+  try {
+    fs.fchownSync(file, uid, gid);
+  } catch (error) {
+    // Only root may give a file away, and only to a user that its container knows.
+    if (codeOf(error) !== "EPERM" && codeOf(error) !== "EINVAL") throw error;
+  }
+  fs.fchmodSync(file, mode & 0o7777);
+}

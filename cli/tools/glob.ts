@@ -1,0 +1,67 @@
+import picomatch from "picomatch";
+import type { ToolOutput } from "../../shared/agent/tool.ts";
+import { linesThatFit } from "../../shared/files/limits.ts";
+import { count } from "../../shared/files/text.ts";
+import { ripgrep, type SearchScope } from "./ripgrep.ts";
+
+const MAX_FILES = 200;
+
+/**
+ * Tests relative paths against a glob. As in .gitignore, a pattern with no slash matches at any depth and a folder's
+ * name matches what it holds. ripgrep's own globs would override .gitignore, so they cannot do this.
+ */
+export async function pathMatcher(
+  pattern: string,
+  { workspace }: SearchScope,
+): Promise<(path: string) => boolean> {
+  const { base, glob, negated } = picomatch.scan(pattern, { unescape: true });
+  const folder = await workspace.resolve(base || ".");
+  const options = { dot: true, windows: false };
+  const prefix = folder === "." ? "" : `${folder}/`;
+  const anyDepth = !pattern.includes("/");
+  if (!glob)
+    return (path) => path === folder || path.startsWith(prefix) || (anyDepth && path.endsWith(`/${folder}`));
+
+  const regex = picomatch.makeRe(glob.endsWith("/") ? `${glob}**` : glob, options);
+  const matches = anyDepth
+    ? (path: string) => regex.test(path.slice(path.lastIndexOf("/") + 1))
+    : (path: string) => path.startsWith(prefix) && regex.test(path.slice(prefix.length));
+  return negated ? (path) => !matches(path) : matches;
+}
+
+interface Found {
+  path: string;
+  depth: number;
+}
+
+/** Shallow files say most about a project, so they are the ones to survive a cut. */
+function shallowFirst(a: Found, b: Found): number {
+  return a.depth - b.depth || (a.path < b.path ? -1 : 1);
+}
+
+export async function glob(pattern: string, scope: SearchScope, signal: AbortSignal): Promise<ToolOutput> {
+  const matches = await pathMatcher(pattern, scope);
+  let best: Found[] = [];
+  let total = 0;
+  for await (const paths of ripgrep(scope, ["--files"], "\0", signal)) {
+    const worst = best[MAX_FILES - 1];
+    for (const path of paths) {
+      if (!matches(path)) continue;
+      const found = { path, depth: count(path, "/") };
+      if (worst && shallowFirst(found, worst) > 0) total++;
+      else if (scope.canRead(path)) {
+        total++;
+        best.push(found);
+      }
+    }
+    best = best.sort(shallowFirst).slice(0, MAX_FILES);
+  }
+  if (total === 0) return { text: "No files match. Ignored files are left out." };
+
+  const shown = linesThatFit(
+    best.map(({ path }) => path),
+    scope.limits.maxOutputChars,
+  );
+  const howToGetRest = () => `${total} files match. Narrow the pattern.`;
+  return { text: shown.join("\n") + (shown.length < total ? `\n[${howToGetRest()}]` : ""), howToGetRest };
+}

@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { ToolOutput } from "../../shared/agent/tool.ts";
+import { linesThatFit } from "../../shared/files/limits.ts";
+import { ripgrep, type SearchScope } from "./ripgrep.ts";
+
+const MAX_MATCHES = 200;
+const MAX_LINE_CHARS = 300;
+/** ripgrep leaves out a longer line whole. Were it to cut one, it could cut through a secret. */
+const MAX_LINE_BYTES = 100_000;
+const FORMAT = ["--with-filename", "--line-number", "--column", "--crlf", `--max-columns=${MAX_LINE_BYTES}`];
+const RECORD = /^(?:\.\/)?([^\0]+)\0(\d+):(\d+):(.*?)\r?$/s;
+const NARROW = "There are more matches. Narrow the pattern or the path.";
+
+interface Match {
+  path: string;
+  line: number;
+  column: number;
+  text: string;
+}
+
+export async function grep(
+  { pattern, path }: { pattern: string; path?: string },
+  scope: SearchScope,
+  signal: AbortSignal,
+): Promise<ToolOutput> {
+  const { root, includes } = await whereToSearch(path || ".", scope);
+
+  async function search(syntax: string): Promise<Match[]> {
+    const matches: Match[] = [];
+    const args = [...FORMAT, syntax, `--regexp=${pattern}`, "--", root === "." ? root : `./${root}`];
+    for await (const records of ripgrep(scope, args, "\n", signal)) {
+      for (const record of records) {
+        const [, path, line, column, text = ""] = RECORD.exec(record) ?? [];
+        if (!path || !includes(path) || !scope.canRead(path)) continue;
+        matches.push({ path, line: Number(line), column: Number(column), text });
+        if (matches.length > MAX_MATCHES) return matches;
+      }
+    }
+    return matches;
+  }
+
+  const notes: string[] = [];
+  const matches = await search("--engine=auto").catch((error: unknown) => {
+    if (!(error instanceof SyntaxError)) throw error;
+    if (/\n|\\n/.test(pattern)) throw new Error("A pattern matches within one line. Remove the newline.");
+    notes.push("[Not a valid regex, so it was searched as plain text.]");
+    return search("--fixed-strings");
+  });
+
+  const lines = matches
+    .slice(0, MAX_MATCHES)
+    .sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1))
+    .map(({ path, line, column, text }) => `${path}:${line}:${around(scope.limits.redact(text), column)}`);
+  const shown = linesThatFit(lines, scope.limits.maxOutputChars);
+  if (shown.length < matches.length) notes.push(`[${NARROW}]`);
+  return { text: [shown.join("\n") || "No matches.", ...notes].join("\n"), howToGetRest: () => NARROW };
+}
+
+/** `path` is a file or a folder, or else a glob, which models often give. */
+async function whereToSearch(path: string, scope: SearchScope) {
+  const root = await scope.workspace.resolve(path);
+  if (existsSync(join(scope.cwd, root))) return { root, includes: () => true };
+  if (!/[*?{]/.test(path)) throw new Error(`${path} does not exist. Leave out path to search everywhere.`);
+  const { pathMatcher } = await import("./glob.ts");
+  return { root: ".", includes: await pathMatcher(path, scope) };
+}
+
+/** The part of a long line where the match is. */
+function around(line: string, column: number): string {
+  if (line.length <= MAX_LINE_CHARS) return line;
+  const at = Buffer.from(line).toString("utf8", 0, column).length;
+  const start = Math.max(0, Math.min(at - MAX_LINE_CHARS / 3, line.length - MAX_LINE_CHARS));
+  const end = start + MAX_LINE_CHARS;
+  return `${start > 0 ? "…" : ""}${line.slice(start, end).toWellFormed()}${end < line.length ? "…" : ""}`;
+}

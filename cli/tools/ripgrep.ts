@@ -1,0 +1,75 @@
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import type { Limits } from "../../shared/files/limits.ts";
+import type { Workspace } from "../../shared/files/workspace.ts";
+import type { Env } from "../config/config.ts";
+
+const TIMEOUT_SECONDS = 60;
+
+/** Where glob and grep look, and what they may show. */
+export interface SearchScope {
+  cwd: string;
+  env: Env;
+  workspace: Workspace;
+  limits: Limits;
+  canRead(relativePath: string): boolean;
+}
+
+/** @vscode/ripgrep is an ES module, which the bundle cannot require before Node 20.19, so find its binary directly. */
+export function ripgrepPath(): string {
+  const wrapper = createRequire(import.meta.url).resolve("@vscode/ripgrep");
+  const binary = process.platform === "win32" ? "rg.exe" : "rg";
+  return createRequire(wrapper).resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/${binary}`);
+}
+
+function inRepository(folder: string): boolean {
+  return existsSync(join(folder, ".git")) || (dirname(folder) !== folder && inRepository(dirname(folder)));
+}
+
+/**
+ * Runs ripgrep and yields its output in batches of records. Leaving the loop stops it.
+ * A file that cannot be read is skipped; a pattern that cannot be used throws a SyntaxError.
+ */
+export async function* ripgrep(
+  { cwd, env }: SearchScope,
+  args: string[],
+  separator: string,
+  signal: AbortSignal,
+): AsyncGenerator<string[]> {
+  signal.throwIfAborted();
+  const common = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--null", "--path-separator=/"];
+  // Inside a repository this flag would also apply the .gitignore files above its root.
+  if (!inRepository(cwd)) common.push("--no-require-git");
+  const child = spawn(ripgrepPath(), [...common, ...args], {
+    cwd,
+    env,
+    signal,
+    stdio: ["ignore", "pipe", "pipe"],
+    timeout: TIMEOUT_SECONDS * 1000,
+    windowsHide: true,
+  });
+  let complaint = "";
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    complaint = (complaint + text).slice(0, 1000);
+  });
+  const ended = new Promise<Error | number | null>((resolve) =>
+    child.on("error", resolve).on("close", resolve),
+  );
+  try {
+    let unfinished = "";
+    for await (const chunk of child.stdout.setEncoding("utf8")) {
+      const records = (unfinished + chunk).split(separator);
+      unfinished = records.pop() ?? "";
+      yield records;
+    }
+    const end = await ended;
+    signal.throwIfAborted();
+    if (end instanceof Error) throw end;
+    if (end === null) throw new Error(`The search took over ${TIMEOUT_SECONDS} s. Search a smaller folder.`);
+    if (end === 2 && /regex|pattern|literal/.test(complaint)) throw new SyntaxError(complaint.trim());
+  } finally {
+    child.kill();
+  }
+}

@@ -1,0 +1,83 @@
+import * as z from "zod/mini";
+import type { Model } from "../../shared/agent/model.ts";
+import { defineTool, type Guard, type Tool } from "../../shared/agent/tool.ts";
+import { DEFAULT_LIMITS, type Limits } from "../../shared/files/limits.ts";
+import { fileTools } from "../../shared/files/tools.ts";
+import type { Workspace } from "../../shared/files/workspace.ts";
+import type { Config } from "../config/config.ts";
+import { commandEnv } from "../process/command-env.ts";
+import { findShell } from "../process/shell.ts";
+import type { Bash } from "./bash.ts";
+
+export interface ToolboxOptions {
+  config: Config;
+  workspace: Workspace;
+  vision?: Model;
+  redact: Pick<Guard, "redact" | "redactStream">;
+  /** Wraps the shell's argv in the sandbox, if there is one. */
+  confine(argv: string[]): Promise<string[]>;
+  /** False for a file that rules hide, which searches then leave out. */
+  canRead(relativePath: string): boolean;
+}
+
+export interface Toolbox {
+  tools: Tool[];
+  shellName: string;
+  /** Ends the processes that commands left in the background. */
+  close(): Promise<void>;
+}
+
+const text = z.string().check(z.minLength(1));
+
+/** The built-in tools. Only their specs are made here: each one's code is loaded when it is first called. */
+export function createToolbox({ config, workspace, redact, confine, canRead }: ToolboxOptions): Toolbox {
+  const limits: Limits = {
+    maxFileBytes: config.settings.limits?.maxFileBytes ?? DEFAULT_LIMITS.maxFileBytes,
+    maxOutputChars: config.settings.limits?.maxOutputChars ?? DEFAULT_LIMITS.maxOutputChars,
+    redact: (text) => redact.redact(text),
+  };
+  const shell = findShell(config.env);
+  const scope = () => ({ cwd: config.cwd, env: commandEnv(config.env), workspace, limits, canRead });
+  let bash: Bash | undefined;
+
+  const tools = [
+    defineTool({
+      name: "bash",
+      description: `Run a ${shell.name} command in the working folder. timeout is in seconds.`,
+      access: "execute",
+      schema: z.object({ command: text, timeout: z.optional(z.number().check(z.nonnegative())) }),
+      subject: ({ command }) => command,
+      async run(input, context) {
+        const { createBash } = await import("./bash.ts");
+        const { maxOutputChars } = limits;
+        bash ??= createBash({
+          config,
+          shell,
+          maxOutputChars,
+          confine,
+          redactStream: () => redact.redactStream(),
+        });
+        return bash.run(input, context);
+      },
+    }),
+    ...fileTools(workspace, limits),
+    defineTool({
+      name: "glob",
+      description: "List files by name, such as * or src/**/*.ts.",
+      access: "read",
+      schema: z.object({ pattern: text }),
+      subject: ({ pattern }) => pattern,
+      run: async ({ pattern }, { signal }) => (await import("./glob.ts")).glob(pattern, scope(), signal),
+    }),
+    defineTool({
+      name: "grep",
+      description: "Search inside files with a regex.",
+      access: "read",
+      schema: z.object({ pattern: text, path: z.optional(z.string()) }),
+      subject: ({ pattern }) => pattern,
+      run: async (input, { signal }) => (await import("./grep.ts")).grep(input, scope(), signal),
+    }),
+  ];
+
+  return { tools, shellName: shell.name, close: async () => bash?.close() };
+}

@@ -1,0 +1,99 @@
+import { clip, type Limits } from "./limits.ts";
+import { findSplices } from "./match.ts";
+import { BOM, count, decode, encode, lineEndingOf, splitLines, toLf, withoutBom } from "./text.ts";
+
+export interface Edit {
+  old_text: string;
+  new_text: string;
+  replace_all?: boolean;
+}
+
+/** A file's next content, and a few words on what changed. */
+export interface Revision {
+  bytes: Uint8Array;
+  summary: string;
+}
+
+/** Replaces text in a file. Every byte outside the replaced text stays as it was. */
+export function applyEdit(bytes: Uint8Array, edit: Edit, limits: Limits): Revision {
+  const [oldText, newText] = [toLf(withoutBom(edit.old_text)), toLf(withoutBom(edit.new_text))];
+  if (oldText === "") throw new Error("old_text is empty. Quote the text to replace, or use write_file.");
+  if (oldText === newText) throw new Error("old_text and new_text are the same. Put the change in new_text.");
+
+  const utf8 = isUtf8(bytes);
+  if (!utf8 && /\P{ASCII}/u.test(oldText + newText))
+    throw new Error("The file is not UTF-8, so old_text and new_text must be plain ASCII.");
+  // One character for each byte carries an unknown encoding through untouched.
+  const whole = utf8 ? decode(bytes) : Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+  const file = withoutBom(whole);
+
+  const splices = findSplices(file, oldText, newText, edit.replace_all ?? false);
+  const lineAt = ({ start }: { start: number }) => count(file.slice(0, start), "\n") + 1;
+  const [first] = splices;
+  if (!first) throw new Error(explainMiss(limits.redact(file), oldText));
+  if (splices.length > 1 && !edit.replace_all) {
+    const lines = [...new Set(splices.map(lineAt))].join(", ");
+    throw new Error(
+      `old_text matches more than once (lines ${lines}). Add nearby lines, or set replace_all.`,
+    );
+  }
+  const growth = splices.reduce((sum, { start, end, text }) => sum + text.length - (end - start), 0);
+  checkSize(bytes.length + growth, limits);
+
+  let result = whole.startsWith(BOM) ? BOM : "";
+  let copied = 0;
+  for (const { start, end, text } of splices) {
+    result += file.slice(copied, start) + text;
+    copied = end;
+  }
+  result += file.slice(copied);
+  return {
+    bytes: utf8 ? encode(result) : Uint8Array.from(result, (character) => character.charCodeAt(0)),
+    summary: splices.length > 1 ? `${splices.length} places` : `line ${lineAt(first)}`,
+  };
+}
+
+/** Replaces a file's whole content. An existing file keeps its BOM and its line endings. */
+export function applyWrite(bytes: Uint8Array | undefined, content: string, limits: Limits): Revision {
+  if (bytes && content.includes("\uFFFD") && !isUtf8(bytes))
+    throw new Error("The file is not UTF-8, and this would lose characters. Use edit_file.");
+  const before = bytes ? decode(bytes) : "";
+  let text = before.includes("\n") ? toLf(content).replaceAll("\n", lineEndingOf(before)) : content;
+  if (before.startsWith(BOM)) text = BOM + withoutBom(text);
+  const encoded = encode(text);
+  checkSize(encoded.length, limits);
+  const lines = splitLines(text).length;
+  return { bytes: encoded, summary: lines === 1 ? "1 line" : `${lines} lines` };
+}
+
+function checkSize(size: number, { maxFileBytes }: Limits): void {
+  if (size > maxFileBytes) throw new Error(`The file would be over the limit of ${maxFileBytes} bytes.`);
+}
+
+function isUtf8(bytes: Uint8Array): boolean {
+  try {
+    new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const MAX_HINT_LINES = 12;
+
+/** Shows the text that was probably meant, which saves the model a read. */
+function explainMiss(redactedFile: string, oldText: string): string {
+  if (toLf(redactedFile).includes(oldText))
+    return "old_text holds a hidden secret. Edit only the text beside it.";
+  const lines = splitLines(redactedFile);
+  const bare = lines.map((line) => line.trim());
+  const quoted = splitLines(oldText.trim()).slice(0, MAX_HINT_LINES);
+  for (const [index, line] of quoted.entries()) {
+    const at = bare.indexOf(line.trim());
+    if (at < 0 || at !== bare.lastIndexOf(line.trim()) || !/\w/.test(line)) continue;
+    const start = Math.max(0, at - index);
+    const near = lines.slice(start, start + quoted.length).map((line) => clip(line, 200));
+    return `old_text was not found. From line ${start + 1} the file reads:\n${near.join("\n")}`;
+  }
+  return "old_text was not found. Read the file and copy the text exactly.";
+}

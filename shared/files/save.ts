@@ -1,0 +1,15 @@
+import type { FileChange } from "../agent/events.ts";
+import type { Workspace } from "./workspace.ts";
+
+export async function sha256(bytes: Uint8Array): Promise<string> {
+  const digest = await crypto.subtle.digest("SHA-256", new Uint8Array(bytes));
+  return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** Writes a file and describes the change for the history. */
+export async function saveFile(workspace: Workspace, path: string, bytes: Uint8Array): Promise<FileChange> {
+  const resolved = await workspace.resolve(path);
+  const before = await workspace.read(resolved);
+  await workspace.write(resolved, bytes);
+  return { path: resolved, before: before ? await sha256(before) : null, after: await sha256(bytes) };
+}

@@ -1,0 +1,89 @@
+import * as z from "zod/mini";
+import { defineTool, type Preview, type Tool, type ToolOutput } from "../agent/tool.ts";
+import type { Revision } from "./edit.ts";
+import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
+import { saveFile } from "./save.ts";
+import { decode, readTextBytes } from "./text.ts";
+import type { Workspace } from "./workspace.ts";
+
+const path = z.string().check(z.minLength(1));
+const lineCount = z.optional(z.int().check(z.nonnegative()));
+const subject = (input: { path: string }) => input.path;
+
+/** `read_file`, `write_file` and `edit_file`. */
+export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): Tool[] {
+  const limits = { ...DEFAULT_LIMITS, ...given };
+  const read = (path: string) => readTextBytes(workspace, path, limits.maxFileBytes);
+
+  /** The preview and the run of a write. Each reads afresh, as the file may change while approval is awaited. */
+  function writing<Input extends { path: string }>(
+    verb: string,
+    revise: (before: Uint8Array | undefined, input: Input) => Promise<Revision>,
+  ) {
+    async function plan(input: Input) {
+      const path = await workspace.resolve(input.path);
+      const old = await read(path);
+      const { bytes, summary } = await revise(old, input);
+      const { boundedDiff } = await import("./diff.ts");
+      return { path, bytes, summary, before: old ? decode(old) : "", after: decode(bytes), boundedDiff };
+    }
+    return {
+      access: "write" as const,
+      subject,
+      async preview(input: Input): Promise<Preview> {
+        const { path, before, after, boundedDiff } = await plan(input);
+        return { path, before, after, diff: boundedDiff(path, before, after) };
+      },
+      async run(input: Input): Promise<ToolOutput> {
+        const { path, bytes, summary, before, after, boundedDiff } = await plan(input);
+        const change = await saveFile(workspace, path, bytes);
+        // This diff is stored, and a hunk could hold the middle of a secret.
+        const diff = boundedDiff(path, limits.redact(before), limits.redact(after));
+        return { text: `${verb} ${path} (${summary}).`, change, diff };
+      },
+    };
+  }
+
+  const writeSchema = z.object({ path, content: z.string() });
+  const editSchema = z.object({
+    path,
+    old_text: z.string(),
+    new_text: z.string(),
+    replace_all: z.optional(z.boolean()),
+  });
+
+  return [
+    defineTool({
+      name: "read_file",
+      description: "Read a text file. For a part, give offset (first line) and limit (lines).",
+      access: "read",
+      schema: z.object({ path, offset: lineCount, limit: lineCount }),
+      subject,
+      async run(input) {
+        const bytes = await read(input.path);
+        if (!bytes) throw new Error(`${input.path} does not exist. Find files with glob.`);
+        const { showLines } = await import("./read.ts");
+        return showLines(new TextDecoder().decode(bytes), input, limits);
+      },
+    }),
+    defineTool({
+      name: "write_file",
+      description: "Create a file, or replace all of it.",
+      schema: writeSchema,
+      ...writing<z.infer<typeof writeSchema>>("Wrote", async (before, { content }) => {
+        const { applyWrite } = await import("./edit.ts");
+        return applyWrite(before, content, limits);
+      }),
+    }),
+    defineTool({
+      name: "edit_file",
+      description: "Change part of a file. old_text is copied exactly from it and must be unique.",
+      schema: editSchema,
+      ...writing<z.infer<typeof editSchema>>("Edited", async (before, input) => {
+        if (!before) throw new Error(`${input.path} does not exist. Create it with write_file.`);
+        const { applyEdit } = await import("./edit.ts");
+        return applyEdit(before, input, limits);
+      }),
+    }),
+  ];
+}
