@@ -54,6 +54,9 @@ export const settingsSchema = z.object({
     url: text,
   }),
   mcpServers: z.optional(z.record(z.string(), mcpServerSchema)),
+  /** Stands for `--allow-mcp` for the servers in `~/.agents/mcp.json`, a file that other tools share. */
+  allowHomeMcp: flag,
+  extraTools: z.optional(z.array(z.enum(["llm", "compact"]))),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;

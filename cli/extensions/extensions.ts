@@ -1,13 +1,15 @@
 import type { Attachment } from "../../shared/agent/events.ts";
 import type { Tool, ToolContext } from "../../shared/agent/tool.ts";
 
+export type ToolFilter = (toolName: string) => boolean;
+
 export interface SubAgentRun {
   name: string;
   systemPrompt: string;
   task: string;
   model?: string;
-  /** Tool names. They narrow what the parent has, and never add to it. */
-  tools?: readonly string[];
+  /** Narrows the tools that the parent has, and never adds to them. */
+  allows: ToolFilter;
 }
 
 /** What a session lends to extensions, which never import it. */
@@ -38,8 +40,11 @@ export interface Named {
 export interface Extensions {
   /** `system-prompt.md`. */
   systemPrompt?: string;
-  /** Standing instructions and extra tools, sized for a request of `budget` tokens. Stable for a given budget. */
-  offer(budget: number): { instructions: string; tools: Tool[] };
+  /**
+   * Standing instructions and extra tools, sized for a request of `budget` tokens. Stable for a given budget.
+   * `allows` is a sub-agent's filter. The tools returned obey it already, and must not be filtered again.
+   */
+  offer(budget: number, allows?: ToolFilter): { instructions: string; tools: Tool[] };
   /** Resolves `@path`, `@skill`, `@agent` and `/command`. Anything else stays text. */
   expand(prompt: string): Promise<ExpandedPrompt>;
   commands: readonly Named[];
