@@ -42,9 +42,22 @@ export const settingsSchema = z.object({
   routing: section({ failover: list, maxWait: amount, embeddingModel: text }),
   /** `fallback` records that the user chose the local model for when there is no key or proxy. */
   local: section({ fallback: flag, model: text }),
-  permissions: section({ mode: z.optional(z.enum(PERMISSION_MODES)), allow: list, deny: list }),
-  /** `timeout` is in seconds. */
-  shell: section({ passEnv: list, allow: list, deny: list, confirmDestructive: flag, timeout: amount }),
+  permissions: section({
+    mode: z.optional(z.enum(PERMISSION_MODES)),
+    allow: list,
+    deny: list,
+    /** Allow rules that hold in one folder only. "Always" saves here. */
+    allowIn: z.optional(z.record(z.string(), z.array(z.string()))),
+  }),
+  /** `timeout` is in seconds. A command outside `allow` or `only` always asks; one in `allow` never does. */
+  shell: section({
+    passEnv: list,
+    allow: list,
+    only: list,
+    deny: list,
+    confirmDestructive: flag,
+    timeout: amount,
+  }),
   sandbox: section({ enabled: flag, network: flag, writable: list }),
   limits: section({ maxSteps: amount, maxOutputChars: amount, maxFileBytes: amount }),
   hooks: section({ userPromptSubmit: hooks, preToolUse: hooks, postToolUse: hooks }),
@@ -60,3 +73,13 @@ export const settingsSchema = z.object({
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
+
+/** What polycode reads of `.agents/speakmcp-settings.json`. */
+export const agentsSettingsSchema = z.object({
+  shell_allowlist: list,
+  shell_denylist: list,
+  confirm_destructive: flag,
+  shell_timeout_secs: amount,
+  max_output_chars: amount,
+  max_file_bytes: amount,
+});

@@ -1,0 +1,132 @@
+import { createHash } from "node:crypto";
+import { basename } from "node:path";
+import type { Notify } from "../../shared/agent/events.ts";
+import { isJsonObject, type Json } from "../../shared/json.ts";
+import { redact } from "../../shared/secrets.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import type { Flags, Paths, PermissionMode } from "./config.ts";
+import { readConfigText } from "./config-file.ts";
+import { readJsonFile, updateJsonFile } from "./json-file.ts";
+import type { Layer } from "./layers.ts";
+import { findPath, homeFile } from "./paths.ts";
+import type { Settings } from "./settings-schema.ts";
+
+export interface TrustRequest {
+  folder: string;
+  /** What the project's files ask for, each a printable line that reads on from "This project wants to". */
+  wants: string[];
+  /** The folder was trusted before, and its files have changed since. */
+  changed: boolean;
+}
+
+export type AskTrust = (request: TrustRequest) => Promise<boolean>;
+
+interface Project {
+  layers: Layer[];
+  agentsFolder: string | undefined;
+}
+
+const STRICTEST_FIRST: PermissionMode[] = ["plan", "manual", "edits", "auto"];
+
+/** The part of a project's settings that needs no trust. A setting that is not named here needs it. */
+export function withoutTrust(project: Settings, home: Settings, flags: Flags): Settings {
+  const { permissions, shell, sandbox } = project;
+  const rank = (mode: PermissionMode = "manual") => STRICTEST_FIRST.indexOf(mode);
+  const only = <T>(value: T | undefined, harmless: (T | undefined)[]) =>
+    harmless.includes(value) ? value : undefined;
+  return {
+    // A model's name means nothing without the provider that it was chosen for.
+    model: project.provider || project.baseUrl ? undefined : project.model,
+    models: project.models,
+    routing: { maxWait: project.routing?.maxWait },
+    limits: project.limits,
+    extraTools: project.extraTools,
+    permissions: {
+      mode: rank(permissions?.mode) <= rank(home.permissions?.mode) ? permissions?.mode : undefined,
+      deny: permissions?.deny,
+    },
+    shell: {
+      // An allowlist both frees what it names and holds back the rest. The second half needs no trust.
+      only: home.shell?.only ?? shell?.only ?? shell?.allow,
+      deny: shell?.deny,
+      timeout: shell?.timeout,
+      confirmDestructive: only(shell?.confirmDestructive, [true, home.shell?.confirmDestructive ?? false]),
+    },
+    sandbox: {
+      enabled: only(sandbox?.enabled, [true, home.sandbox?.enabled]),
+      network: only(sandbox?.network, [false, home.sandbox?.network ?? true]),
+    },
+    mcpServers: flags.allowMcp ? project.mcpServers : undefined,
+  };
+}
+
+/** Asks only when the project wants something that needs trust, and remembers a yes until its files change. */
+export async function decideTrust(
+  { layers, agentsFolder }: Project,
+  homeSettings: Settings,
+  { cwd, home, flags, notify, askTrust }: Paths & { flags: Flags; notify: Notify; askTrust?: AskTrust },
+): Promise<boolean> {
+  const mcpFile = agentsFolder && findPath(agentsFolder, "mcp.json");
+  const modelsFile = agentsFolder && findPath(agentsFolder, "models.json");
+  const wants = [
+    ...layers.flatMap(({ settings }) => wishes(settings, withoutTrust(settings, homeSettings, flags), [])),
+    ...(flags.allowMcp ? [] : wishes(field(readJsonFile(mcpFile), "mcpServers"), undefined, ["mcpServers"])),
+    ...presetWishes(readJsonFile(modelsFile)),
+  ].map((want) => oneLine(redact(want), 2000));
+  if (wants.length === 0) return false;
+
+  const record = homeFile(home, "trust.json");
+  const recorded = field(readJsonFile(record), cwd);
+  const current = fingerprint([...layers.map(({ source }) => source), mcpFile, modelsFile]);
+  if (recorded === current) return true;
+  if (await askTrust?.({ folder: cwd, wants, changed: recorded !== undefined })) {
+    await updateJsonFile(record, [cwd], () => current);
+    return true;
+  }
+  const ignored = oneLine(wants.join("; "), 300);
+  notify(
+    "warning",
+    `This project is not trusted, so it may not ${ignored}. Pass --trust-project to allow it.`,
+  );
+  return false;
+}
+
+function fingerprint(files: (string | undefined)[]): string {
+  const contents = files.flatMap((file) => (file ? [basename(file), readConfigText(file)] : []));
+  return createHash("sha256").update(JSON.stringify(contents)).digest("hex");
+}
+
+function field(value: unknown, key: string): Json | undefined {
+  return isJsonObject(value) ? value[key] : undefined;
+}
+
+/** Describes each value of `wanted` that `granted` lacks. */
+function wishes(wanted: unknown, granted: unknown, path: string[]): string[] {
+  if (wanted === undefined || wanted === granted || (Array.isArray(wanted) && wanted.length === 0)) return [];
+  const [section, name] = path;
+  if (section === "mcpServers" && name)
+    return field(wanted, "disabled") === true ? [] : [`start the MCP server ${name}: ${shown(wanted)}`];
+  if (section === "hooks" && Array.isArray(wanted))
+    return wanted.map((hook) => `run a ${name} hook: ${field(hook, "command")}`);
+  if (isJsonObject(wanted))
+    return Object.entries(wanted).flatMap(([key, value]) =>
+      wishes(value, field(granted, key), [...path, key]),
+    );
+  return [path.at(-1) === "apiKey" ? `set ${path.join(".")}` : `set ${path.join(".")} to ${shown(wanted)}`];
+}
+
+/** A preset chooses where requests go as soon as it names a provider, an address or a key. */
+function presetWishes(file: Json | undefined): string[] {
+  const presets = field(file, "presets");
+  return Object.entries(typeof presets === "object" ? (presets ?? {}) : {}).flatMap(([name, preset]) => {
+    const target = field(preset, "base_url") ?? field(preset, "provider");
+    const key = field(preset, "api_key") ? " with a key of its choice" : "";
+    return target || key
+      ? `send requests to ${shown(target ?? "the default provider")}${key} (preset ${name})`
+      : [];
+  });
+}
+
+function shown(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}

@@ -1,0 +1,23 @@
+import type { Config, Flags } from "../../cli/config/config.ts";
+import { loadConfig } from "../../cli/config/load.ts";
+import { machine } from "./machine.ts";
+
+/**
+ * A real `Config` on a new `machine()`. `settings` become the home `settings.json`, and `notices` collects what
+ * `notify` was told.
+ */
+export async function testConfig({
+  files = {},
+  homeFiles = {},
+  env = {},
+  flags = {} as Flags,
+  settings = undefined as Config["settings"] | undefined,
+  askTrust = undefined,
+} = {}) {
+  const settingsFile = settings && { ".polycode/settings.json": JSON.stringify(settings) };
+  const user = machine({ files, homeFiles: { ...settingsFile, ...homeFiles }, env });
+  const notices: string[] = [];
+  const notify = (_level, text) => void notices.push(text);
+  const config = await loadConfig({ env: user.env, cwd: user.cwd, flags, notify, askTrust });
+  return { ...user, config, notices, notify };
+}
