@@ -1,0 +1,160 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import type { Row } from "../../shared/history/row.ts";
+import { isSessionId } from "../../shared/history/session-id.ts";
+import { tryParseJson } from "../../shared/json.ts";
+import { readText } from "../files.ts";
+import { withLock } from "../lock.ts";
+import { sha256 } from "../sha256.ts";
+import {
+  addToProject,
+  addToSession,
+  newSessionEntry,
+  type ProjectEntry,
+  type SessionEntry,
+  type Span,
+} from "./index-entries.ts";
+import { dayFiles, historyPath, readLines, rowOn, textBefore } from "./log-files.ts";
+
+// The index is a cache of the log. Writers never touch it: each reader first adds the rows written since
+// the last one, so its cost follows what is new and not what is there.
+
+const VERSION = 1;
+const CURSOR = "cursor.json";
+const FINGERPRINT_BYTES = 80;
+
+type Shard = Record<string, SessionEntry>;
+
+/** How far the log has been read, and enough about it to notice that it was cut, pruned or replaced. */
+interface Cursor {
+  version: number;
+  fileCount: number;
+  file: string;
+  offset: number;
+  fingerprint: string;
+  rows: number;
+}
+
+/** The index disagrees with the log. Thrown inside `withIndex`, it has the index rebuilt and the query run again. */
+export class StaleIndex extends Error {
+  override readonly name = "StaleIndex";
+  override readonly message = "The history changed while it was being read. Try again.";
+}
+
+/** Runs a query on the index, brought up to date. */
+export function withIndex<T>(home: string, query: (index: LogIndex) => T): T {
+  // With no log there is nothing to cache, and nothing is created.
+  if (!fs.existsSync(historyPath(home))) return query(new LogIndex(home));
+  return withLock(historyPath(home, "cache.lock"), () => {
+    try {
+      return query(new LogIndex(home).update());
+    } catch (error) {
+      if (!(error instanceof StaleIndex)) throw error;
+      return query(new LogIndex(home).rebuild());
+    }
+  });
+}
+
+export class LogIndex {
+  rows = 0;
+  readonly #home: string;
+  readonly #folder: string;
+  readonly #documents = new Map<string, unknown>();
+  readonly #projectNames = new Map<string, string>();
+
+  constructor(home: string) {
+    this.#home = home;
+    this.#folder = historyPath(home, "cache");
+  }
+
+  session(id: string): SessionEntry | undefined {
+    return isSessionId(id) ? this.#shard(id)[id] : undefined;
+  }
+
+  /** Newest first. */
+  sessions(): SessionEntry[] {
+    return Array.from({ length: 256 }, (_, byte) => this.#shard(byte.toString(16).padStart(2, "0")))
+      .flatMap((shard) => Object.values(shard))
+      .sort((a, b) => b.order - a.order);
+  }
+
+  project(folder: string): ProjectEntry {
+    const name = this.#projectNames.get(folder) ?? `project-${sha256(folder).slice(0, 32)}.json`;
+    this.#projectNames.set(folder, name);
+    return this.#document<ProjectEntry>(name, { turns: [] });
+  }
+
+  update(): this {
+    const files = dayFiles(this.#home);
+    const cursor = tryParseJson(readText(join(this.#folder, CURSOR)) ?? "") as Cursor | null | undefined;
+    const isCurrent =
+      cursor?.version === VERSION &&
+      files[cursor.fileCount - 1] === cursor.file &&
+      this.#fingerprint(cursor.file, cursor.offset) === cursor.fingerprint;
+    if (!isCurrent) return this.rebuild();
+    this.rows = cursor.rows;
+    return this.#readOn(files, cursor.fileCount - 1, cursor.offset);
+  }
+
+  rebuild(): this {
+    fs.rmSync(join(this.#folder, CURSOR), { force: true });
+    fs.rmSync(this.#folder, { recursive: true, force: true });
+    return this.#readOn(dayFiles(this.#home), 0, 0);
+  }
+
+  #readOn(files: string[], firstFile: number, firstOffset: number): this {
+    const rowsBefore = this.rows;
+    let offset = firstOffset;
+    for (const file of files.slice(firstFile)) {
+      if (file !== files[firstFile]) offset = 0;
+      for (const line of readLines(historyPath(this.#home, file), offset)) {
+        const row = rowOn(line);
+        // A whole row that lacks only its newline counts, because the next writer will adopt it.
+        if (!row && !line.finished) break;
+        offset = line.end;
+        if (row) this.#add(row, { file, start: line.start, end: line.end });
+      }
+    }
+    const file = files.at(-1);
+    if (file && this.rows > rowsBefore) {
+      const fingerprint = this.#fingerprint(file, offset);
+      this.#save({ version: VERSION, fileCount: files.length, file, offset, fingerprint, rows: this.rows });
+    }
+    return this;
+  }
+
+  #add(row: Row, span: Span): void {
+    this.rows++;
+    if (row.session === null || !isSessionId(row.session)) return;
+    const session = this.session(row.session) ?? newSessionEntry(row.session, row.time);
+    this.#shard(session.id)[session.id] = session;
+    const finishedTurn = addToSession(session, row, span, this.rows);
+    addToProject(this.project(session.folder), session.id, finishedTurn);
+  }
+
+  /** The cursor goes first and comes back last, so that a crash in between leads to a rebuild. */
+  #save(cursor: Cursor): void {
+    fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    fs.rmSync(join(this.#folder, CURSOR), { force: true });
+    for (const [name, document] of [...this.#documents, [CURSOR, cursor] as const])
+      fs.writeFileSync(join(this.#folder, name), JSON.stringify(document), { mode: 0o600 });
+  }
+
+  #fingerprint(file: string, offset: number): string {
+    return textBefore(historyPath(this.#home, file), FINGERPRINT_BYTES, offset);
+  }
+
+  #shard(id: string): Shard {
+    return this.#document<Shard>(`sessions-${id.slice(0, 2)}.json`, {});
+  }
+
+  #document<T>(name: string, empty: T): T {
+    if (!this.#documents.has(name)) {
+      const text = readText(join(this.#folder, name));
+      const document = text === undefined ? empty : tryParseJson(text);
+      if (!document) throw new StaleIndex();
+      this.#documents.set(name, document);
+    }
+    return this.#documents.get(name) as T;
+  }
+}

@@ -1,0 +1,86 @@
+import { randomUUID } from "node:crypto";
+import type { RecordedEvent } from "../../shared/agent/events.ts";
+import { UsageError } from "../../shared/errors.ts";
+import { recordOf } from "../../shared/history/record.ts";
+import type { Redact } from "../../shared/history/row.ts";
+import { acquireLock, LockBusy } from "../lock.ts";
+import { appendRow } from "./chain.ts";
+import { gitCommit } from "./git-commit.ts";
+import {
+  hasSession,
+  newestSessionId,
+  type Place,
+  readSession,
+  type StoredSession,
+  sessionLockPath,
+} from "./sessions.ts";
+
+/** Long enough for a process that is just exiting, or for two that start together to settle it. */
+const WRITER_WAIT_MS = 300;
+
+export interface SessionLogOptions extends Place {
+  /** A session's id, or true for the newest one in this folder. */
+  resume?: string | true;
+  redact: Redact;
+}
+
+export interface SessionLog {
+  readonly id: string;
+  /** What the session and its ancestors held when it was opened. */
+  readonly past: readonly RecordedEvent[];
+  /** The row is in the log when this returns. */
+  append(event: RecordedEvent): void;
+  close(): void;
+}
+
+/** Becomes the one writer of a session. A new session leaves no trace until its first event. */
+export function openSessionLog({ home, cwd, resume, redact }: SessionLogOptions): SessionLog {
+  const id = resume === true ? newestSessionId({ home, cwd }) : (resume ?? randomUUID());
+  let release: (() => void) | undefined;
+  let stored: StoredSession | undefined;
+  if (resume) {
+    // The lock comes before the read, or a row could land between the two.
+    if (hasSession(home, id)) release = becomeWriter(home, id);
+    try {
+      stored = readSession(home, id);
+    } catch (error) {
+      release?.();
+      throw error;
+    }
+  }
+
+  let parent = stored?.lineage.at(-1)?.hash ?? null;
+  let folder = stored?.folder;
+  const write = (event: RecordedEvent) => {
+    parent = appendRow(home, { session: id, parent, ...recordOf(event, redact) }).hash;
+  };
+  let isClosed = false;
+
+  return {
+    id,
+    past: stored?.events ?? [],
+    append(event) {
+      if (isClosed) throw new Error(`Session ${id} is closed.`);
+      release ??= becomeWriter(home, id);
+      // A session resumed in another folder says so, or its turns would be recalled in the wrong project.
+      if (folder !== cwd) write({ type: "session", folder: cwd, git_commit: gitCommit(cwd) });
+      folder = cwd;
+      write(event);
+    },
+    close() {
+      isClosed = true;
+      release?.();
+    },
+  };
+}
+
+function becomeWriter(home: string, id: string): () => void {
+  try {
+    return acquireLock(sessionLockPath(home, id), WRITER_WAIT_MS);
+  } catch (error) {
+    if (!(error instanceof LockBusy)) throw error;
+    throw new UsageError(
+      `Session ${id} is open in process ${error.pid}. Close it there, or remove ${error.path} if that process is gone.`,
+    );
+  }
+}

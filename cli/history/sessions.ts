@@ -1,0 +1,126 @@
+import { existsSync } from "node:fs";
+import type { RecordedEvent } from "../../shared/agent/events.ts";
+import { UsageError } from "../../shared/errors.ts";
+import { eventsOf } from "../../shared/history/event-schema.ts";
+import type { Row } from "../../shared/history/row.ts";
+import { newSessionId } from "../../shared/history/session-id.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import { lockHolder } from "../lock.ts";
+import { appendRow } from "./chain.ts";
+import { gitCommit } from "./git-commit.ts";
+import type { SessionEntry } from "./index-entries.ts";
+import { historyPath, readLines, rowOn } from "./log-files.ts";
+import { type LogIndex, StaleIndex, withIndex } from "./log-index.ts";
+import { importedPath, loadVerified } from "./verify.ts";
+
+/** polycode's home, and the working folder with links resolved. */
+export interface Place {
+  home: string;
+  cwd: string;
+}
+
+export type SessionSummary = Omit<SessionEntry, "order" | "spans" | "openTurn">;
+
+export interface StoredSession extends SessionSummary {
+  /** Oldest first, with those of the sessions that it was forked or imported from. */
+  lineage: Row[];
+  events: RecordedEvent[];
+}
+
+function summaryOf({ order, spans, openTurn, ...summary }: SessionEntry): SessionSummary {
+  return summary;
+}
+
+/** Newest first: those of one folder, or all. */
+export function listSessions({ home, cwd }: { home: string; cwd?: string }): SessionSummary[] {
+  return withIndex(home, (index) => index.sessions())
+    .filter(({ folder }) => cwd === undefined || folder === cwd)
+    .map(summaryOf);
+}
+
+export function countRows(home: string): number {
+  return withIndex(home, (index) => index.rows);
+}
+
+export function hasSession(home: string, id: string): boolean {
+  return withIndex(home, (index) => index.session(id) !== undefined);
+}
+
+export function sessionLockPath(home: string, id: string): string {
+  return historyPath(home, "writers", id);
+}
+
+/** The process that has a session open for writing, if any. */
+export function sessionWriter(home: string, id: string): number | undefined {
+  return lockHolder(sessionLockPath(home, id));
+}
+
+export function newestSessionId({ home, cwd }: Place): string {
+  const session = withIndex(home, (index) => {
+    const id = index.project(cwd).newestSession;
+    const newest = id === undefined ? undefined : index.session(id);
+    const hasMoved = newest && newest.folder !== cwd;
+    return hasMoved ? index.sessions().find(({ folder }) => folder === cwd) : newest;
+  });
+  if (!session)
+    throw new UsageError("No session has run in this folder. `polycode --history` lists them all.");
+  return session.id;
+}
+
+export function readSession(home: string, id: string): StoredSession {
+  return withIndex(home, (index) => {
+    const entry = index.session(id);
+    if (!entry)
+      throw new UsageError(`There is no session ${oneLine(id)}. \`polycode --history\` lists them.`);
+    const { imported, local } = lineageOf(home, index, entry);
+    // Provider state from a stranger's file would be sent on unread.
+    const foreign = eventsOf(imported).map((event) =>
+      event.type === "message" ? { ...event, native: undefined } : event,
+    );
+    return {
+      ...summaryOf(entry),
+      lineage: [...imported, ...local],
+      events: [...foreign, ...eventsOf(local)],
+    };
+  });
+}
+
+/** Starts a new session in `cwd` from all that another holds so far, and returns its id. */
+export function forkSession({ home, cwd }: Place, id: string): string {
+  const parent = readSession(home, id).lineage.at(-1)?.hash ?? null;
+  const session = newSessionId();
+  const data = { folder: cwd, git_commit: gitCommit(cwd), forked_from: id };
+  appendRow(home, { session, type: "session", data, parent });
+  return session;
+}
+
+/** Goes back through forks, as far as an import or as pruning allows. */
+function lineageOf(home: string, index: LogIndex, entry: SessionEntry): { imported: Row[]; local: Row[] } {
+  let local = ownRows(home, entry);
+  const seen = new Set([entry.id]);
+  for (let first = local[0]; first?.parent; first = local[0]) {
+    const { type, data, parent } = first;
+    if (type === "import") {
+      const path = importedPath(home, data.export);
+      return { imported: existsSync(path) ? loadVerified(path).rows.slice(0, -1) : [], local };
+    }
+    const source = index.session(String(data.forked_from));
+    if (!source || seen.has(source.id)) break;
+    seen.add(source.id);
+    const rows = ownRows(home, source);
+    local = rows.slice(0, rows.findIndex(({ hash }) => hash === parent) + 1).concat(local);
+  }
+  return { imported: [], local };
+}
+
+function ownRows(home: string, entry: SessionEntry): Row[] {
+  const rows: Row[] = [];
+  for (const { file, start, end } of entry.spans) {
+    for (const line of readLines(historyPath(home, file), start, end)) {
+      const row = rowOn(line);
+      if (row?.session === entry.id) rows.push(row);
+    }
+  }
+  if (rows.length !== entry.rows) throw new StaleIndex();
+  return rows;
+}

@@ -1,0 +1,120 @@
+import * as fs from "node:fs";
+import { UsageError } from "../../shared/errors.ts";
+import type { Row } from "../../shared/history/row.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import { describeFinding, LineChecker, type Verdict } from "./check-lines.ts";
+import { dayFiles, historyPath, readHead, readLines } from "./log-files.ts";
+
+const MAX_LOADED_BYTES = 256 * 2 ** 20;
+
+/** Checks the whole log, in flat memory and without holding up writers. */
+export function verifyLog(home: string): Verdict {
+  // HEAD is read before the rows, so that a row written meanwhile is merely beyond it.
+  let head = readHead(home);
+  const files = dayFiles(home);
+  head ??= readHead(home);
+
+  const checker = new LineChecker();
+  let sawHead = head?.hash === null;
+  for (const file of files) {
+    const path = historyPath(home, file);
+    let isFirst = true;
+    for (const row of checker.rows(path, readLines(path), { last: file === files.at(-1) })) {
+      if (isFirst && row.type !== "day")
+        checker.fail("the file's first lines were removed: it has no day row");
+      else if (isFirst && `${row.data.date}.jsonl` !== file) checker.fail("the file was renamed");
+      else checkLogLink(checker, row, "older files were pruned: the chain is checked from here");
+      if (row.type === "import") checkImport(checker, home, row);
+      isFirst = false;
+      sawHead ||= row.hash === head?.hash;
+    }
+    if (isFirst) checker.fail("the file's rows were removed", 1);
+  }
+
+  const headPath = historyPath(home, "HEAD");
+  const cut = `the end of the log was cut: HEAD names a row in ${head?.file} that is gone`;
+  if (!head && files.length > 0)
+    checker.fail("HEAD is missing or unreadable, so a cut end cannot be ruled out", 1, headPath);
+  else if (head && !sawHead && head.file === files.at(-1)) checker.failAtEnd(cut);
+  else if (head && !sawHead) checker.fail(cut, 1, headPath);
+  return checker.verdict;
+}
+
+function checkLogLink(checker: LineChecker, row: Row, whenPruned: string): void {
+  const { head } = checker.verdict;
+  if (head === null && row.prev !== null) checker.note(whenPruned);
+  else if (row.prev !== head) checker.fail("rows were removed, added or reordered just before this one");
+  if (row.type === "gap")
+    checker.fail(`a writer found at ${row.time} that the end of the log had been cut here`);
+}
+
+export function importedPath(home: string, exportHash: unknown): string {
+  return historyPath(home, "imported", `${String(exportHash).replace(/\W/g, "")}.jsonl`);
+}
+
+function checkImport(checker: LineChecker, home: string, row: Row): void {
+  const path = importedPath(home, row.data.export);
+  if (!fs.existsSync(path)) {
+    checker.note(`the file imported here was pruned: ${path}`);
+    return;
+  }
+  const { breaks, head } = verifyFile(path);
+  const [first] = breaks;
+  if (first) checker.fail(first.message, first.line, first.file);
+  else if (head !== row.data.export) checker.fail(`the file imported here was replaced: ${path}`);
+}
+
+export interface FileVerdict extends Verdict {
+  kind: "export" | "day";
+}
+
+/** Checks an export, or one day's file of some log. */
+export function verifyFile(path: string, onRow?: (row: Row) => void): FileVerdict {
+  const stats = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new UsageError(`There is no file ${path}.`);
+  if (!stats.isFile()) throw new UsageError(`${path} is not a file. Name an export or a day's history file.`);
+
+  const checker = new LineChecker();
+  let kind: FileVerdict["kind"] | undefined;
+  let isClosed = false;
+  for (const row of checker.rows(path, readLines(path), { copied: true })) {
+    kind ??= row.type === "day" ? "day" : "export";
+    if (kind === "day")
+      checkLogLink(checker, row, "this day continues a log whose earlier files are not here");
+    else if (isClosed) checker.fail("this row was added after the export row");
+    else checkExportLink(checker, row);
+    isClosed ||= row.type === "export";
+    onRow?.(row);
+  }
+  const { verdict } = checker;
+  if (kind === "day")
+    checker.note("without the log's HEAD, rows cut from the end of a day cannot be noticed");
+  else if (kind && !isClosed)
+    checker.failAtEnd("the file was cut: it has no day row first and no export row last");
+  else if (kind && checker.endsUnfinished) checker.fail("this line was added after the export row");
+  else if (!kind && verdict.breaks.length === 0) checker.fail("the file is empty", 1);
+  return { ...verdict, kind: kind ?? "export" };
+}
+
+function checkExportLink(checker: LineChecker, row: Row): void {
+  const { head, rows } = checker.verdict;
+  if (row.type === "export") {
+    if (row.data.head !== head || row.data.count !== rows)
+      checker.fail("rows were removed or added: the export row gives another head or count");
+  } else if (head === null && row.parent !== null)
+    checker.note("the session's earlier rows are not in this file");
+  else if (row.parent !== head) checker.fail("rows were removed, added or reordered just before this one");
+}
+
+/** The rows of a file from elsewhere. Throws unless it verifies. */
+export function loadVerified(path: string): { kind: FileVerdict["kind"]; rows: Row[] } {
+  if ((fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOADED_BYTES)
+    throw new UsageError(
+      `${path} is above the limit of ${MAX_LOADED_BYTES / 2 ** 20} MB for a session file.`,
+    );
+  const rows: Row[] = [];
+  const { kind, breaks } = verifyFile(path, (row) => rows.push(row));
+  const [first] = breaks;
+  if (first) throw new Error(`${oneLine(describeFinding(first), 1000)}. Get an unchanged copy of the file.`);
+  return { kind, rows };
+}
