@@ -1,5 +1,5 @@
 import type { JsonObject } from "../json.ts";
-import type { ModelEvent, NativeState, ToolCall, Usage } from "./model.ts";
+import type { ModelEvent, ToolCall, Usage } from "./model.ts";
 
 // Events are public: they are the lines of stream-json and, where recorded, the rows of the history.
 
@@ -63,17 +63,22 @@ export interface PromptEvent {
   steering?: true;
 }
 
-export interface MessageEvent {
+interface StepEvent {
+  /** The sub-agent that took this step. Absent for the conversation's own. */
+  agent?: string;
+}
+
+export interface MessageEvent extends StepEvent {
   type: "message";
   text: string;
+  /** After repair, so their arguments are always JSON. */
   tool_calls: ToolCall[];
   route: string;
   model: string;
   usage?: Usage;
-  native?: NativeState;
 }
 
-export interface ToolCallEvent {
+export interface ToolCallEvent extends StepEvent {
   type: "tool_call";
   call_id: string;
   name: string;
@@ -82,7 +87,7 @@ export interface ToolCallEvent {
   repaired?: true;
 }
 
-export interface ToolResultEvent {
+export interface ToolResultEvent extends StepEvent {
   type: "tool_result";
   call_id: string;
   name: string;
@@ -96,7 +101,7 @@ export interface ToolResultEvent {
   pinned?: true;
 }
 
-export interface CompactionEvent {
+export interface CompactionEvent extends StepEvent {
   type: "compaction";
   /** `tool_output` empties old results; `summary` replaces old steps with `summary`. */
   stage: "tool_output" | "summary";

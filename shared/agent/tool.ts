@@ -6,6 +6,15 @@ import type { Model, ModelReply, ModelRequest, ToolSpec } from "./model.ts";
 /** `none` touches nothing outside the conversation, or only through other tools' permissions. */
 export type Access = "none" | "read" | "write" | "execute" | "network";
 
+/** A sub-agent's own prompt, model and tools. */
+export interface Profile {
+  name: string;
+  systemPrompt: string;
+  model?: string;
+  /** Tool names. They narrow what the parent has, and never add to it. */
+  tools?: readonly string[];
+}
+
 export interface ToolContext {
   signal: AbortSignal;
   /** Live output for the user. The pipeline redacts it. */
@@ -14,6 +23,10 @@ export interface ToolContext {
   complete(request: Omit<ModelRequest, "turnId">, model?: Model): Promise<ModelReply>;
   /** Runs another tool through the same guard and log. A refusal or a failure is an error result. */
   callTool(tool: Tool, input: JsonObject): Promise<ToolOutput>;
+  /** Resolves to a sub-agent's answer. Its calls pass the same guard, and its depth is bounded. */
+  delegate(profile: Profile, task: string): Promise<string>;
+  /** Compacts the caller's conversation before its next request. */
+  requestCompaction(): void;
 }
 
 export interface ToolOutput {

@@ -1,0 +1,12 @@
+import type { JsonObject } from "../json.ts";
+import { oneLine } from "../terminal-text.ts";
+
+const TELLING_ARGUMENTS = ["command", "pattern", "path", "url", "query", "name"];
+
+/** A tool call as one printable line: its name and the argument that says most. */
+export function describeCall(call: { name: string; arguments: JsonObject }, length = 100): string {
+  const { name, arguments: input } = call;
+  const subject = TELLING_ARGUMENTS.map((key) => input[key]).find((value) => typeof value === "string");
+  const rest = Object.keys(input).length ? JSON.stringify(input) : "";
+  return oneLine(`${name} ${subject ?? rest}`, length);
+}
