@@ -10,6 +10,7 @@ const MAX_LINE_CHARS = 300;
 const MAX_LINE_BYTES = 100_000;
 const FORMAT = ["--with-filename", "--line-number", "--column", "--crlf", `--max-columns=${MAX_LINE_BYTES}`];
 const RECORD = /^(?:\.\/)?([^\0]+)\0(\d+):(\d+):(.*?)\r?$/s;
+const BASE64 = /[A-Za-z0-9+/]{48}/;
 const NARROW = "There are more matches. Narrow the pattern or the path.";
 
 interface Match {
@@ -48,13 +49,30 @@ export async function grep(
     return search("--fixed-strings");
   });
 
-  const lines = matches
+  const listed = matches
     .slice(0, MAX_MATCHES)
-    .sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1))
-    .map(({ path, line, column, text }) => `${path}:${line}:${around(scope.limits.redact(text), column)}`);
+    .sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
+  const redact = lineRedactor(scope);
+  const lines: string[] = [];
+  for (const match of listed)
+    lines.push(`${match.path}:${match.line}:${around(await redact(match), match.column)}`);
   const shown = linesThatFit(lines, scope.limits.maxOutputChars);
   if (shown.length < matches.length) notes.push(`[${NARROW}]`);
   return { text: [shown.join("\n") || "No matches.", ...notes].join("\n"), howToGetRest: () => NARROW };
+}
+
+/** A line of base64 may be the middle of a private key, which only the lines around it reveal. */
+function lineRedactor({ workspace, limits }: SearchScope): (match: Match) => Promise<string> {
+  let file: { path: string; lines: string[] } | undefined;
+  return async ({ path, line, text }) => {
+    if (!BASE64.test(text)) return limits.redact(text);
+    if (file?.path !== path) {
+      const bytes = (await workspace.read(path, limits.maxFileBytes)) ?? new Uint8Array();
+      file = { path, lines: limits.redact(new TextDecoder().decode(bytes)).split(/\r?\n/) };
+    }
+    // The last line read may have been cut short, so it is not used.
+    return (line < file.lines.length ? file.lines[line - 1] : undefined) ?? limits.redact(text);
+  };
 }
 
 /** `path` is a file or a folder, or else a glob, which models often give. */

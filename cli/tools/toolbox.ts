@@ -30,7 +30,14 @@ export interface Toolbox {
 const text = z.string().check(z.minLength(1));
 
 /** The built-in tools. Only their specs are made here: each one's code is loaded when it is first called. */
-export function createToolbox({ config, workspace, redact, confine, canRead }: ToolboxOptions): Toolbox {
+export function createToolbox({
+  config,
+  workspace,
+  vision,
+  redact,
+  confine,
+  canRead,
+}: ToolboxOptions): Toolbox {
   const limits: Limits = {
     maxFileBytes: config.settings.limits?.maxFileBytes ?? DEFAULT_LIMITS.maxFileBytes,
     maxOutputChars: config.settings.limits?.maxOutputChars ?? DEFAULT_LIMITS.maxOutputChars,
@@ -76,6 +83,40 @@ export function createToolbox({ config, workspace, redact, confine, canRead }: T
       schema: z.object({ pattern: text, path: z.optional(z.string()) }),
       subject: ({ pattern }) => pattern,
       run: async (input, { signal }) => (await import("./grep.ts")).grep(input, scope(), signal),
+    }),
+    defineTool({
+      name: "describe_image",
+      description: "Look at an image file and describe it, or answer a question about it.",
+      access: "read",
+      schema: z.object({ path: text, question: z.optional(z.string()) }),
+      subject: ({ path }) => path,
+      async run(input, context) {
+        const { describeImage } = await import("./describe-image.ts");
+        return describeImage(input, { workspace, vision, limits }, context);
+      },
+    }),
+    defineTool({
+      name: "fetch_url",
+      description: "Read a public web page as text.",
+      access: "network",
+      schema: z.object({ url: text }),
+      subject: ({ url }) => url,
+      async run({ url }, { signal }) {
+        const { fetchUrl } = await import("./fetch-url.ts");
+        const { realNetwork } = await import("./web/network.ts");
+        return fetchUrl(url, { network: realNetwork(config.env), limits }, signal);
+      },
+    }),
+    defineTool({
+      name: "web_search",
+      description: "Search the web. Gives titles, URLs and snippets.",
+      access: "network",
+      schema: z.object({ query: text }),
+      subject: ({ query }) => query,
+      async run({ query }, { signal }) {
+        const { webSearch } = await import("./web-search.ts");
+        return webSearch(query, { config, limits }, signal);
+      },
     }),
   ];
 

@@ -8,7 +8,6 @@ import type { Workspace } from "./workspace.ts";
 
 const path = z.string().check(z.minLength(1));
 const lineCount = z.optional(z.int().check(z.nonnegative()));
-const subject = (input: { path: string }) => input.path;
 
 /** `read_file`, `write_file` and `edit_file`. */
 export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): Tool[] {
@@ -29,7 +28,7 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
     }
     return {
       access: "write" as const,
-      subject,
+      subject: (input: Input) => input.path,
       async preview(input: Input): Promise<Preview> {
         const { path, before, after, boundedDiff } = await plan(input);
         return { path, before, after, diff: boundedDiff(path, before, after) };
@@ -58,7 +57,7 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
       description: "Read a text file. For a part, give offset (first line) and limit (lines).",
       access: "read",
       schema: z.object({ path, offset: lineCount, limit: lineCount }),
-      subject,
+      subject: ({ path }) => path,
       async run(input) {
         const bytes = await read(input.path);
         if (!bytes) throw new Error(`${input.path} does not exist. Find files with glob.`);
