@@ -53,6 +53,10 @@ async function send(url: URL, request: HttpRequest, proxy?: ForwardProxy): Promi
       client
         .request(url, { method, headers, agent, signal }, resolve)
         .on("error", reject)
+        // Otherwise the proxy's refusal would pass for the server's own answer.
+        .on("proxyConnect", ({ statusCode }: http.IncomingMessage) => {
+          if (statusCode !== 200) reject(new Error(`the proxy answered with status ${statusCode}`));
+        })
         .on("close", () => signal?.removeEventListener("abort", reject))
         .end(body);
     });

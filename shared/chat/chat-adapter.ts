@@ -1,0 +1,102 @@
+// Chat Completions through groq-sdk: for Groq, for the proxy, and for any compatible server.
+import Groq from "groq-sdk";
+import type { ChatCompletionCreateParamsStreaming } from "groq-sdk/resources/chat/completions";
+import { ModelError, type ModelReply, type ModelRequest } from "../agent/model.ts";
+import type { Adapter, Target } from "./adapter.ts";
+import { readChatReply } from "./chat-reply.ts";
+import { chatMessages, chatTools } from "./chat-request.ts";
+import { attempt, jsonHeaders, MAX_TIMER_MS } from "./endpoint.ts";
+import { durationMs, numberOf } from "./failures.ts";
+import type { HttpResponse } from "./http.ts";
+
+/**
+ * On Node, the SDK's first use of `Headers` loads all of undici: 20 ms, near half of what a turn may cost.
+ * So headers are kept from it both ways, which also keeps GROQ_CUSTOM_HEADERS from other servers.
+ */
+class HeaderlessGroq extends Groq {
+  override async buildRequest(...[{ path, body }]: Parameters<Groq["buildRequest"]>) {
+    const req = { method: "POST", body: JSON.stringify(body) };
+    return { req, url: this.buildURL(path, null), timeout: MAX_TIMER_MS } as Awaited<
+      ReturnType<Groq["buildRequest"]>
+    >;
+  }
+}
+
+/** The fields that compatible servers disagree about. */
+interface Dialect {
+  allowance: "max_tokens" | "max_completion_tokens";
+  asksForUsage: boolean;
+}
+
+export function groqAdapter(target: Target): Adapter {
+  return (request, options) =>
+    send(target, options, {
+      ...commonFields(request, target),
+      messages: chatMessages(request),
+      max_completion_tokens: request.maxOutputTokens,
+      // A call to a tool that does not exist then reaches the repair step, instead of costing a request.
+      disable_tool_validation: request.tools.length > 0 || undefined,
+    });
+}
+
+/** Starts with what most servers take, and learns from a refusal that names a field. */
+export function compatibleAdapter(target: Target): Adapter {
+  let dialect: Dialect = { allowance: "max_tokens", asksForUsage: true };
+  return async function complete(request, options) {
+    const tried = dialect;
+    try {
+      return await send(target, options, {
+        ...commonFields(request, target),
+        messages: chatMessages(request, target.model),
+        [tried.allowance]: request.maxOutputTokens,
+        ...(tried.asksForUsage && { stream_options: { include_usage: true } }),
+      });
+    } catch (error) {
+      const refusal = error instanceof ModelError && error.kind === "bad_request" ? error.message : "";
+      if (tried.allowance === "max_tokens" && refusal.includes("max_completion_tokens"))
+        dialect = { ...tried, allowance: "max_completion_tokens" };
+      else if (tried.asksForUsage && refusal.includes("stream_options"))
+        dialect = { ...tried, asksForUsage: false };
+      else throw error;
+      return complete(request, options);
+    }
+  };
+}
+
+type Body = ChatCompletionCreateParamsStreaming;
+
+function commonFields({ tools }: ModelRequest, { model, spec }: Target): Omit<Body, "messages"> {
+  const reasoning_effort = spec.reasoningEffort as Body["reasoning_effort"];
+  return { model, stream: true, tools: chatTools(tools), reasoning_effort };
+}
+
+function send({ endpoint, model }: Target, { signal, onEvent }: Parameters<Adapter>[1], body: Body) {
+  return attempt(endpoint, signal, async (fetch) => {
+    let tokenLimit: ModelReply["tokenLimit"];
+    const client = new HeaderlessGroq({
+      baseURL: endpoint.baseUrl,
+      apiKey: "",
+      maxRetries: 0,
+      logLevel: "off",
+      dangerouslyAllowBrowser: true,
+      async fetch(url, init) {
+        const request = { method: init?.method, body: String(init?.body), headers: jsonHeaders(endpoint) };
+        const { headers, ...response } = await fetch(String(url), request);
+        tokenLimit = tokenLimitOf(headers);
+        return response as Response;
+      },
+    });
+    const chunks = await client.chat.completions.create(body, { path: "/chat/completions" });
+    return { ...(await readChatReply(chunks, model, onEvent)), tokenLimit };
+  });
+}
+
+function tokenLimitOf(headers: HttpResponse["headers"]): ModelReply["tokenLimit"] {
+  const perMinute = numberOf(headers.get("x-ratelimit-limit-tokens"));
+  if (!perMinute) return undefined;
+  return {
+    perMinute,
+    remaining: numberOf(headers.get("x-ratelimit-remaining-tokens")),
+    resetMs: durationMs(headers.get("x-ratelimit-reset-tokens")),
+  };
+}

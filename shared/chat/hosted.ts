@@ -1,0 +1,92 @@
+// What a client asks of a polycode proxy.
+import { type Model, ModelError, type PictureMaker } from "../agent/model.ts";
+import { AUTO_MODEL, HEADERS, PATHS, type Quota } from "../protocol/wire.ts";
+import { costOf, FREE_GROQ, listedModel, type Price, UNLISTED } from "./catalogue.ts";
+import { type Endpoint, requestJson } from "./endpoint.ts";
+import { numberOf } from "./failures.ts";
+import type { Fetch, HttpResponse } from "./http.ts";
+import { type InstallOptions, installFetch } from "./install.ts";
+import { requestPicture } from "./pictures.ts";
+
+/** The proxy may have a model on a slow processor behind it. */
+const STALL_MS = 300_000;
+
+const thousands = (tokens: number) => `${tokens / 1000},000`;
+const OWN_KEY =
+  "A key of your own (polycode login) skips the proxy and has its own plan's limits: " +
+  `on Groq's free plan, ${thousands(FREE_GROQ.tokensPerMinute)} tokens a minute ` +
+  `and ${thousands(FREE_GROQ.tokensPerDay)} a day for each model.`;
+
+/** Its `baseUrl` is the proxy's address. */
+export function proxyEndpoint(options: InstallOptions, stallMs = STALL_MS): Endpoint {
+  return {
+    name: `The proxy at ${new URL(options.proxyUrl).host}`,
+    baseUrl: options.proxyUrl,
+    fetch: installFetch(options),
+    stallMs,
+    advice: {
+      turn_limit: OWN_KEY,
+      rate_limit: OWN_KEY,
+      too_large: "A free Groq key would admit no larger request than 8,000 tokens either; a paid key would.",
+    },
+  };
+}
+
+export interface HostedModelOptions {
+  id?: string;
+  /** What the proxy last said that one request may hold. */
+  requestBudget?: number;
+  /** Called when a reply names another budget, which `info` has by then. */
+  onBudget?(requestBudget: number): void;
+  priceOf?(model: string): Price | undefined;
+}
+
+export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): Model {
+  const { id = AUTO_MODEL, onBudget, priceOf = (model) => listedModel("groq", model)?.price } = options;
+  const spec = UNLISTED.groq;
+  const info = {
+    provider: "hosted",
+    id,
+    limitKey: `hosted ${proxy.baseUrl}`,
+    requestBudget: options.requestBudget ?? FREE_GROQ.tokensPerMinute,
+    maxOutputTokens: spec.maxOutputTokens,
+  };
+  return {
+    info,
+    async complete(request, callOptions) {
+      let headers: HttpResponse["headers"] | undefined;
+      const fetch: Fetch = async (_url, http) => {
+        const named = { ...http, headers: { ...http?.headers, [HEADERS.turn]: request.turnId } };
+        const response = await proxy.fetch(proxy.baseUrl + PATHS.chat, named);
+        headers = response.headers;
+        return response;
+      };
+      const { groqAdapter } = await import("./chat-adapter.ts");
+      const reply = await groqAdapter({ endpoint: { ...proxy, fetch }, model: id, spec })(
+        request,
+        callOptions,
+      );
+      const budget = numberOf(headers?.get(HEADERS.requestBudget));
+      if (budget && budget !== info.requestBudget) {
+        info.requestBudget = budget;
+        onBudget?.(budget);
+      }
+      const model = headers?.get(HEADERS.model) ?? reply.model;
+      const turnsRemaining = numberOf(headers?.get(HEADERS.turnsRemaining));
+      return { ...reply, model, turnsRemaining, costUsd: costOf(reply.usage, priceOf(model)) };
+    },
+  };
+}
+
+export function hostedPictures(proxy: Endpoint): PictureMaker {
+  return (prompt, { signal, turnId }) =>
+    requestPicture(proxy, PATHS.images, { body: { prompt }, headers: { [HEADERS.turn]: turnId }, signal });
+}
+
+/** Costs no turn. */
+export async function fetchQuota(proxy: Endpoint, signal: AbortSignal): Promise<Quota> {
+  const { limit, remaining, reset_at } = await requestJson(proxy, PATHS.quota, { signal });
+  if (typeof limit !== "number" || typeof remaining !== "number")
+    throw new ModelError("bad_request", `${proxy.name} sent no quota. Check the address.`);
+  return { limit, remaining, reset_at: typeof reset_at === "string" ? reset_at : null };
+}

@@ -1,0 +1,62 @@
+// An install's life with a proxy: register on first use, renew when the token expires, register once more if it is unknown.
+import { ModelError } from "../agent/model.ts";
+import { isJsonObject, tryParseJson } from "../json.ts";
+import { PATHS, type Registration } from "../protocol/wire.ts";
+import { failureOf } from "./failures.ts";
+import { type Fetch, type HttpRequest, type HttpResponse, textOf } from "./http.ts";
+
+/** Keeps one proxy's token: in a file for the CLI, in local storage for a browser. */
+export interface InstallStore {
+  token(): string | undefined;
+  /** Keeps what `obtain` gives and resolves to its token, unless somebody else has replaced `stale` meanwhile. */
+  replace(stale: string | undefined, obtain: () => Promise<Registration>): Promise<string>;
+}
+
+export interface InstallOptions {
+  /** With no slash at its end. */
+  proxyUrl: string;
+  fetch: Fetch;
+  store: InstallStore;
+  invite?: string;
+  /** Names a token that the user supplied. It is renewed, but never swapped for a new install. */
+  tokenSource?: string;
+}
+
+/** A `fetch` for the proxy that sends this install's token, getting one first if need be. */
+export function installFetch({ proxyUrl, fetch, store, invite, tokenSource }: InstallOptions): Fetch {
+  const withToken = (request: HttpRequest, token?: string): HttpRequest =>
+    token ? { ...request, headers: { ...request.headers, authorization: `Bearer ${token}` } } : request;
+
+  async function register(signal?: AbortSignal, expired?: string): Promise<Registration> {
+    if (tokenSource && !expired)
+      throw new ModelError("auth", `the token in ${tokenSource} is not valid here.`);
+    const headers = { "content-type": "application/json" };
+    const request = { method: "POST", headers, body: JSON.stringify({ invite }), signal };
+    const response = await fetch(proxyUrl + PATHS.installs, withToken(request, expired));
+    if (!response.ok && response.status !== 404 && response.status !== 405) throw await failureOf(response);
+    const body = tryParseJson(await textOf(response));
+    if (isJsonObject(body) && typeof body.install_id === "string" && typeof body.token === "string")
+      return { install_id: body.install_id, token: body.token };
+    throw new ModelError(
+      "bad_request",
+      `${proxyUrl} does not answer as a polycode proxy. Check the address.`,
+    );
+  }
+
+  return async (url, request = {}) => {
+    const stored = store.token();
+    const token = stored ?? (await store.replace(undefined, () => register(request.signal)));
+    const response = await fetch(url, withToken(request, token));
+    if (response.status !== 401 || !stored) return response;
+    const expired = (await errorCodeOf(response)) === "token_expired" ? token : undefined;
+    return fetch(
+      url,
+      withToken(request, await store.replace(token, () => register(request.signal, expired))),
+    );
+  };
+}
+
+async function errorCodeOf(response: HttpResponse): Promise<unknown> {
+  const body = tryParseJson(await textOf(response));
+  return isJsonObject(body) && isJsonObject(body.error) ? body.error.code : undefined;
+}
