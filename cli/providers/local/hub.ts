@@ -1,0 +1,55 @@
+import * as z from "zod/mini";
+import { type Fetch, textOf } from "../../../shared/chat/http.ts";
+import { messageOf, UsageError } from "../../../shared/errors.ts";
+import { tryParseJson } from "../../../shared/json.ts";
+import type { Config } from "../../config/config.ts";
+import type { RemoteFile } from "./download.ts";
+
+const LISTING_TIMEOUT_MS = 30_000;
+const OFFLINE_ADVICE = "To work with no network, pass --model the path of a GGUF file.";
+
+const listingSchema = z.array(
+  z.object({
+    path: z.string(),
+    lfs: z.optional(z.object({ oid: z.string().check(z.regex(/^[0-9a-f]{64}$/)), size: z.number() })),
+  }),
+);
+
+/** The large files at the top of a Hugging Face repository, by name. */
+export async function listHubFiles(
+  repository: string,
+  config: Config,
+  fetch: Fetch,
+  signal: AbortSignal,
+): Promise<Map<string, RemoteFile>> {
+  const hub = (config.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+  if (!/^https?:\/\//i.test(hub) || !URL.canParse(hub))
+    throw new UsageError("HF_ENDPOINT must be an address such as https://huggingface.co.");
+  const token = config.secret("HF_TOKEN")?.value;
+  const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
+
+  const { status, text } = await fetch(`${hub}/api/models/${repository}/tree/main`, {
+    headers,
+    signal: AbortSignal.any([signal, AbortSignal.timeout(LISTING_TIMEOUT_MS)]),
+  })
+    .then(async (response) => ({ status: response.status, text: await textOf(response) }))
+    .catch((error) => {
+      signal.throwIfAborted();
+      throw new Error(`${repository} has to be downloaded first. ${messageOf(error)} ${OFFLINE_ADVICE}`);
+    });
+  if ([401, 403, 404].includes(status))
+    throw new UsageError(
+      `${hub} does not offer ${repository} (${status}). Check the name, set HF_TOKEN if the model is gated, ` +
+        "or pass --model another hub name or the path of a GGUF file.",
+    );
+  const { data: listing } = listingSchema.safeParse(tryParseJson(text));
+  if (!listing)
+    throw new Error(`${hub} gave no list of files for ${repository} (${status}). ${OFFLINE_ADVICE}`);
+
+  const files = new Map<string, RemoteFile>();
+  for (const { path, lfs } of listing) {
+    const url = `${hub}/${repository}/resolve/main/${encodeURIComponent(path)}`;
+    if (lfs) files.set(path, { url, headers, size: lfs.size, sha256: lfs.oid });
+  }
+  return files;
+}
