@@ -18,6 +18,9 @@ export const mcpServerSchema = z.object({
   url: text,
   headers: textMap,
   transport: text,
+  /** What other clients call `transport`. */
+  type: text,
+  cwd: text,
   timeoutMs: amount,
   disabled: flag,
 });

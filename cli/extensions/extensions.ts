@@ -1,23 +1,10 @@
 import type { Attachment } from "../../shared/agent/events.ts";
-import type { Tool, ToolContext } from "../../shared/agent/tool.ts";
+import type { Profile, Tool } from "../../shared/agent/tool.ts";
 
 export type ToolFilter = (toolName: string) => boolean;
 
-export interface SubAgentRun {
-  name: string;
-  systemPrompt: string;
-  task: string;
-  model?: string;
-  /** Narrows the tools that the parent has, and never adds to them. */
-  allows: ToolFilter;
-}
-
 /** What a session lends to extensions, which never import it. */
 export interface ExtensionHost {
-  /** Resolves to the sub-agent's answer. Its calls pass the parent's guard, and the host bounds the depth. */
-  runSubAgent(run: SubAgentRun, context: ToolContext): Promise<string>;
-  /** Compacts the conversation before its next request. */
-  requestCompaction(): void;
   /** A mentioned file, read within the workspace and the read rules. Undefined when there is no such file. */
   readMention(path: string): Promise<Attachment | undefined>;
   embed?(texts: readonly string[], signal: AbortSignal): Promise<number[][]>;
@@ -28,7 +15,7 @@ export interface ExpandedPrompt {
   /** Mentioned files and activated skills. */
   attachments: Attachment[];
   /** Set by `@agent task`: the turn runs as this sub-agent. */
-  agent?: Omit<SubAgentRun, "task">;
+  agent?: Profile;
 }
 
 export interface Named {

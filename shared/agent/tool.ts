@@ -13,6 +13,8 @@ export interface Profile {
   model?: string;
   /** Tool names. They narrow what the parent has, and never add to it. */
   tools?: readonly string[];
+  /** Narrows the tools that the parent has, and never adds to them. */
+  allows?(toolName: string): boolean;
 }
 
 export interface ToolContext {

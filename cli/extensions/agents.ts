@@ -1,0 +1,112 @@
+import * as z from "zod/mini";
+import { defineTool, type Profile } from "../../shared/agent/tool.ts";
+import { readJsonFile } from "../config/json-file.ts";
+import { findNamed, type Kind } from "./collection.ts";
+import type { Named, ToolFilter } from "./extensions.ts";
+import { child } from "./layout.ts";
+import { listingPart, suggest } from "./listing.ts";
+import { mcpToolPrefix } from "./mcp/names.ts";
+import type { Part } from "./offer.ts";
+import { confined } from "./source.ts";
+
+/** What profiles written for other agents call our tools. */
+const ALIASES = new Map([
+  ["run_shell", "bash"],
+  ["execute_command", "bash"],
+  ["read", "read_file"],
+  ["write", "write_file"],
+  ["edit", "edit_file"],
+  ["webfetch", "fetch_url"],
+  ["websearch", "web_search"],
+]);
+
+const names = z.optional(z.array(z.string()));
+const configSchema = z.object({
+  model: z.optional(z.string()),
+  tools: names,
+  allowed_tools: names,
+  toolConfig: z.optional(
+    z.object({ enabledBuiltinTools: names, disabledTools: names, disabledServers: names }),
+  ),
+  modelConfig: z.optional(z.record(z.string(), z.unknown())),
+});
+type AgentConfig = z.infer<typeof configSchema>;
+
+export interface Agent extends Named {
+  profile: Profile;
+  /** The tools that its list names, if it has one. */
+  listedTools?: string[];
+}
+
+export const AGENTS: Kind<Agent> = {
+  folders: ["agents"],
+  fileName: "agent.md",
+  read({ name, fields, body, folder }) {
+    const connection = fields.word("connection-type") ?? "internal";
+    if (connection.toLowerCase() !== "internal")
+      throw new Error(`its connection-type is ${connection}, and only internal agents can be run`);
+    if (!body) throw new Error("an agent needs a prompt below its front matter");
+    const configFile = folder && child(folder, "config.json");
+    const config: AgentConfig = readJsonFile(configFile && confined(configFile), configSchema) ?? {};
+    const { enabledBuiltinTools, disabledTools = [], disabledServers = [] } = config.toolConfig ?? {};
+    const listedTools =
+      fields.list("tools") ??
+      fields.list("allowed-tools") ??
+      config.tools ??
+      config.allowed_tools ??
+      enabledBuiltinTools?.concat("mcp__*");
+    const listed = matcher(listedTools ?? ["*"]);
+    const disabled = matcher([
+      ...(fields.list("disallowed-tools") ?? []),
+      ...disabledTools,
+      ...disabledServers.map((server) => `${mcpToolPrefix(server)}*`),
+    ]);
+    const model = fields.word("model") ?? config.model ?? modelOf(config);
+    return {
+      name,
+      description: fields.text("description") ?? fields.text("name") ?? name,
+      listedTools,
+      profile: {
+        name,
+        systemPrompt: body,
+        model: model === "inherit" ? undefined : model,
+        allows: (tool) => listed(tool) && !disabled(tool),
+      },
+    };
+  },
+};
+
+/** The protocol has a key for each provider, such as `mcpToolsOpenaiModel`. */
+function modelOf({ modelConfig = {} }: AgentConfig): string | undefined {
+  const key = `mcpTools${modelConfig.mcpToolsProviderId}Model`.toLowerCase();
+  const model =
+    Object.entries(modelConfig).find(([name]) => name.toLowerCase() === key)?.[1] ?? modelConfig.model;
+  return typeof model === "string" ? model : undefined;
+}
+
+/** Matches a name, an alias, or a prefix that ends in `*`. */
+function matcher(list: readonly string[]): ToolFilter {
+  const patterns = list.map((name) => ALIASES.get(name.toLowerCase()) ?? name.toLowerCase());
+  return (tool) =>
+    patterns.some((pattern) =>
+      pattern.endsWith("*")
+        ? tool.toLowerCase().startsWith(pattern.slice(0, -1))
+        : tool.toLowerCase() === pattern,
+    );
+}
+
+export function agentsPart(agents: readonly Agent[]): Part {
+  const tool = defineTool({
+    name: "delegate",
+    description: "Give a task to a sub-agent, which sees nothing else, and get its answer. Agents:",
+    access: "none",
+    schema: z.object({ agent: z.string(), task: z.string() }),
+    subject: ({ agent, task }) => `@${agent} ${task}`,
+    async run({ agent: name, task }, context) {
+      const agent = findNamed(agents, name);
+      if (!agent) return { text: await suggest(agents, name) };
+      return { text: await context.delegate(agent.profile, task) };
+    },
+  });
+  return listingPart(tool, agents, "sub-agents");
+}

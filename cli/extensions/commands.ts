@@ -1,0 +1,35 @@
+import { oneLine } from "../../shared/terminal-text.ts";
+import type { Kind } from "./collection.ts";
+import type { Named } from "./extensions.ts";
+
+const PLACEHOLDER = /\$(ARGUMENTS\b|[1-9](?![.,]?\d))/g;
+
+export interface SlashCommand extends Named {
+  /** The prompt that it stands for, given what was typed after its name. */
+  fill(typed: string): string;
+}
+
+export const COMMANDS: Kind<SlashCommand> = {
+  folders: ["commands"],
+  fileName: "command.md",
+  read({ name, fields, body }) {
+    if (!body) throw new Error("a command needs a prompt below its front matter");
+    return {
+      name,
+      description: fields.text("description") ?? oneLine(body, 60),
+      fill: (typed) => fill(body, typed),
+    };
+  },
+};
+
+/** Nothing typed is lost: where the template leaves a word unused, all that was typed follows it. */
+function fill(template: string, typed: string): string {
+  const words = [...typed.matchAll(/"([^"]*)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
+  const used = new Set<string>();
+  const prompt = template.replace(PLACEHOLDER, (placeholder, key: string) => {
+    used.add(key);
+    return key === "ARGUMENTS" ? typed : (words[Number(key) - 1] ?? placeholder);
+  });
+  const allUsed = used.has("ARGUMENTS") || words.every((_word, index) => used.has(String(index + 1)));
+  return allUsed ? prompt : `${prompt}\n\n${typed}`;
+}

@@ -1,0 +1,58 @@
+import { realpathSync } from "node:fs";
+import { isAbsolute, relative, sep } from "node:path";
+import type { Notify } from "../../shared/agent/events.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import type { Config } from "../config/config.ts";
+import { readConfigText } from "../config/config-file.ts";
+
+/** A file or folder that the user or a project wrote. */
+export interface Source {
+  path: string;
+  scope: "home" | "project";
+  /** A folder that links may not lead out of, so that a clone cannot send the user's own files to a model. */
+  within?: string;
+}
+
+export interface Reading {
+  config: Pick<Config, "cwd" | "userHome">;
+  notify: Notify;
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route.split(sep)[0] !== ".." && !isAbsolute(route);
+}
+
+/** The path as people and models are shown it. */
+export function labelOf({ path, scope }: Source, { cwd, userHome }: Reading["config"]): string {
+  const label = scope === "home" ? `~/${relative(userHome, path)}` : relative(cwd, path);
+  return label.replaceAll(sep, "/");
+}
+
+/** A text file with plain line ends. Throws the reason why it cannot be used. */
+export function readSource(source: Source): string {
+  return (readConfigText(confined(source)) ?? "").replace(/\r\n?/g, "\n");
+}
+
+export function confined({ path, within }: Source): string {
+  const real = realpathSync.native(path);
+  if (within && !isInside(within, real))
+    throw new Error("it links to a file outside the project (--trust-project allows that)");
+  return path;
+}
+
+/** One broken file never stops a session: it is named, and the rest go on. */
+export async function orSkip<T>(
+  source: Source,
+  { config, notify }: Reading,
+  read: () => T | Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return await read();
+  } catch (error) {
+    const reason = oneLine(messageOf(error).replace(`${source.path}: `, ""), 400).replace(/\.$/, "");
+    notify("warning", `Skipped ${oneLine(labelOf(source, config), 200)}: ${reason}.`);
+    return undefined;
+  }
+}
