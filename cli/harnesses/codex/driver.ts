@@ -1,0 +1,120 @@
+import type { Json, JsonObject } from "../../../shared/json.ts";
+import type { PermissionMode } from "../../config/config.ts";
+import { type AgentProcess, option, requireProgram, startAgent } from "../agent-process.ts";
+import type { Driver, Launch, Turn } from "../driver.ts";
+import { stringAt, valueAt } from "../records.ts";
+import { codexStore } from "./store.ts";
+
+/** There is no `edits`: a sandbox that lets Codex edit lets its commands write too. */
+const MODES: Partial<Record<PermissionMode, { sandbox: string; approvalPolicy: string }>> = {
+  manual: { sandbox: "read-only", approvalPolicy: "on-request" },
+  auto: { sandbox: "workspace-write", approvalPolicy: "never" },
+  plan: { sandbox: "read-only", approvalPolicy: "never" },
+};
+const APPROVALS = ["item/commandExecution/requestApproval", "item/fileChange/requestApproval"];
+
+async function call(server: AgentProcess, method: string, params: JsonObject): Promise<Json | undefined> {
+  const reply = await server.request({ method, params });
+  if (!reply) throw (await server.exited).failure;
+  if (reply.error) throw new Error(`codex failed: ${stringAt(reply, "error", "message")}`);
+  return reply.result;
+}
+
+async function withServer<Result>(
+  launch: Launch,
+  use: (server: AgentProcess) => Promise<Result>,
+  onEvent?: (event: JsonObject, server: AgentProcess) => void,
+): Promise<Result> {
+  const server = startAgent("codex", ["app-server"], launch, (event) => onEvent?.(event, server));
+  try {
+    await call(server, "initialize", { clientInfo: { name: "polycode", version: "1" } });
+    server.send({ method: "initialized" });
+    return await use(server);
+  } finally {
+    server.endInput();
+    await server.exited;
+  }
+}
+
+async function openThread(server: AgentProcess, method: string, params: JsonObject): Promise<string> {
+  const id = stringAt(await call(server, method, params), "thread", "id");
+  if (!id) throw new Error("codex did not name its session.");
+  return id;
+}
+
+function run(turn: Turn): Promise<string> {
+  const { session, cwd, model = null, permissionMode, instructions = null } = turn;
+  const input = (text: string) => [{ type: "text", text }];
+  const answers: string[] = [];
+  let threadId = "";
+  let ending: Json | undefined;
+
+  function onEvent({ id, method, params }: JsonObject, server: AgentProcess): void {
+    if (id !== undefined && typeof method === "string") {
+      // Nobody is there to ask.
+      turn.notify("warning", `codex was denied ${method}: see --permission-mode.`);
+      const refusal = { error: { code: -32601, message: "There is nobody to ask." } };
+      server.send({ id, ...(APPROVALS.includes(method) ? { result: { decision: "decline" } } : refusal) });
+    }
+    // Sub-agents report on the same stream.
+    if (valueAt(params, "threadId") !== threadId) return;
+    if (method === "turn/started") {
+      const expectedTurnId = stringAt(params, "turn", "id") ?? "";
+      turn.onInbox(async (message) => {
+        if (ending) return false;
+        const steer = { method: "turn/steer", params: { threadId, expectedTurnId, input: input(message) } };
+        return !(await server.request(steer))?.error;
+      });
+    } else if (method === "item/completed" && valueAt(params, "item", "type") === "agentMessage") {
+      if (valueAt(params, "item", "phase") !== "commentary")
+        answers.push(stringAt(params, "item", "text") ?? "");
+    } else if (method === "turn/completed") {
+      ending = valueAt(params, "turn");
+      server.endInput();
+    }
+  }
+
+  async function converse(server: AgentProcess): Promise<string> {
+    const mode = permissionMode && { ...MODES[permissionMode], approvalsReviewer: "user" };
+    const settings = { cwd, model, ...mode };
+    threadId = session
+      ? await openThread(server, "thread/resume", { ...settings, threadId: session.id, excludeTurns: true })
+      : await openThread(server, "thread/start", { ...settings, developerInstructions: instructions });
+    turn.onSession(threadId);
+    await call(server, "turn/start", { threadId, input: input(turn.message) });
+    const { failure } = await server.exited;
+    if (!ending) throw failure;
+    const status = stringAt(ending, "status");
+    if (status !== "completed")
+      throw new Error(`codex failed: ${stringAt(ending, "error", "message") ?? status}`);
+    return answers.join("\n\n");
+  }
+
+  return withServer(turn, converse, onEvent);
+}
+
+export const codex: Driver = {
+  capabilities: {
+    steer: true,
+    followUp: "queued",
+    permissionModes: ["manual", "auto", "plan"],
+    instructionsOnResume: false,
+  },
+  store: codexStore,
+  run,
+  attach({ session, model, permissionMode }, { env }) {
+    const mode = permissionMode && MODES[permissionMode];
+    return [
+      requireProgram("codex", env),
+      ...option("resume", session?.id),
+      // The daemon would outlive the terminal and keep the session locked.
+      "--no-daemon",
+      ...option("--model", model),
+      ...option("--sandbox", mode?.sandbox),
+      ...option("--ask-for-approval", mode?.approvalPolicy),
+      ...option("--config", mode && 'approvals_reviewer="user"'),
+    ];
+  },
+  fork: ({ id }, launch) =>
+    withServer(launch, (server) => openThread(server, "thread/fork", { threadId: id, excludeTurns: true })),
+};

@@ -1,0 +1,62 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { UsageError } from "../../../shared/errors.ts";
+import { option, requireProgram, runAgent } from "../agent-process.ts";
+import type { Choices, Driver, Turn } from "../driver.ts";
+import { textOf } from "../records.ts";
+import { kimiStore } from "./store.ts";
+
+/** Kimi takes a message only as an argument, and Linux admits 128 KiB in one. */
+const MAX_MESSAGE_BYTES = 120_000;
+/** Without `base_prompt`, an agent file replaces Kimi's own system prompt. */
+const AGENT_FILE_START = `---\nname: polycode\ndescription: Kimi with added instructions\n---\n\${base_prompt}\n\n`;
+
+const flags = ({ session, model }: Choices) => [
+  ...option("--session", session?.id),
+  ...option("--model", model),
+];
+
+async function prompt(turn: Turn, moreFlags: string[] = []): Promise<string> {
+  if (Buffer.byteLength(turn.message) > MAX_MESSAGE_BYTES)
+    throw new UsageError(
+      `kimi takes at most ${MAX_MESSAGE_BYTES} bytes. Name a file for it to read instead.`,
+    );
+  let answer = "";
+  const args = [...flags(turn), ...moreFlags, "--output-format", "stream-json", `--prompt=${turn.message}`];
+  await runAgent("kimi", args, turn, ({ role, content, session_id }) => {
+    if (role === "assistant") answer = textOf(content);
+    if (typeof session_id === "string") turn.onSession(session_id);
+  });
+  return answer;
+}
+
+async function run(turn: Turn): Promise<string> {
+  if (!turn.instructions) return prompt(turn);
+  const folder = mkdtempSync(join(tmpdir(), "polycode-"));
+  try {
+    const agentFile = join(folder, "polycode.md");
+    writeFileSync(agentFile, AGENT_FILE_START + turn.instructions);
+    return await prompt(turn, ["--agent-file", agentFile]);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+export const kimi: Driver = {
+  // With `--prompt`, Kimi approves every tool call and refuses the flags that would change that.
+  capabilities: { steer: false, followUp: "queued", permissionModes: ["auto"], instructionsOnResume: false },
+  store: kimiStore,
+  run,
+  attach: (choices, { env }) => [
+    requireProgram("kimi", env),
+    ...flags(choices),
+    ...(choices.permissionMode ? ["--auto"] : []),
+  ],
+  async fork({ id }, launch) {
+    const output = await runAgent("kimi", ["fork", id], launch);
+    const forkId = /Forked to (\S+)/.exec(output)?.[1];
+    if (!forkId) throw new Error(`kimi did not name the fork: ${output}`);
+    return forkId;
+  },
+};

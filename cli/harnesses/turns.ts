@@ -1,0 +1,92 @@
+import { messageOf, UsageError } from "../../shared/errors.ts";
+import type { Env } from "../config/config.ts";
+import { openChannel } from "./channel.ts";
+import type { Host } from "./host.ts";
+import { Mailbox, type Outcome } from "./mailbox.ts";
+import { type Binding, saveName } from "./names.ts";
+import type { Claim } from "./running.ts";
+import { bind, type Target } from "./target.ts";
+
+const DEFAULT_TIMEOUT_MS = 600_000;
+/** The longest delay that a timer can hold. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+export interface Opening {
+  message: string;
+  instructions?: string;
+  /** Called when the provider names the session, which may be long before the answer. */
+  onSession?(id: string): void;
+}
+
+export interface Ending {
+  binding: Binding;
+  /** The answer, or what was thrown. */
+  result: { text: string } | { failure: unknown };
+}
+
+export function turnTimeout({ POLYCODE_TURN_TIMEOUT_MS: text }: Env): number {
+  const ms = text?.trim() ? Number(text) : DEFAULT_TIMEOUT_MS;
+  if (Number.isInteger(ms) && ms > 0 && ms <= MAX_TIMEOUT_MS) return ms;
+  throw new UsageError(
+    `POLYCODE_TURN_TIMEOUT_MS must be a number of milliseconds, from 1 to ${MAX_TIMEOUT_MS}.`,
+  );
+}
+
+/** Runs the opening message and then all that other senders deliver meanwhile. Reports on the first. */
+export async function runTurns(host: Host, claim: Claim, start: Target, opening: Opening): Promise<Ending> {
+  let { binding, session } = start;
+  const driver = host.drivers[binding.provider];
+  const timeoutMs = turnTimeout(host.env);
+  const mailbox = new Mailbox(driver.capabilities);
+  const channel = await openChannel((letter) => mailbox.post(letter));
+
+  function announce(sessionId: string | undefined): void {
+    binding = { ...binding, sessionId };
+    saveName(host, binding);
+    claim.publish(binding, channel.address);
+    if (sessionId) opening.onSession?.(sessionId);
+  }
+
+  async function runTurn(message: string): Promise<Ending["result"]> {
+    const timeout = new AbortController();
+    const late = `${binding.provider} timed out after ${timeoutMs} ms. POLYCODE_TURN_TIMEOUT_MS sets the limit.`;
+    const timer = setTimeout(() => timeout.abort(new Error(late)), timeoutMs);
+    const result = await driver
+      .run({
+        ...host,
+        ...binding,
+        session,
+        message,
+        instructions: !session || driver.capabilities.instructionsOnResume ? opening.instructions : undefined,
+        signal: AbortSignal.any([host.signal, timeout.signal]),
+        onSession: announce,
+        onInbox: (inbox) => mailbox.open(inbox),
+        onLine(line) {
+          host.onLine?.(line);
+          mailbox.broadcast(line);
+        },
+      })
+      .then(
+        (text) => ({ text }),
+        (failure: unknown) => ({ failure }),
+      );
+    clearTimeout(timer);
+    ({ binding, session } = bind(host, binding));
+    const outcome: Outcome = "text" in result ? result : { error: messageOf(result.failure) };
+    await mailbox.endTurn({ ...outcome, sessionId: binding.sessionId });
+    return result;
+  }
+
+  try {
+    announce(binding.sessionId);
+    const result = await runTurn(opening.message);
+    while (!host.signal.aborted) {
+      const message = mailbox.next();
+      if (message === undefined) break;
+      await runTurn(message);
+    }
+    return { binding, result };
+  } finally {
+    channel.close();
+  }
+}
