@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const WINDOWS = process.platform === "win32";
@@ -17,14 +18,28 @@ export function killTree(pid: number, signal: NodeJS.Signals | 0 = "SIGKILL"): b
   }
 }
 
+/** In a container nothing may collect the dead, and a signal cannot tell them from the living. */
+function isAlive(pid: number): boolean {
+  if (!killTree(pid, 0)) return false;
+  if (process.platform !== "linux") return true;
+  return readdirSync("/proc").some((entry) => /^\d+$/.test(entry) && livesInGroup(entry, pid));
+}
+
+function livesInGroup(pid: string, group: number): boolean {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+    const [state, , itsGroup] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return state !== "Z" && Number(itsGroup) === group;
+  } catch {
+    return false;
+  }
+}
+
 /** Asks a tree to end, so that it can remove its lock files, and kills what is left after a moment. */
 export async function endTree(pid: number): Promise<void> {
   const deadline = performance.now() + GRACE_MS;
   if (!killTree(pid, "SIGTERM")) return;
-  while (performance.now() < deadline) {
-    await sleep(10);
-    if (!killTree(pid, 0)) return;
-  }
+  while (isAlive(pid) && performance.now() < deadline) await sleep(10);
   killTree(pid);
 }
 

@@ -22,11 +22,16 @@ export async function pathMatcher(
   if (!glob)
     return (path) => path === folder || path.startsWith(prefix) || (anyDepth && path.endsWith(`/${folder}`));
 
-  const regex = picomatch.makeRe(glob.endsWith("/") ? `${glob}**` : glob, options);
+  const regex = picomatch.makeRe(withContents(glob), options);
   const matches = anyDepth
     ? (path: string) => regex.test(path.slice(path.lastIndexOf("/") + 1))
     : (path: string) => path.startsWith(prefix) && regex.test(path.slice(prefix.length));
   return negated ? (path) => !matches(path) : matches;
+}
+
+/** `src/*` is how a model asks what is in `src`, and the answer must not be "nothing" when that is only folders. */
+function withContents(glob: string): string {
+  return glob === "*" ? "**" : glob.replace(/\/\*?$/, "/**");
 }
 
 interface Found {

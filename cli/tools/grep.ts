@@ -44,10 +44,11 @@ export async function grep(
   const notes: string[] = [];
   const matches = await search("--engine=auto").catch((error: unknown) => {
     if (!(error instanceof SyntaxError)) throw error;
-    if (/\n|\\n/.test(pattern)) throw new Error("A pattern matches within one line. Remove the newline.");
     notes.push("[Not a valid regex, so it was searched as plain text.]");
     return search("--fixed-strings");
   });
+
+  if (matches.length === 0 && /\n|\\n/.test(pattern)) notes.push("[A pattern matches within one line only.]");
 
   const listed = matches
     .slice(0, MAX_MATCHES)

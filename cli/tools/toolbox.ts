@@ -70,7 +70,7 @@ export function createToolbox({
     ...fileTools(workspace, limits),
     defineTool({
       name: "glob",
-      description: "List files by name, such as * or src/**/*.ts.",
+      description: "Find files by name, such as *.py or src/**/*.ts. * lists the project.",
       access: "read",
       schema: z.object({ pattern: text }),
       subject: ({ pattern }) => pattern,
@@ -78,7 +78,7 @@ export function createToolbox({
     }),
     defineTool({
       name: "grep",
-      description: "Search inside files with a regex.",
+      description: "Search inside files with a regex. path narrows it to a file or folder.",
       access: "read",
       schema: z.object({ pattern: text, path: z.optional(z.string()) }),
       subject: ({ pattern }) => pattern,

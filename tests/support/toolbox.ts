@@ -1,0 +1,61 @@
+import { readFileSync } from "node:fs";
+import { onTestFinished } from "vitest";
+import { diskWorkspace } from "../../cli/tools/disk-workspace.ts";
+import { createToolbox } from "../../cli/tools/toolbox.ts";
+import type { Tool, ToolContext } from "../../shared/agent/tool.ts";
+import type { Workspace } from "../../shared/files/workspace.ts";
+import { redact, redactStream } from "../../shared/secrets.ts";
+import { testConfig } from "./config.ts";
+
+export const SECRET = ["gsk", "Zz9".repeat(17)].join("_");
+
+/** Calls a tool by name, with no guard around it. */
+export function caller(tools: Tool[]) {
+  return async (name: string, input, context: Partial<ToolContext> = {}) => {
+    const tool = tools.find((tool) => tool.name === name);
+    const idle = { signal: new AbortController().signal, onOutput() {} };
+    return tool.prepare(input).run({ ...idle, ...context } as ToolContext);
+  };
+}
+
+/** The real tools in a new project. The other options are those of `testConfig`. */
+export async function testToolbox({
+  vision = undefined,
+  confine = async (argv) => argv,
+  canRead = (_path) => true,
+  ...options
+} = {}) {
+  const user = await testConfig(options);
+  const workspace = diskWorkspace(user.cwd);
+  const { config } = user;
+  const toolbox = createToolbox({
+    config,
+    workspace,
+    vision,
+    redact: { redact, redactStream },
+    confine,
+    canRead,
+  });
+  onTestFinished(() => toolbox.close());
+  return { ...user, ...toolbox, call: caller(toolbox.tools) };
+}
+
+export function memoryWorkspace(initial: Record<string, string | Uint8Array> = {}) {
+  const files = new Map(Object.entries(initial).map(([path, content]) => [path, Buffer.from(content)]));
+  const workspace: Workspace = {
+    resolve: async (path) => path,
+    read: async (path) => files.get(path),
+    write: async (path, bytes) => void files.set(path, Buffer.from(bytes)),
+  };
+  return { files, workspace };
+}
+
+/** A zombie counts as ended: a container may have no init to collect it. */
+export function isRunning(pid: number) {
+  try {
+    process.kill(pid, 0);
+    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}
