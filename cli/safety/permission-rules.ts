@@ -1,0 +1,92 @@
+import { isAbsolute, relative } from "node:path";
+import { UsageError } from "../../shared/errors.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import type { Paths } from "../config/config.ts";
+import { expandHome } from "../config/paths.ts";
+import { isInside, withSlashes } from "./places.ts";
+import { globMatcher, matchesText } from "./wildcards.ts";
+
+export type PathUse = "read" | "write";
+
+/** A path rule for one of these tools holds for the others too, and for the paths that commands use. */
+const PATH_TOOLS: Record<PathUse, string[]> = {
+  read: ["read_file", "grep", "glob", "describe_image"],
+  write: ["write_file", "edit_file"],
+};
+
+interface Rule {
+  text: string;
+  tool: string;
+  pattern?: string;
+  matchesPath?(path: string): boolean;
+}
+
+/** A list of `tool` and `tool:pattern` rules. Each method gives the text of the first rule that matches. */
+export class PermissionRules {
+  readonly #rules: Rule[] = [];
+
+  /** Deny rules are read broadly and allow rules narrowly. */
+  constructor(
+    readonly kind: "allow" | "deny",
+    readonly paths: Paths,
+    texts: readonly string[],
+  ) {
+    for (const text of texts) this.add(text);
+  }
+
+  add(text: string): void {
+    const [, name, pattern] = /^\s*([\w*.-]+)\s*(?::\s*(\S[\s\S]*))?$/.exec(text.trimEnd()) ?? [];
+    if (!name)
+      throw new UsageError(
+        `permissions.${this.kind}: "${oneLine(text)}" is not a rule. Write tool or tool:pattern, such as "bash:git *".`,
+      );
+    const matchesPath = pattern ? pathMatcher(pattern, this.paths, this.kind === "deny") : undefined;
+    this.#rules.push({ text, tool: name.toLowerCase(), pattern, matchesPath });
+  }
+
+  /** The rule that names the whole tool, or a subject of it that `matches` accepts. */
+  forTool(name: string, matches?: (pattern: string) => boolean): string | undefined {
+    return this.#rules.find(
+      ({ tool, pattern }) => matchesText(tool, name.toLowerCase()) && (!pattern || matches?.(pattern)),
+    )?.text;
+  }
+
+  forPath(use: PathUse, path: string): string | undefined {
+    return this.#rules.find(
+      ({ tool, matchesPath }) => PATH_TOOLS[use].some((name) => matchesText(tool, name)) && matchesPath?.(path),
+    )?.text;
+  }
+}
+
+/** Tests absolute paths. As in .gitignore, a pattern with no slash before its end matches at any depth. */
+export function pathMatcher(pattern: string, paths: Paths, broad: boolean): (path: string) => boolean {
+  const spell = (text: string) => (broad ? withSlashes(text).toLowerCase() : withSlashes(text));
+  const full = expandHome(pattern, paths.userHome);
+  const glob = spell(full);
+  const anchored = glob.slice(0, -1).includes("/");
+  const matches = globMatcher(anchored ? glob.replace(/^\.\//, "") : `**/${glob}`);
+  return (path) => {
+    if (isAbsolute(full)) return matches(spell(path));
+    if (isInside(paths.cwd, path)) return matches(spell(relative(paths.cwd, path)));
+    return broad && (!anchored || glob.startsWith("**")) && matches(spell(path));
+  };
+}
+
+/** A final ` *` also matches no arguments at all. As a `prefix`, the pattern may be followed by any. */
+export function matchesCommand(pattern: string, command: string, prefix: boolean): boolean {
+  const start = pattern.endsWith(" *") ? pattern.slice(0, -2) : pattern;
+  return matchesText(start, command) || ((prefix || start !== pattern) && matchesText(`${start} *`, command));
+}
+
+/** The host is matched on its own, so that `*.example.com` cannot match a path on another host. */
+export function matchesUrl(pattern: string, address: string): boolean {
+  if (!URL.canParse(address)) return matchesText(pattern, address);
+  const url = new URL(address);
+  const [, scheme = "*", host = "", path = "*"] = /^(?:([^/]*):\/\/)?([^/]*)(\/[\s\S]*)?$/.exec(pattern) ?? [];
+  const hosts = [url.host, url.hostname.replace(/\.$/, "")];
+  return (
+    matchesText(scheme, url.protocol.slice(0, -1)) &&
+    hosts.some((name) => matchesText(host.toLowerCase(), name)) &&
+    matchesText(path, url.pathname + url.search)
+  );
+}

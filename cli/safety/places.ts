@@ -1,0 +1,108 @@
+import { statSync } from "node:fs";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import type { Config } from "../config/config.ts";
+import { expandHome } from "../config/paths.ts";
+import { readText } from "../files.ts";
+import { followLinks } from "../tools/disk-workspace.ts";
+
+const HOME_SECRETS = [
+  ".ssh",
+  ".gnupg",
+  ".aws",
+  ".azure",
+  ".kube",
+  ".config/gcloud",
+  ".config/gh/hosts.yml",
+  ".docker/config.json",
+  ".netrc",
+  ".git-credentials",
+  ".pypirc",
+  ".agents/models.json",
+  "Library/Keychains",
+];
+const SYSTEM_SECRET =
+  /^(?:\/private)?\/etc\/(?:(?:passwd|g?shadow|master\.passwd|sudoers(?:\.d)?|ssl\/private)-?(?:\/|$)|ssh\/ssh_host_\w+_key$)|^\/proc\/.+\/environ$/;
+const KEY_NAME = /(?:^|[\\/])id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.ppk$/i;
+const MAYBE_KEY_NAME = /\.(?:pem|key|p8)$/i;
+const MAX_KEY_BYTES = 100_000;
+
+export const AGENTS_SETTINGS = ["mcp.json", "models.json", "speakmcp-settings.json", "dotagents-settings.json"];
+const GIT_RIGHTS = /(?:^|\/)\.git(?:$|\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|config(?:\.worktree)?$))/;
+
+/** Whether writing here could give the agent more rights, or run code outside the sandbox later. */
+export function grantsRights(path: string): boolean {
+  const folded = fold(path);
+  return (
+    GIT_RIGHTS.test(folded) ||
+    /(?:^|\/)(?:\.polycode(?:\/|$)|\.agents$|\.gitconfig$)/.test(folded) ||
+    AGENTS_SETTINGS.some((name) => `/${folded}`.endsWith(`/.agents/${name}`))
+  );
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const inside = relative(folder, path);
+  return inside.split(sep)[0] !== ".." && !isAbsolute(inside);
+}
+
+export function withSlashes(path: string): string {
+  return sep === "/" ? path : path.replaceAll(sep, "/");
+}
+
+/** As macOS and Windows compare paths. On Linux this can only make a rule stricter. */
+function fold(path: string): string {
+  return withSlashes(path).toLowerCase();
+}
+
+/** Where links lead. A word that cannot be a path stays as it is. */
+export function realPath(path: string): string {
+  try {
+    return followLinks(path);
+  } catch {
+    return path;
+  }
+}
+
+/** By its name, or by its content where the name is also used for certificates and other things. */
+export function isPrivateKeyFile(path: string): boolean {
+  if (KEY_NAME.test(path)) return true;
+  if (!MAYBE_KEY_NAME.test(path)) return false;
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile() || stats.size > MAX_KEY_BYTES) return false;
+    return /^-----BEGIN [A-Z0-9 ]*PRIVATE KEY/m.test(readText(path) ?? "");
+  } catch {
+    return false;
+  }
+}
+
+/** The parts of this machine that the built-in rules care about. All take absolute paths. */
+export interface Places {
+  /** The folders and files in the user's home that hold secrets. */
+  secrets: string[];
+  /** The scripts that hooks run. */
+  hookScripts: string[];
+  isSecret(path: string): boolean;
+  isProtected(path: string): boolean;
+}
+
+export function findPlaces({ cwd, home, userHome, settings }: Config): Places {
+  const own = isInside(realPath(home), cwd) ? [join(home, "secrets.env"), join(home, "install.json")] : [home];
+  const secrets = [...own, ...HOME_SECRETS.map((name) => join(userHome, name))];
+  const prefixes = [...new Set([...secrets, ...secrets.map(realPath)])].map((path) => `${fold(path)}/`);
+  const hookScripts = Object.values(settings.hooks ?? {})
+    .flatMap((hooks) => hooks?.flatMap(({ command }) => command.match(/[^\s"';|&<>]+/g) ?? []) ?? [])
+    .filter((word) => /\.(?:sh|bash|[cm]?[jt]s|py|rb|pl|ps1|cmd|bat)$|^\.\/[^.]+$/.test(word))
+    .map((word) => realPath(resolve(cwd, expandHome(word, userHome))));
+  return {
+    secrets,
+    hookScripts,
+    isSecret(path) {
+      const folded = fold(path);
+      // Windows resolves /etc/passwd against the current drive.
+      const isSystem = SYSTEM_SECRET.test(folded.replace(/^[a-z]:/, ""));
+      return isSystem || prefixes.some((prefix) => `${folded}/`.startsWith(prefix));
+    },
+    isProtected: (path) =>
+      grantsRights(isInside(cwd, path) ? relative(cwd, path) : path) || hookScripts.includes(path),
+  };
+}

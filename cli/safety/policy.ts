@@ -1,0 +1,75 @@
+import { resolve } from "node:path";
+import type { Config, PermissionMode } from "../config/config.ts";
+import { type PathUse, PermissionRules } from "./permission-rules.ts";
+import { findPlaces, isPrivateKeyFile, type Places } from "./places.ts";
+import type { UserRule, UserRules } from "./user-rules.ts";
+
+/** Everything that a call is judged by. */
+export interface Policy {
+  config: Config;
+  mode: PermissionMode;
+  allow: PermissionRules;
+  deny: PermissionRules;
+  userRules: UserRules;
+  places: Places;
+}
+
+/** One thing that stands in a call's way. A call with none may run. */
+export type Objection =
+  | { action: "deny"; reason: string }
+  /** No mode or allow rule answers this question. `unlocks` means that a yes lets a command write protected files. */
+  | { action: "ask"; reason: string; unlocks?: true }
+  /** Permission is missing, and `rule` would give it. */
+  | { action: "permit"; rule?: string; reason?: string; flag: string };
+
+export function createPolicy(config: Config, userRules: UserRules): Policy {
+  const { mode = "manual", allow = [], deny = [], allowIn } = config.settings.permissions ?? {};
+  let places: Places | undefined;
+  return {
+    config,
+    mode,
+    userRules,
+    allow: new PermissionRules("allow", config, [...allow, ...(allowIn?.[config.cwd] ?? [])]),
+    deny: new PermissionRules("deny", config, deny),
+    // A turn that calls no tool need not look at the disk.
+    get places() {
+      places ??= findPlaces(config);
+      return places;
+    },
+  };
+}
+
+export function denial(reason: string): Objection {
+  return { action: "deny", reason };
+}
+
+export function deniedBy(rule: string | undefined): Objection[] {
+  return rule ? [denial(`The deny rule "${rule}" applies.`)] : [];
+}
+
+export function fromUserRule({ action, reason }: UserRule): Objection {
+  return { action, reason };
+}
+
+export function keyFileObjections(path: string): Objection[] {
+  return isPrivateKeyFile(path) ? [denial(`${path} is a private key, which a built-in rule keeps off limits.`)] : [];
+}
+
+/** What the built-in and the user's rules say about using an absolute path. What may not be read may not be written. */
+export function pathObjections({ places, deny, userRules }: Policy, path: string, use: PathUse): Objection[] {
+  if (places.isSecret(path)) return [denial(`${path} holds secrets, which a built-in rule keeps off limits.`)];
+  const writes = use === "write";
+  const objections = [
+    ...deniedBy(deny.forPath("read", path) ?? (writes ? deny.forPath("write", path) : undefined)),
+    ...userRules.paths.filter((rule) => (writes || !rule.writeOnly) && rule.matches(path)).map(fromUserRule),
+  ];
+  if (writes && places.isProtected(path))
+    objections.push({ action: "ask", reason: `Changing ${path} can widen the agent's rights.`, unlocks: true });
+  return objections;
+}
+
+/** Whether a search may show this file without asking anyone. */
+export function isReadable(policy: Policy, path: string): boolean {
+  const full = resolve(policy.config.cwd, path);
+  return pathObjections(policy, full, "read").length === 0 && !isPrivateKeyFile(full);
+}

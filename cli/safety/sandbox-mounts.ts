@@ -1,0 +1,79 @@
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Config } from "../config/config.ts";
+import { expandHome, findPath } from "../config/paths.ts";
+import { readText } from "../files.ts";
+import { AGENTS_SETTINGS, isInside, type Places, realPath } from "./places.ts";
+
+/** Package caches under the home folder, each with the program that would create it. */
+const CACHES = {
+  ".cache": "sh",
+  ".npm": "npm",
+  ".yarn/berry": "yarn",
+  ".local/share/pnpm/store": "pnpm",
+  ".bun/install/cache": "bun",
+  ".cargo/registry": "cargo",
+  ".cargo/git": "cargo",
+  "go/pkg": "go",
+  ".m2/repository": "mvn",
+  ".gradle": "gradle",
+  ".nuget/packages": "dotnet",
+};
+const CACHE_VARIABLES = ["XDG_CACHE_HOME", "npm_config_cache", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE", "GOMODCACHE"];
+/** These hold no secret, and with them ssh still works through an agent. */
+const SSH_SETTINGS = [".ssh/known_hosts", ".ssh/config"];
+
+type Mount = [access: "write" | "read" | "hide", path: string];
+
+/** A cache that is missing is made now, as nothing can make it inside a read-only home. */
+export function createCaches(userHome: string, isInstalled: (program: string) => boolean): void {
+  for (const [cache, program] of Object.entries(CACHES)) {
+    try {
+      if (isInstalled(program)) mkdirSync(join(userHome, cache), { recursive: true });
+    } catch {
+      // The program could not have made it either.
+    }
+  }
+}
+
+/** The folder with the repository's objects and hooks, which is elsewhere for a subfolder or a linked worktree. */
+export function findGitFolder(folder: string): string | undefined {
+  const entry = join(folder, ".git");
+  if (!existsSync(entry)) return dirname(folder) === folder ? undefined : findGitFolder(dirname(folder));
+  if (statSync(entry).isDirectory()) return entry;
+  const own = resolve(folder, /^gitdir: (.*)/.exec(readText(entry) ?? "")?.[1] ?? ".git");
+  const common = resolve(own, readText(join(own, "commondir"))?.trim() ?? ".");
+  return ["HEAD", "objects"].every((name) => existsSync(join(common, name))) ? common : undefined;
+}
+
+/** bubblewrap's arguments for what a command may write and see. `unlocked` leaves protected files writable. */
+export function mountArguments(config: Config, places: Places, gitFolder: string | undefined, unlocked: boolean): string[] {
+  const { cwd, env, userHome, settings } = config;
+  const chosen = (settings.sandbox?.writable ?? []).map((path) => resolve(cwd, expandHome(path, userHome)));
+  const caches = [...Object.keys(CACHES).map((name) => join(userHome, name)), ...CACHE_VARIABLES.map((name) => env[name])];
+  const guarded = [
+    gitFolder && join(gitFolder, "hooks"),
+    findPath(cwd, ".polycode"),
+    ...AGENTS_SETTINGS.map((name) => findPath(cwd, ".agents", name)),
+    ...places.hookScripts,
+  ];
+  const mounts = [
+    ...existing("write", ["/tmp", "/var/tmp", env.TMPDIR]),
+    // A home inside a temp folder is still a home.
+    ...existing("read", isInside(cwd, realPath(userHome)) ? [] : [userHome]),
+    ...existing("write", [cwd, gitFolder, ...caches, ...chosen]),
+    ...existing("read", [...(unlocked ? [] : guarded), ...SSH_SETTINGS.map((name) => join(userHome, name))]),
+    ...existing("hide", places.secrets.filter((path) => path === config.home || !chosen.includes(path))),
+  ];
+  // A mount covers those made before it, so the deeper path must come later.
+  return mounts.sort(([, a], [, b]) => a.length - b.length).flatMap(toArguments);
+}
+
+function existing(access: Mount[0], paths: (string | undefined)[]): Mount[] {
+  return paths.flatMap((path): Mount[] => (path && existsSync(path) ? [[access, realPath(resolve(path))]] : []));
+}
+
+function toArguments([access, path]: Mount): string[] {
+  if (access !== "hide") return [access === "write" ? "--bind" : "--ro-bind", path, path];
+  return statSync(path).isDirectory() ? ["--tmpfs", path] : ["--dev-bind", "/dev/null", path];
+}

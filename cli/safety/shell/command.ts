@@ -1,0 +1,70 @@
+/** A word of a command, as far as it is known before the shell runs. */
+export interface Word {
+  /** As written, quotes included. */
+  source: string;
+  /** Without its quotes. Expansions stay as written. */
+  text: string;
+  /** What it may become once `~`, braces and known variables are expanded. */
+  values: string[];
+  /** Part of it is decided only at run time. */
+  dynamic: boolean;
+  /** It has a wildcard outside quotes. */
+  glob: boolean;
+  /** The commands whose output goes into it. */
+  from: Command[];
+}
+
+/** One simple command. Without words, it only assigns or redirects. */
+export interface Command {
+  words: Word[];
+  /** Such as `NODE_ENV=test`. */
+  assignments: string[];
+  reads: Word[];
+  writes: Word[];
+  /** A here-document or here-string. */
+  input?: Word;
+  /** The commands whose output may reach its standard input. */
+  upstream: Command[];
+  /** Every folder that it may run in, since a `cd` can fail or be skipped. */
+  folders: string[];
+  /** It does nothing but run other commands, which are listed too. */
+  transparent?: boolean;
+}
+
+/** The program's name without folder or `.exe`, in lower case. */
+export function programOf({ words }: Pick<Command, "words">): string {
+  const path = words[0]?.values[0] ?? "";
+  const name = path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
+  return name.toLowerCase().replace(/\.exe$/, "");
+}
+
+export function isOption({ text }: Word): boolean {
+  return text.length > 1 && text.startsWith("-");
+}
+
+/** The words from the first that is neither an option nor the value of one that `takesValue` matches. */
+export function afterOptions(words: readonly Word[], takesValue?: RegExp): Word[] {
+  let index = 0;
+  for (let word = words[0]; word && isOption(word); word = words[index]) {
+    index += takesValue?.test(word.text) ? 2 : 1;
+    if (word.text === "--") break;
+  }
+  return words.slice(index);
+}
+
+/** Quotes a word that holds spaces, so that it cannot pass for two. */
+export function joinWords(texts: readonly string[]): string {
+  return texts.map((text) => (text === "" || /\s/.test(text) ? `'${text}'` : text)).join(" ");
+}
+
+/** The arguments, without the options that git takes before its subcommand. */
+export function argumentsOf(command: Command): Word[] {
+  const given = command.words.slice(1);
+  return programOf(command) === "git" ? afterOptions(given, /^(?:-[Cc]|--git-dir|--work-tree)$/) : given;
+}
+
+/** The command as rules that refuse should see it, however it is dressed: `/usr/bin/git -C x push` is `git push`. */
+export function plainForm(command: Command): string {
+  if (command.words.length === 0) return "";
+  return joinWords([programOf(command), ...argumentsOf(command).map(({ values, text }) => values[0] ?? text)]);
+}
