@@ -2,6 +2,7 @@ import { realpathSync, statSync } from "node:fs";
 import type * as z from "zod/mini";
 import { messageOf, UsageError } from "../../shared/errors.ts";
 import { ifExists, readText, writePrivate } from "../files.ts";
+import { withLock } from "../lock.ts";
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -20,9 +21,15 @@ export function readConfigText(path: string): string | undefined {
   }
 }
 
-/** Writes through a symlink, so that a file kept with the user's dotfiles stays there. */
-export function writeConfigText(path: string, text: string): void {
-  writePrivate(ifExists(() => realpathSync(path)) ?? path, text);
+/**
+ * Rewrites a file under a lock, unless `change` gives undefined. It writes through a symlink, so that a file kept
+ * with the user's dotfiles stays there.
+ */
+export function updateConfigText(path: string, change: (text: string) => string | undefined): void {
+  withLock(`${path}.lock`, () => {
+    const changed = change(readConfigText(path) ?? "");
+    if (changed !== undefined) writePrivate(ifExists(() => realpathSync(path)) ?? path, changed);
+  });
 }
 
 export function faultAt(path: string, text: string, offset: number, message: string): UsageError {

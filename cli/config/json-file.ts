@@ -10,7 +10,7 @@ import {
 import type * as z from "zod/mini";
 import { UsageError } from "../../shared/errors.ts";
 import { isJsonObject, type Json } from "../../shared/json.ts";
-import { describeIssue, faultAt, readConfigText, writeConfigText } from "./config-file.ts";
+import { describeIssue, faultAt, readConfigText, updateConfigText } from "./config-file.ts";
 import { homeFile } from "./paths.ts";
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
@@ -54,24 +54,26 @@ function offsetOf(text: string, keys: readonly PropertyKey[]): number {
 }
 
 /** Replaces one value, given what is there now, under a lock. Comments and every other value stay as written. */
-export async function updateJsonFile(
+export function updateJsonFile(
   path: string,
   keys: readonly string[],
   update: (current: Json | undefined) => Json | undefined,
-): Promise<void> {
-  const text = readConfigText(path) ?? "{}\n";
-  let current: Json | undefined = parseJson(path, text);
-  for (const key of keys) current = isJsonObject(current) ? current[key] : undefined;
-  const value = update(current);
-  if (value === undefined && current === undefined) return;
-  const formattingOptions = {
-    insertSpaces: !/^\t/m.test(text),
-    tabSize: /^ +(?=")/m.exec(text)?.[0].length ?? 2,
-  };
-  writeConfigText(path, applyEdits(text, modify(text, [...keys], value, { formattingOptions })));
+): void {
+  updateConfigText(path, (saved) => {
+    const text = saved || "{}\n";
+    let current: Json | undefined = parseJson(path, text);
+    for (const key of keys) current = isJsonObject(current) ? current[key] : undefined;
+    const value = update(current);
+    if (value === undefined && current === undefined) return undefined;
+    const formattingOptions = {
+      insertSpaces: !/^\t/m.test(text),
+      tabSize: /^ +(?=")/m.exec(text)?.[0].length ?? 2,
+    };
+    return applyEdits(text, modify(text, [...keys], value, { formattingOptions }));
+  });
 }
 
 /** Sets one value in the home `settings.json`, such as `["local", "fallback"]`. Undefined removes it. */
-export function saveSetting(home: string, keys: readonly string[], value: Json | undefined): Promise<void> {
-  return updateJsonFile(homeFile(home, "settings.json"), keys, () => value);
+export function saveSetting(home: string, keys: readonly string[], value: Json | undefined): void {
+  updateJsonFile(homeFile(home, "settings.json"), keys, () => value);
 }

@@ -1,6 +1,6 @@
 import { parse } from "dotenv";
 import { UsageError } from "../../shared/errors.ts";
-import { readConfigText, writeConfigText } from "./config-file.ts";
+import { readConfigText, updateConfigText } from "./config-file.ts";
 import { homeFile } from "./paths.ts";
 
 export function secretsPath(home: string): string {
@@ -14,25 +14,26 @@ export function readSecrets(home: string): Map<string, string> {
 }
 
 /** Sets one variable in `secrets.env` (mode 600), and keeps every other line. */
-export async function saveSecret(home: string, name: string, value: string): Promise<void> {
+export function saveSecret(home: string, name: string, value: string): void {
   if (!/^[\w.~+/=:@-]+$/.test(value))
     throw new UsageError("A key cannot hold spaces, quotes or line breaks.");
-  await rewrite(home, [name], `${name}=${value}`);
+  rewrite(home, [name], `${name}=${value}`);
 }
 
-/** Resolves to the names that were there. */
-export function removeSecrets(home: string, names: readonly string[]): Promise<string[]> {
-  return rewrite(home, names);
-}
-
-async function rewrite(home: string, names: readonly string[], newLine?: string): Promise<string[]> {
-  const path = secretsPath(home);
-  const text = readConfigText(path) ?? "";
-  const lines = text ? text.trimEnd().split(/\r\n?|\n/) : [];
-  const nameOn = (line: string) => Object.keys(parse(line))[0]?.toUpperCase() ?? "";
-  const found = names.filter((name) => lines.some((line) => nameOn(line) === name));
-  const kept = lines.filter((line) => !names.includes(nameOn(line))).concat(newLine ?? []);
-  const ending = text.includes("\r\n") ? "\r\n" : "\n";
-  if (newLine || found.length > 0) writeConfigText(path, kept.map((line) => line + ending).join(""));
+/** Returns the names that were there. */
+export function removeSecrets(home: string, names: readonly string[]): string[] {
+  const saved = readSecrets(home);
+  const found = names.filter((name) => saved.has(name));
+  if (found.length > 0) rewrite(home, found);
   return found;
+}
+
+function rewrite(home: string, dropped: readonly string[], newLine?: string): void {
+  const nameOn = (line: string) => Object.keys(parse(line))[0]?.toUpperCase() ?? "";
+  updateConfigText(secretsPath(home), (text) => {
+    const lines = text ? text.trimEnd().split(/\r\n?|\n/) : [];
+    const kept = lines.filter((line) => !dropped.includes(nameOn(line))).concat(newLine ?? []);
+    const ending = text.includes("\r\n") ? "\r\n" : "\n";
+    return kept.map((line) => line + ending).join("");
+  });
 }

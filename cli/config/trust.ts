@@ -1,9 +1,10 @@
-import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import type { Notify } from "../../shared/agent/events.ts";
+import { messageOf } from "../../shared/errors.ts";
 import { isJsonObject, type Json } from "../../shared/json.ts";
 import { redact } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
+import { sha256 } from "../sha256.ts";
 import type { Flags, Paths, PermissionMode } from "./config.ts";
 import { readConfigText } from "./config-file.ts";
 import { readJsonFile, updateJsonFile } from "./json-file.ts";
@@ -68,10 +69,18 @@ export async function decideTrust(
 ): Promise<boolean> {
   const mcpFile = agentsFolder && findPath(agentsFolder, "mcp.json");
   const modelsFile = agentsFolder && findPath(agentsFolder, "models.json");
+  const readOrSkip = (path: string | undefined) => {
+    try {
+      return readJsonFile(path);
+    } catch (error) {
+      notify("warning", `Skipped ${messageOf(error)}`);
+      return undefined;
+    }
+  };
   const wants = [
     ...layers.flatMap(({ settings }) => wishes(settings, withoutTrust(settings, homeSettings, flags), [])),
-    ...(flags.allowMcp ? [] : wishes(field(readJsonFile(mcpFile), "mcpServers"), undefined, ["mcpServers"])),
-    ...presetWishes(readJsonFile(modelsFile)),
+    ...(flags.allowMcp ? [] : wishes(field(readOrSkip(mcpFile), "mcpServers"), undefined, ["mcpServers"])),
+    ...presetWishes(readOrSkip(modelsFile)),
   ].map((want) => oneLine(redact(want), 2000));
   if (wants.length === 0) return false;
 
@@ -80,7 +89,7 @@ export async function decideTrust(
   const current = fingerprint([...layers.map(({ source }) => source), mcpFile, modelsFile]);
   if (recorded === current) return true;
   if (await askTrust?.({ folder: cwd, wants, changed: recorded !== undefined })) {
-    await updateJsonFile(record, [cwd], () => current);
+    updateJsonFile(record, [cwd], () => current);
     return true;
   }
   const ignored = oneLine(wants.join("; "), 300);
@@ -93,7 +102,7 @@ export async function decideTrust(
 
 function fingerprint(files: (string | undefined)[]): string {
   const contents = files.flatMap((file) => (file ? [basename(file), readConfigText(file)] : []));
-  return createHash("sha256").update(JSON.stringify(contents)).digest("hex");
+  return sha256(JSON.stringify(contents));
 }
 
 function field(value: unknown, key: string): Json | undefined {

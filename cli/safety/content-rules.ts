@@ -22,7 +22,9 @@ const PIPED_DOWNLOAD =
 /** Judges only what a change adds: code that was already there is the user's business. */
 export function contentObjections(policy: Policy, path: string, before: string, after: string): Objection[] {
   const objections = policy.userRules.content
-    .filter(({ find }) => added(before, after, (text) => find(text).map(({ start, end }) => text.slice(start, end))))
+    .filter(({ find }) =>
+      added(before, after, (text) => find(text).map(({ start, end }) => text.slice(start, end))),
+    )
     .map(fromUserRule);
   if (countMarkers(after) > countMarkers(before))
     objections.push(
@@ -30,10 +32,13 @@ export function contentObjections(policy: Policy, path: string, before: string, 
         "This would write a [REDACTED] marker in place of a real secret. Use edit_file on only the text that must change, and leave the secret's line out.",
       ),
     );
-  const unsafe = !PROSE_FILE.test(path) && added(before, after, (text) => unsafeCode(text, TEST_FILE.test(path)));
+  const unsafe =
+    !PROSE_FILE.test(path) && added(before, after, (text) => unsafeCode(text, TEST_FILE.test(path)));
   if (unsafe)
     objections.push(
-      denial(`\`${oneLine(unsafe)}\` runs untrusted input as code, which a built-in rule refuses. Parse or verify it instead.`),
+      denial(
+        `\`${oneLine(unsafe)}\` runs untrusted input as code, which a built-in rule refuses. Parse or verify it instead.`,
+      ),
     );
   return objections;
 }
@@ -60,9 +65,10 @@ function unsafeCode(text: string, isTest: boolean): string[] {
     .map((line) => line.slice(0, MAX_LINE))
     .filter((line) => !COMMENT.test(line));
   const code = lines.map(withoutStrings);
-  const downloads = lines.flatMap((line, index) =>
-    // A build file keeps commands in strings, but a message or a test only quotes them.
-    ((isTest || PRINTS.test(line) ? code[index] : line)?.match(PIPED_DOWNLOAD) ?? []),
+  const downloads = lines.flatMap(
+    (line, index) =>
+      // A build file keeps commands in strings, but a message or a test only quotes them.
+      (isTest || PRINTS.test(line) ? code[index] : line)?.match(PIPED_DOWNLOAD) ?? [],
   );
   return [...downloads, ...unsafeEvaluations(code.join("\n"))];
 }
@@ -89,7 +95,8 @@ function unsafeEvaluations(code: string): string[] {
   return calls.flatMap(([call, given = ""]) => {
     // Later arguments are options, scopes or callbacks.
     const [source = ""] = given.split(",");
-    const viaVariable = source.match(/(?<![.\w])\w+/g)?.some((name) => tainted.has(name)) && !SANITISED.test(source);
+    const viaVariable =
+      source.match(/(?<![.\w])\w+/g)?.some((name) => tainted.has(name)) && !SANITISED.test(source);
     return isUntrusted(source) || viaVariable ? `${call})` : [];
   });
 }

@@ -1,10 +1,17 @@
-import { relative, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { GuardedCall, Preview } from "../../shared/agent/tool.ts";
 import { expandHome } from "../config/paths.ts";
 import { contentObjections } from "./content-rules.ts";
 import { matchesUrl, type PathUse } from "./permission-rules.ts";
-import { isInside, realPath, withSlashes } from "./places.ts";
-import { deniedBy, keyFileObjections, type Objection, type Policy, pathObjections } from "./policy.ts";
+import { realPath } from "./places.ts";
+import {
+  deniedBy,
+  keyFileObjections,
+  type Objection,
+  type Policy,
+  pathObjections,
+  writePermission,
+} from "./policy.ts";
 import { literalPattern, matchesText } from "./wildcards.ts";
 
 export interface Judgement {
@@ -27,15 +34,22 @@ export async function judgeCall(policy: Policy, call: GuardedCall): Promise<Judg
     objections.push(...fileObjections(policy, call.input.path, "read"));
   const isFree = access === "none" || access === "read" || (access === "write" && policy.mode === "edits");
   if (!isFree && policy.mode !== "auto" && !policy.allow.forTool(name, matches)) {
-    const rule = isUrl ? URL.canParse(subject) && `${name}:${literalPattern(new URL(subject).origin)}/*` : name;
+    const rule = isUrl
+      ? URL.canParse(subject) && `${name}:${literalPattern(new URL(subject).origin)}/*`
+      : name;
     objections.push({ action: "permit", rule: rule || undefined, flag: "--allow-all" });
   }
   return { objections };
 }
 
-async function judgeWrite(policy: Policy, call: GuardedCall, plan: () => Promise<Preview>): Promise<Judgement> {
+async function judgeWrite(
+  policy: Policy,
+  call: GuardedCall,
+  plan: () => Promise<Preview>,
+): Promise<Judgement> {
   const objections = deniedBy(policy.deny.forTool(call.name));
-  if (typeof call.input.path === "string") objections.push(...fileObjections(policy, call.input.path, "write"));
+  if (typeof call.input.path === "string")
+    objections.push(...fileObjections(policy, call.input.path, "write"));
   // Even the error of a failed edit would tell something about a forbidden file.
   if (objections.some(({ action }) => action === "deny")) return { objections };
 
@@ -53,15 +67,8 @@ async function judgeWrite(policy: Policy, call: GuardedCall, plan: () => Promise
 function fileObjections(policy: Policy, typed: string, use: PathUse): Objection[] {
   const { cwd, userHome } = policy.config;
   const path = resolve(cwd, expandHome(typed, userHome));
-  return [path, realPath(path)].flatMap((each) => [...pathObjections(policy, each, use), ...keyFileObjections(each)]);
-}
-
-/** What is missing before `tool` may write to an absolute path with its links resolved. */
-export function writePermission({ config, mode, allow }: Policy, tool: string, path: string): Objection[] {
-  const inside = isInside(config.cwd, path);
-  if (mode === "auto" || allow.forPath("write", path)) return [];
-  if (inside && (mode === "edits" || allow.forTool(tool))) return [];
-  const pattern = withSlashes(inside ? `./${relative(config.cwd, path)}` : path);
-  const rule = /[*?{]/.test(pattern) ? undefined : `${tool}:${pattern}`;
-  return [{ action: "permit", rule, flag: inside ? "--permission-mode edits" : "--allow-all" }];
+  return [path, realPath(path)].flatMap((each) => [
+    ...pathObjections(policy, each, use),
+    ...keyFileObjections(each),
+  ]);
 }

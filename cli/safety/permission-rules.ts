@@ -53,7 +53,8 @@ export class PermissionRules {
 
   forPath(use: PathUse, path: string): string | undefined {
     return this.#rules.find(
-      ({ tool, matchesPath }) => PATH_TOOLS[use].some((name) => matchesText(tool, name)) && matchesPath?.(path),
+      ({ tool, matchesPath }) =>
+        PATH_TOOLS[use].some((name) => matchesText(tool, name)) && matchesPath?.(path),
     )?.text;
   }
 }
@@ -82,7 +83,8 @@ export function matchesCommand(pattern: string, command: string, prefix: boolean
 export function matchesUrl(pattern: string, address: string): boolean {
   if (!URL.canParse(address)) return matchesText(pattern, address);
   const url = new URL(address);
-  const [, scheme = "*", host = "", path = "*"] = /^(?:([^/]*):\/\/)?([^/]*)(\/[\s\S]*)?$/.exec(pattern) ?? [];
+  const [, scheme = "*", host = "", path = "*"] =
+    /^(?:([^/]*):\/\/)?([^/]*)(\/[\s\S]*)?$/.exec(pattern) ?? [];
   const hosts = [url.host, url.hostname.replace(/\.$/, "")];
   return (
     matchesText(scheme, url.protocol.slice(0, -1)) &&

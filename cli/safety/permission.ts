@@ -20,7 +20,11 @@ export interface PermissionOptions {
 export type Permission = Admission & { unlocks?: boolean };
 
 /** Rules first, then the mode, then the user. */
-export async function seekPermission(call: GuardedCall, signal: AbortSignal, options: PermissionOptions): Promise<Permission> {
+export async function seekPermission(
+  call: GuardedCall,
+  signal: AbortSignal,
+  options: PermissionOptions,
+): Promise<Permission> {
   const { policy, notify, approve, redact } = options;
   if (policy.mode === "plan" && call.access !== "read" && call.access !== "none")
     return { approval: "denied", reason: "Plan mode only reads. Describe the change instead of making it." };
@@ -30,19 +34,35 @@ export async function seekPermission(call: GuardedCall, signal: AbortSignal, opt
   const refusal = objections.find((objection) => objection.action === "deny");
   if (refusal) return { approval: "blocked", reason: redact(`Refused. ${refusal.reason}`) };
 
-  const reason = redact(distinct(objections.map((objection) => objection.reason)).slice(0, 3).join(" "));
+  const reason = redact(
+    distinct(objections.map((objection) => objection.reason))
+      .slice(0, 3)
+      .join(" "),
+  );
   const subject = redact(preview?.path ?? call.subject);
   if (!approve) {
-    notify("warning", `Denied ${call.name} (${oneLine(subject, 60)}). ${oneLine(reason, 300)}${reason && " "}${redact(remedy(objections))}`);
-    return { approval: "denied", reason: `Denied: this needs approval, and nobody is here to give it. ${reason}`.trim() };
+    notify(
+      "warning",
+      `Denied ${call.name} (${oneLine(subject, 60)}). ${oneLine(reason, 300)}${reason && " "}${redact(remedy(objections))}`,
+    );
+    return {
+      approval: "denied",
+      reason: `Denied: this needs approval, and nobody is here to give it. ${reason}`.trim(),
+    };
   }
 
   const rules = objections.map((objection) => (objection.action === "permit" ? objection.rule : undefined));
   const alwaysRules = rules.every((rule) => rule && rule === redact(rule)) ? distinct(rules) : [];
   const diff = preview && boundedDiff(preview.path, redact(preview.before), redact(preview.after));
-  const reply = await approve({ tool: call.name, subject, reason: reason || undefined, diff, alwaysRules }, signal);
+  const reply = await approve(
+    { tool: call.name, subject, reason: reason || undefined, diff, alwaysRules },
+    signal,
+  );
   if (reply.answer === "no")
-    return { approval: "denied", reason: reply.reason ? `The user said no: ${reply.reason}` : "The user said no." };
+    return {
+      approval: "denied",
+      reason: reply.reason ? `The user said no: ${reply.reason}` : "The user said no.",
+    };
   if (reply.answer === "always") await remember(alwaysRules, options);
   return { approval: "approved", unlocks: objections.some((objection) => "unlocks" in objection) };
 }
@@ -53,9 +73,11 @@ function distinct(texts: (string | undefined)[]): string[] {
 
 function remedy(objections: Objection[]): string {
   const flags = objections.map((objection) => (objection.action === "permit" ? objection.flag : undefined));
-  if (flags.includes(undefined)) return "It needs your answer even with --allow-all: run it in a terminal, without -p.";
+  if (flags.includes(undefined))
+    return "It needs your answer even with --allow-all: run it in a terminal, without -p.";
   const needed = distinct(flags).join(" ");
-  if (flags.includes("--allow-all") && !needed.includes("--shell-allow")) return "To allow it, pass --allow-all.";
+  if (flags.includes("--allow-all") && !needed.includes("--shell-allow"))
+    return "To allow it, pass --allow-all.";
   return `To allow it, pass ${needed}${needed.includes("--shell-allow") ? "" : " or --allow-all"}.`;
 }
 

@@ -1,9 +1,8 @@
-import { statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
 import { readText } from "../files.ts";
-import { followLinks } from "../tools/disk-workspace.ts";
 
 const HOME_SECRETS = [
   ".ssh",
@@ -26,8 +25,14 @@ const KEY_NAME = /(?:^|[\\/])id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.ppk$/i;
 const MAYBE_KEY_NAME = /\.(?:pem|key|p8)$/i;
 const MAX_KEY_BYTES = 100_000;
 
-export const AGENTS_SETTINGS = ["mcp.json", "models.json", "speakmcp-settings.json", "dotagents-settings.json"];
-const GIT_RIGHTS = /(?:^|\/)\.git(?:$|\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|config(?:\.worktree)?$))/;
+export const AGENTS_SETTINGS = [
+  "mcp.json",
+  "models.json",
+  "speakmcp-settings.json",
+  "dotagents-settings.json",
+];
+const GIT_RIGHTS =
+  /(?:^|\/)\.git(?:$|\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|config(?:\.worktree)?$))/;
 
 /** Whether writing here could give the agent more rights, or run code outside the sandbox later. */
 export function grantsRights(path: string): boolean {
@@ -56,7 +61,7 @@ function fold(path: string): string {
 /** Where links lead. A word that cannot be a path stays as it is. */
 export function realPath(path: string): string {
   try {
-    return followLinks(path);
+    return realpathSync.native(path);
   } catch {
     return path;
   }
@@ -86,7 +91,9 @@ export interface Places {
 }
 
 export function findPlaces({ cwd, home, userHome, settings }: Config): Places {
-  const own = isInside(realPath(home), cwd) ? [join(home, "secrets.env"), join(home, "install.json")] : [home];
+  const own = isInside(realPath(home), cwd)
+    ? [join(home, "secrets.env"), join(home, "install.json")]
+    : [home];
   const secrets = [...own, ...HOME_SECRETS.map((name) => join(userHome, name))];
   const prefixes = [...new Set([...secrets, ...secrets.map(realPath)])].map((path) => `${fold(path)}/`);
   const hookScripts = Object.values(settings.hooks ?? {})

@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import type { Config, PermissionMode } from "../config/config.ts";
 import { type PathUse, PermissionRules } from "./permission-rules.ts";
-import { findPlaces, isPrivateKeyFile, type Places } from "./places.ts";
+import { findPlaces, isInside, isPrivateKeyFile, type Places, withSlashes } from "./places.ts";
 import type { UserRule, UserRules } from "./user-rules.ts";
 
 /** Everything that a call is judged by. */
@@ -52,19 +52,26 @@ export function fromUserRule({ action, reason }: UserRule): Objection {
 }
 
 export function keyFileObjections(path: string): Objection[] {
-  return isPrivateKeyFile(path) ? [denial(`${path} is a private key, which a built-in rule keeps off limits.`)] : [];
+  return isPrivateKeyFile(path)
+    ? [denial(`${path} is a private key, which a built-in rule keeps off limits.`)]
+    : [];
 }
 
 /** What the built-in and the user's rules say about using an absolute path. What may not be read may not be written. */
 export function pathObjections({ places, deny, userRules }: Policy, path: string, use: PathUse): Objection[] {
-  if (places.isSecret(path)) return [denial(`${path} holds secrets, which a built-in rule keeps off limits.`)];
+  if (places.isSecret(path))
+    return [denial(`${path} holds secrets, which a built-in rule keeps off limits.`)];
   const writes = use === "write";
   const objections = [
     ...deniedBy(deny.forPath("read", path) ?? (writes ? deny.forPath("write", path) : undefined)),
     ...userRules.paths.filter((rule) => (writes || !rule.writeOnly) && rule.matches(path)).map(fromUserRule),
   ];
   if (writes && places.isProtected(path))
-    objections.push({ action: "ask", reason: `Changing ${path} can widen the agent's rights.`, unlocks: true });
+    objections.push({
+      action: "ask",
+      reason: `Changing ${path} can widen the agent's rights.`,
+      unlocks: true,
+    });
   return objections;
 }
 
@@ -72,4 +79,14 @@ export function pathObjections({ places, deny, userRules }: Policy, path: string
 export function isReadable(policy: Policy, path: string): boolean {
   const full = resolve(policy.config.cwd, path);
   return pathObjections(policy, full, "read").length === 0 && !isPrivateKeyFile(full);
+}
+
+/** What is missing before `tool` may write to an absolute path with its links resolved. */
+export function writePermission({ config, mode, allow }: Policy, tool: string, path: string): Objection[] {
+  const inside = isInside(config.cwd, path);
+  if (mode === "auto" || allow.forPath("write", path)) return [];
+  if (inside && (mode === "edits" || allow.forTool(tool))) return [];
+  const pattern = withSlashes(inside ? `./${relative(config.cwd, path)}` : path);
+  const rule = /[*?{]/.test(pattern) ? undefined : `${tool}:${pattern}`;
+  return [{ action: "permit", rule, flag: inside ? "--permission-mode edits" : "--allow-all" }];
 }

@@ -30,7 +30,12 @@ export interface Safety {
 const SANDBOX_HINT =
   "[The sandbox allows writes only in the working folder, temp and package caches, and not to hooks or settings. The user can add to sandbox.writable.]";
 
-export async function createSafety({ config, notify, approve, persist = true }: SafetyOptions): Promise<Safety> {
+export async function createSafety({
+  config,
+  notify,
+  approve,
+  persist = true,
+}: SafetyOptions): Promise<Safety> {
   const policy = createPolicy(config, await loadUserRules(config, persist));
   const secrets: MoreSecrets = { values: await knownSecrets(config), find: policy.userRules.findSecrets };
   const hide = (text: string) => redact(text, secrets);
@@ -49,18 +54,34 @@ export async function createSafety({ config, notify, approve, persist = true }: 
       // A login or a registration may have added a key since the session began.
       secrets.values = [...new Set([...(secrets.values ?? []), ...(await knownSecrets(config))])];
       const { seekPermission } = await import("./permission.ts");
-      const { unlocks, ...admission } = await seekPermission(call, signal, { policy, notify, approve, persist, redact: hide });
+      const { unlocks, ...admission } = await seekPermission(call, signal, {
+        policy,
+        notify,
+        approve,
+        persist,
+        redact: hide,
+      });
       if ("reason" in admission) return admission;
-      const { blocked } = await runHooks("preToolUse", { toolName: call.name, toolInput: call.input }, signal);
+      const { blocked } = await runHooks(
+        "preToolUse",
+        { toolName: call.name, toolInput: call.input },
+        signal,
+      );
       if (blocked) return { approval: "blocked", reason: `Blocked by a hook: ${blocked}` };
       if (unlocks && call.name === "bash") unlocked.add(call.subject);
       return admission;
     },
 
     async reviewResult({ name, input }, output, signal) {
-      const details = { toolName: name, toolInput: input, resultText: output.text, isError: output.isError ?? false };
+      const details = {
+        toolName: name,
+        toolInput: input,
+        resultText: output.text,
+        isError: output.isError ?? false,
+      };
       const { blocked, context } = await runHooks("postToolUse", details, signal);
-      if (blocked) return { ...output, text: `The tool ran, but a hook withheld its result: ${blocked}`, isError: true };
+      if (blocked)
+        return { ...output, text: `The tool ran, but a hook withheld its result: ${blocked}`, isError: true };
       const hitSandbox = name === "bash" && /read-only file system/i.test(output.text) && (await sandbox);
       const notes = [hitSandbox && SANDBOX_HINT, context].filter(Boolean);
       return notes.length > 0 ? { ...output, text: [output.text, ...notes].join("\n") } : output;
@@ -79,7 +100,9 @@ export async function createSafety({ config, notify, approve, persist = true }: 
 
     async confine(argv) {
       if (config.settings.sandbox?.enabled === false) return argv;
-      sandbox ??= import("./sandbox.ts").then(({ openSandbox }) => openSandbox(config, policy.places, notify));
+      sandbox ??= import("./sandbox.ts").then(({ openSandbox }) =>
+        openSandbox(config, policy.places, notify),
+      );
       return (await sandbox)?.(argv, unlocked.delete(argv.at(-1) ?? "")) ?? argv;
     },
   };

@@ -19,7 +19,14 @@ const CACHES = {
   ".gradle": "gradle",
   ".nuget/packages": "dotnet",
 };
-const CACHE_VARIABLES = ["XDG_CACHE_HOME", "npm_config_cache", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE", "GOMODCACHE"];
+const CACHE_VARIABLES = [
+  "XDG_CACHE_HOME",
+  "npm_config_cache",
+  "PIP_CACHE_DIR",
+  "UV_CACHE_DIR",
+  "GOCACHE",
+  "GOMODCACHE",
+];
 /** These hold no secret, and with them ssh still works through an agent. */
 const SSH_SETTINGS = [".ssh/known_hosts", ".ssh/config"];
 
@@ -47,10 +54,18 @@ export function findGitFolder(folder: string): string | undefined {
 }
 
 /** bubblewrap's arguments for what a command may write and see. `unlocked` leaves protected files writable. */
-export function mountArguments(config: Config, places: Places, gitFolder: string | undefined, unlocked: boolean): string[] {
+export function mountArguments(
+  config: Config,
+  places: Places,
+  gitFolder: string | undefined,
+  unlocked: boolean,
+): string[] {
   const { cwd, env, userHome, settings } = config;
   const chosen = (settings.sandbox?.writable ?? []).map((path) => resolve(cwd, expandHome(path, userHome)));
-  const caches = [...Object.keys(CACHES).map((name) => join(userHome, name)), ...CACHE_VARIABLES.map((name) => env[name])];
+  const caches = [
+    ...Object.keys(CACHES).map((name) => join(userHome, name)),
+    ...CACHE_VARIABLES.map((name) => env[name]),
+  ];
   const guarded = [
     gitFolder && join(gitFolder, "hooks"),
     findPath(cwd, ".polycode"),
@@ -63,14 +78,19 @@ export function mountArguments(config: Config, places: Places, gitFolder: string
     ...existing("read", isInside(cwd, realPath(userHome)) ? [] : [userHome]),
     ...existing("write", [cwd, gitFolder, ...caches, ...chosen]),
     ...existing("read", [...(unlocked ? [] : guarded), ...SSH_SETTINGS.map((name) => join(userHome, name))]),
-    ...existing("hide", places.secrets.filter((path) => path === config.home || !chosen.includes(path))),
+    ...existing(
+      "hide",
+      places.secrets.filter((path) => path === config.home || !chosen.includes(path)),
+    ),
   ];
   // A mount covers those made before it, so the deeper path must come later.
   return mounts.sort(([, a], [, b]) => a.length - b.length).flatMap(toArguments);
 }
 
 function existing(access: Mount[0], paths: (string | undefined)[]): Mount[] {
-  return paths.flatMap((path): Mount[] => (path && existsSync(path) ? [[access, realPath(resolve(path))]] : []));
+  return paths.flatMap((path): Mount[] =>
+    path && existsSync(path) ? [[access, realPath(resolve(path))]] : [],
+  );
 }
 
 function toArguments([access, path]: Mount): string[] {

@@ -23,9 +23,13 @@ export async function probeSandbox(config: Config): Promise<{ launcher: string[]
   // The process namespace is shared, so that one command can stop a server that another started.
   const options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
   if (config.settings.sandbox?.network === false) options.push("--unshare-net");
-  if (process.getuid?.() === 0) options.push("--cap-drop", "ALL", ...ROOT_KEEPS.flatMap((name) => ["--cap-add", name]));
+  if (process.getuid?.() === 0)
+    options.push("--cap-drop", "ALL", ...ROOT_KEEPS.flatMap((name) => ["--cap-add", name]));
   try {
-    await promisify(execFile)(bwrap, [...options, "/bin/sh", "-c", ":"], { env: {}, timeout: PROBE_TIMEOUT_MS });
+    await promisify(execFile)(bwrap, [...options, "/bin/sh", "-c", ":"], {
+      env: {},
+      timeout: PROBE_TIMEOUT_MS,
+    });
     return { launcher: [bwrap, ...options] };
   } catch (error) {
     return { problem: `bubblewrap failed (${oneLine(messageOf(error).trim().split("\n").at(-1) ?? "")})` };
@@ -33,12 +37,18 @@ export async function probeSandbox(config: Config): Promise<{ launcher: string[]
 }
 
 /** Undefined where there is none, which the user is told. */
-export async function openSandbox(config: Config, places: Places, notify: Notify): Promise<Sandbox | undefined> {
+export async function openSandbox(
+  config: Config,
+  places: Places,
+  notify: Notify,
+): Promise<Sandbox | undefined> {
   const probe = await probeSandbox(config);
   if ("problem" in probe) {
     const { enabled, network } = config.settings.sandbox ?? {};
     if (enabled || network === false)
-      throw new Error(`Settings require the sandbox, but ${probe.problem}. No command can run until one of them changes.`);
+      throw new Error(
+        `Settings require the sandbox, but ${probe.problem}. No command can run until one of them changes.`,
+      );
     notify("warning", `Commands run without a sandbox: ${probe.problem}. Rules alone are not a boundary.`);
     return undefined;
   }

@@ -30,7 +30,8 @@ export function parseUserRules(path: string, text: string, paths: Paths): UserRu
 
   function fault(keys: readonly PropertyKey[], message: string): UsageError {
     const node = document.getIn(keys, true);
-    if (isNode(node) || keys.length === 0) return faultAt(path, text, (isNode(node) && node.range?.[0]) || 0, message);
+    if (isNode(node) || keys.length === 0)
+      return faultAt(path, text, (isNode(node) && node.range?.[0]) || 0, message);
     return fault(keys.slice(0, -1), message);
   }
 
@@ -40,9 +41,13 @@ export function parseUserRules(path: string, text: string, paths: Paths): UserRu
     try {
       expression = RE2JS.compile(source, RE2JS.MULTILINE);
     } catch (error) {
-      throw fault([section, index, "pattern"], `${messageOf(error)}. RE2 has no lookahead or backreferences.`);
+      throw fault(
+        [section, index, "pattern"],
+        `${messageOf(error)}. RE2 has no lookahead or backreferences.`,
+      );
     }
-    if (expression.test("")) throw fault([section, index, "pattern"], "this pattern matches even an empty text.");
+    if (expression.test(""))
+      throw fault([section, index, "pattern"], "this pattern matches even an empty text.");
     return (subject) => {
       const spans = [];
       for (const matcher = expression.matcher(subject); matcher.find(); )
@@ -65,9 +70,16 @@ export function parseUserRules(path: string, text: string, paths: Paths): UserRu
   }
 
   const textRules = (section: "commands" | "content") =>
-    data[section]?.map((entry, index) => ({ ...outcome(entry), find: finder(section, index, entry.pattern) })) ?? [];
+    data[section]?.map((entry, index) => ({
+      ...outcome(entry),
+      find: finder(section, index, entry.pattern),
+    })) ?? [];
   const secrets = data.secrets?.map((entry, index) => ({
-    kind: entry.name?.toLowerCase().match(/[a-z0-9]+/g)?.join("-") ?? "secret",
+    kind:
+      entry.name
+        ?.toLowerCase()
+        .match(/[a-z0-9]+/g)
+        ?.join("-") ?? "secret",
     find: finder("secrets", index, entry.pattern),
   }));
   return {

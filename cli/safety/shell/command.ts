@@ -66,5 +66,8 @@ export function argumentsOf(command: Command): Word[] {
 /** The command as rules that refuse should see it, however it is dressed: `/usr/bin/git -C x push` is `git push`. */
 export function plainForm(command: Command): string {
   if (command.words.length === 0) return "";
-  return joinWords([programOf(command), ...argumentsOf(command).map(({ values, text }) => values[0] ?? text)]);
+  return joinWords([
+    programOf(command),
+    ...argumentsOf(command).map(({ values, text }) => values[0] ?? text),
+  ]);
 }

@@ -1,9 +1,17 @@
 import { oneLine } from "../../../shared/terminal-text.ts";
 import { contentObjections } from "../content-rules.ts";
-import { writePermission } from "../judge-call.ts";
 import { matchesCommand } from "../permission-rules.ts";
 import { isInside } from "../places.ts";
-import { denial, deniedBy, fromUserRule, keyFileObjections, type Objection, type Policy, pathObjections } from "../policy.ts";
+import {
+  denial,
+  deniedBy,
+  fromUserRule,
+  keyFileObjections,
+  type Objection,
+  type Policy,
+  pathObjections,
+  writePermission,
+} from "../policy.ts";
 import { literalPattern } from "../wildcards.ts";
 import { type Command, joinWords, plainForm, programOf } from "./command.ts";
 import { configuresGitToRun, isDestructive, runsDownload } from "./dangers.ts";
@@ -23,15 +31,24 @@ const FAMILY =
 export function judgeCommand(policy: Policy, line: string): Objection[] {
   if (line.length > MAX_LINE) return [denial("The command is longer than 128 KB. Put long text in a file.")];
   const { commands, fault, opaque } = splitLine(line, policy.config);
-  const objections = [...textObjections(policy, [line.trim()]), ...commands.flatMap((command) => ruleObjections(policy, command))];
-  if (fault) return [...objections, { action: "ask", reason: `The command could not be parsed: ${oneLine(fault)}.` }];
+  const objections = [
+    ...textObjections(policy, [line.trim()]),
+    ...commands.flatMap((command) => ruleObjections(policy, command)),
+  ];
+  if (fault)
+    return [...objections, { action: "ask", reason: `The command could not be parsed: ${oneLine(fault)}.` }];
   if (opaque && hasCommandDenials(policy))
-    objections.push({ action: "ask", reason: "What it runs is decided at run time, so deny rules cannot be checked." });
+    objections.push({
+      action: "ask",
+      reason: "What it runs is decided at run time, so deny rules cannot be checked.",
+    });
   return [...objections, ...missingPermissions(policy, commands)];
 }
 
 function hasCommandDenials({ deny, config, userRules }: Policy): boolean {
-  return Boolean(deny.forTool("bash", () => true) || config.settings.shell?.deny?.length || userRules.commands.length);
+  return Boolean(
+    deny.forTool("bash", () => true) || config.settings.shell?.deny?.length || userRules.commands.length,
+  );
 }
 
 function textObjections({ deny, config, userRules }: Policy, forms: string[]): Objection[] {
@@ -46,7 +63,9 @@ function textObjections({ deny, config, userRules }: Policy, forms: string[]): O
 function ruleObjections(policy: Policy, command: Command): Objection[] {
   const { settings, userHome } = policy.config;
   const objections = [
-    ...(command.words.length > 0 ? textObjections(policy, [plainForm(command), ...spellings(command, [])]) : []),
+    ...(command.words.length > 0
+      ? textObjections(policy, [plainForm(command), ...spellings(command, [])])
+      : []),
     ...usedPaths(command, userHome).flatMap(({ path, use, opened }) => [
       ...pathObjections(policy, path, use),
       ...(opened ? keyFileObjections(path) : []),
@@ -55,12 +74,17 @@ function ruleObjections(policy: Policy, command: Command): Objection[] {
   ];
   if (runsDownload(command))
     objections.push(
-      denial("This runs a download as code, which a built-in rule refuses. Save it to a file and read it first."),
+      denial(
+        "This runs a download as code, which a built-in rule refuses. Save it to a file and read it first.",
+      ),
     );
   if (configuresGitToRun(command))
     objections.push({ action: "ask", reason: "This makes git run a program later.", unlocks: true });
   if (settings.shell?.confirmDestructive && isDestructive(command))
-    objections.push({ action: "ask", reason: `\`${oneLine(plainForm(command))}\` is destructive (--confirm-destructive).` });
+    objections.push({
+      action: "ask",
+      reason: `\`${oneLine(plainForm(command))}\` is destructive (--confirm-destructive).`,
+    });
   return objections;
 }
 
@@ -71,12 +95,22 @@ function writtenText(command: Command): { path: string; text: string }[] {
   const code = inlineCode(command);
   if (code) return [{ path: "", text: code }];
   if (program === "sed" && given.some(({ text }) => text.startsWith("-i")))
-    return [{ path: "", text: given.flatMap(({ text }) => text.match(/\[REDACTED[^\]]*\]/g) ?? []).join("\n") }];
+    return [
+      { path: "", text: given.flatMap(({ text }) => text.match(/\[REDACTED[^\]]*\]/g) ?? []).join("\n") },
+    ];
   const typed = (source: Command) =>
     /^(?:echo|printf)$/.test(programOf(source)) ? source.words.slice(1) : (source.input ?? []);
   const sources = /^(?:cat|tee|echo|printf)$/.test(program) ? [...command.upstream, command] : [];
-  const files = [...command.writes, ...(program === "tee" ? given : [])].filter(({ text }) => !NOT_A_FILE.test(text) && !text.startsWith("-"));
-  return files.map(({ text: path }) => ({ path, text: sources.flatMap(typed).map(({ text }) => text).join("\n") }));
+  const files = [...command.writes, ...(program === "tee" ? given : [])].filter(
+    ({ text }) => !NOT_A_FILE.test(text) && !text.startsWith("-"),
+  );
+  return files.map(({ text: path }) => ({
+    path,
+    text: sources
+      .flatMap(typed)
+      .map(({ text }) => text)
+      .join("\n"),
+  }));
 }
 
 /** As written, and without needless quotes. */
@@ -106,13 +140,15 @@ function isIncidental({ config }: Policy, command: Command): boolean {
   const [name, target, ...rest] = command.words;
   if (riskyAssignments(command).length > 0) return false;
   if (!name || command.transparent || /^(?:true|false|:)$/.test(name.text)) return true;
-  if (name.text !== "cd" || !target || target.dynamic || target.text.startsWith("-") || rest.length > 0) return false;
+  if (name.text !== "cd" || !target || target.dynamic || target.text.startsWith("-") || rest.length > 0)
+    return false;
   return pathsOf(target, command).every((path) => isInside(config.cwd, path));
 }
 
 function commandPermission({ config, mode, allow }: Policy, command: Command): Objection[] {
   const forms = spellings(command, riskyAssignments(command));
-  const fits = (prefix: boolean) => (pattern: string) => forms.some((form) => matchesCommand(pattern.trim(), form, prefix));
+  const fits = (prefix: boolean) => (pattern: string) =>
+    forms.some((form) => matchesCommand(pattern.trim(), form, prefix));
   const { allow: allowlist = [], only = [] } = config.settings.shell ?? {};
   if (allow.forTool("bash", fits(false))) return [];
   const isListed = [allowlist, only].every((list) => list.length === 0 || list.some(fits(true)));

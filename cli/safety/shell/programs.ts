@@ -42,7 +42,8 @@ export function wrappedCommands(command: Command): { commands: Word[][]; transpa
   if (program === "find") return { commands: findActions(given), transparent: false };
   const wrapper = WRAPPERS.get(program);
   const onlyLooksUp = program === "command" && /^-p?[vV]$/.test(given[0]?.text ?? "");
-  const inner = wrapper && !onlyLooksUp ? afterOptions(given, wrapper.takesValue).slice(wrapper.operands) : [];
+  const inner =
+    wrapper && !onlyLooksUp ? afterOptions(given, wrapper.takesValue).slice(wrapper.operands) : [];
   const harmless = wrapper?.transparent || (program === "env" && inner.length === given.length);
   return {
     commands: inner.length > 0 ? [inner] : [],
@@ -85,10 +86,18 @@ export function interpretationOf(command: Command): Interpretation | undefined {
   const program = programOf(command);
   const given = command.words.slice(1);
   if (program === "eval") return { isShell: true, code: given };
-  if (program === "trap") return { isShell: true, code: afterOptions(given).slice(0, 1).filter(({ text }) => text !== "-") };
+  if (program === "trap")
+    return {
+      isShell: true,
+      code: afterOptions(given)
+        .slice(0, 1)
+        .filter(({ text }) => text !== "-"),
+    };
   if (/^(?:iex|invoke-expression)$/.test(program)) return { isShell: false, code: given[0] && given };
   const isShell = SHELL.test(program) || program === "source" || program === ".";
-  const codeOption = isShell ? /^-[A-Za-z]*c[A-Za-z]*$/ : INTERPRETERS.find(([name]) => name.test(program))?.[1];
+  const codeOption = isShell
+    ? /^-[A-Za-z]*c[A-Za-z]*$/
+    : INTERPRETERS.find(([name]) => name.test(program))?.[1];
   if (!codeOption) return undefined;
 
   const operands = afterOptions(given, isShell ? /^(?:-[a-z]*[oO]|--rcfile)$/ : undefined);
@@ -97,5 +106,7 @@ export function interpretationOf(command: Command): Interpretation | undefined {
   if (options.some(({ text }) => /^--(?:version|help|test)$|^-n$/.test(text))) return undefined;
   const [file] = operands;
   const readsInput = isShell && options.some(({ text }) => /^-[a-z]*s[a-z]*$/.test(text));
-  return readsInput || /^(?:-|\/dev\/stdin|\/dev\/fd\/0)$/.test(file?.text ?? "-") ? { isShell } : { isShell, file };
+  return readsInput || /^(?:-|\/dev\/stdin|\/dev\/fd\/0)$/.test(file?.text ?? "-")
+    ? { isShell }
+    : { isShell, file };
 }

@@ -59,9 +59,10 @@ class Splitter {
   #dispatch(node: bash.SyntaxNode, upstream: Command[]): void {
     if (node.type === "Script") this.line.fault ??= node.errors?.[0]?.message;
     if (node.type === "Command") this.#simpleCommand(node, upstream);
-    else if (node.type === "Pipeline")
-      node.commands.reduce((before, stage) => [...before, ...this.visit(stage, before)], upstream);
-    else if (node.type === "Redirected") {
+    else if (node.type === "Pipeline") {
+      let before = upstream;
+      for (const stage of node.commands) before = before.concat(this.visit(stage, before));
+    } else if (node.type === "Redirected") {
       const redirects = this.#redirected(node.redirects, upstream);
       this.#add(redirects);
       this.visit(node.command, redirects.upstream);
@@ -82,7 +83,14 @@ class Splitter {
   }
 
   #redirected(redirects: readonly bash.Redirection[], upstream: Command[]): Command {
-    const command: Command = { words: [], assignments: [], reads: [], writes: [], upstream, folders: this.#folders };
+    const command: Command = {
+      words: [],
+      assignments: [],
+      reads: [],
+      writes: [],
+      upstream,
+      folders: this.#folders,
+    };
     for (const redirect of redirects) {
       const target = redirect.type === "HereDoc" ? redirect.body : redirect.target;
       if (!target || (redirect.operator.endsWith("&") && /^\d*-?$/.test(target.text))) continue;
@@ -128,8 +136,14 @@ class Splitter {
     if (script ? script.some(({ dynamic }) => dynamic) : (file?.dynamic ?? true)) this.line.opaque = true;
     if (!script) return;
     const inner = this.visit(bash.parse(script.map(({ values }) => values[0]).join(" ")), command.upstream);
-    const isPlain = /^(?:eval|(?:ba)?sh -c) $/.test(`${command.words.slice(0, -1).map(({ text }) => text).join(" ")} `);
-    command.transparent = isPlain && inner.length > 0 && script.every(({ text, values }) => text === values[0]);
+    const isPlain = /^(?:eval|(?:ba)?sh -c) $/.test(
+      `${command.words
+        .slice(0, -1)
+        .map(({ text }) => text)
+        .join(" ")} `,
+    );
+    command.transparent =
+      isPlain && inner.length > 0 && script.every(({ text, values }) => text === values[0]);
   }
 
   #enter(target: Word | undefined): void {
@@ -170,8 +184,10 @@ class Splitter {
         return this.#variable(part.text.slice(1), part.text);
     }
     const from = this.visit(part, []);
-    if (part.type === "Glob" || part.type === "ExtendedGlob") return { ...known(part.text), glob: true, from };
-    if (part.type === "BraceExpansion") return { ...known(""), values: expandBraces(part.text), dynamic: from.length > 0, from };
+    if (part.type === "Glob" || part.type === "ExtendedGlob")
+      return { ...known(part.text), glob: true, from };
+    if (part.type === "BraceExpansion")
+      return { ...known(""), values: expandBraces(part.text), dynamic: from.length > 0, from };
     if (part.type !== "ParameterExpansion") return { ...known(part.text), dynamic: true, from };
     const variable = this.#variable(part.parameter, part.text);
     const dynamic = variable.dynamic || Boolean(part.operation ?? part.prefix ?? part.index);

@@ -16,7 +16,8 @@ export interface UsedPath {
 
 const MAX_GLOB_MATCHES = 5000;
 
-const TAKES_ONLY_TEXT = /^(?:echo|printf|basename|dirname|export|local|declare|alias|tr|expr|which|type|man)$/;
+const TAKES_ONLY_TEXT =
+  /^(?:echo|printf|basename|dirname|export|local|declare|alias|tr|expr|which|type|man)$/;
 const TAKES_PATTERN_FIRST = /^(?:[ef]?grep|rg|ag|ack|sed|[gm]?awk|jq|yq|git grep)$/;
 const TEXT_OPTION =
   /^(?:--(?:message|grep|author|title|body|exclude(?:-dir)?|include|ignore|glob|regexp|expression|filter|testNamePattern)|-i?(?:name|path|regex))$/;
@@ -42,7 +43,10 @@ export function usedPaths(command: Command, userHome: string): UsedPath[] {
     // `ls ~/.*` and `du /etc/*` learn nothing from what they happen to match.
     const glob = word.glob && (opened || use === "write");
     const named = !glob || /\w/.test(parse(word.text).base);
-    const paths = pathsOf({ ...word, glob, values: word.values.flatMap((value) => inside(value, userHome)) }, command);
+    const paths = pathsOf(
+      { ...word, glob, values: word.values.flatMap((value) => inside(value, userHome)) },
+      command,
+    );
     return paths.map((path) => ({ path, use, opened: opened && named }));
   };
   const operands = pathWords(command, name);
@@ -81,7 +85,10 @@ function commandName(command: Command): string {
 function pathWords(command: Command, name: string): Word[] {
   if (TAKES_ONLY_TEXT.test(name)) return [];
   // What a wrapper or an interpreter runs is judged in its own right.
-  const judgedElsewhere = new Set([...wrappedCommands(command).commands.flat(), ...(interpretationOf(command)?.code ?? [])]);
+  const judgedElsewhere = new Set([
+    ...wrappedCommands(command).commands.flat(),
+    ...(interpretationOf(command)?.code ?? []),
+  ]);
   if (name.startsWith("git ")) judgedElsewhere.add(argumentsOf(command)[0] as Word);
   const given = command.words.slice(1).filter((word) => !judgedElsewhere.has(word));
   const shortTextOption = SHORT_TEXT_OPTION.find(([program]) => program.test(name))?.[1];
@@ -91,7 +98,8 @@ function pathWords(command: Command, name: string): Word[] {
   );
   if (name === "xargs") return [...words, ...command.upstream.flatMap(echoedWords)];
   const patternIsFirst =
-    TAKES_PATTERN_FIRST.test(name) && !given.some(({ text }) => /^(?:-[a-zA-Z]*[ef]$|--(?:regexp|expression|file))/.test(text));
+    TAKES_PATTERN_FIRST.test(name) &&
+    !given.some(({ text }) => /^(?:-[a-zA-Z]*[ef]$|--(?:regexp|expression|file))/.test(text));
   const pattern = patternIsFirst ? words.find((word) => !isOption(word)) : undefined;
   return words.filter((word) => word !== pattern);
 }
@@ -123,7 +131,9 @@ function expandGlob(pattern: string): string[] {
     const matches = nameMatcher(name.replace(/\[[^\]]{1,100}\]/g, "?"));
     const isMatch = (entry: string) => matches(entry) && (name.startsWith(".") || !entry.startsWith("."));
     paths = paths
-      .flatMap((folder) => (/[*?[]/.test(name) ? entriesOf(folder).filter(isMatch) : [name]).map((entry) => join(folder, entry)))
+      .flatMap((folder) =>
+        (/[*?[]/.test(name) ? entriesOf(folder).filter(isMatch) : [name]).map((entry) => join(folder, entry)),
+      )
       .slice(0, MAX_GLOB_MATCHES);
   }
   return paths;
