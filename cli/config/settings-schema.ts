@@ -31,7 +31,8 @@ const modelSchema = z.object({
   maxOutputTokens: amount,
   requestBudget: amount,
   vision: flag,
-  price: section({ input: price, cachedInput: price, output: price }),
+  reasoningEffort: text,
+  price: section({ input: price, cachedInput: price, cacheWrite: price, output: price }),
 });
 
 export const settingsSchema = z.object({
@@ -41,8 +42,8 @@ export const settingsSchema = z.object({
   proxyUrl: text,
   /** By model id. */
   models: z.optional(z.record(z.string(), modelSchema)),
-  /** `maxWait` is in seconds. */
-  routing: section({ failover: list, maxWait: amount, embeddingModel: text }),
+  /** `maxWait` and `stallTimeout` are in seconds. */
+  routing: section({ failover: list, maxWait: amount, stallTimeout: amount, embeddingModel: text }),
   /** `fallback` records that the user chose the local model for when there is no key or proxy. */
   local: section({ fallback: flag, model: text }),
   permissions: section({

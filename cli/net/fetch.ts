@@ -67,7 +67,8 @@ async function send(url: URL, request: HttpRequest, proxy?: ForwardProxy): Promi
   }
 }
 
-function explain(error: unknown): string {
+/** A network error in words, with what to do where that is known. */
+export function explain(error: unknown): string {
   const code = codeOf(error) ?? "";
   if (CERTIFICATE_FAULT.test(code))
     return `${messageOf(error)}. If your network has its own certificate authority, name its PEM file in NODE_EXTRA_CA_CERTS.`;

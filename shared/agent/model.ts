@@ -79,6 +79,8 @@ export interface ModelInfo {
   limitKey: string;
   /** The most tokens that one request may hold, prompt and reply allowance together. */
   requestBudget: number;
+  /** How far a budget that is only a guess at a rate limit may be raised. */
+  contextWindow?: number;
   maxOutputTokens: number;
 }
 

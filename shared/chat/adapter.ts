@@ -28,6 +28,11 @@ export function argumentsOf(call: ToolCall): JsonObject {
   return isJsonObject(parsed) ? parsed : {};
 }
 
+/** Another model's failed call may have a name, such as `repo_browser.open_file`, that this provider refuses. */
+export function portableName({ name }: ToolCall): string {
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+}
+
 /** Nine letters and digits, the one shape of id that every server takes. */
 export function callId(serial = Math.floor(Math.random() * 36 ** 8)): string {
   return `c${serial.toString(36).padStart(8, "0")}`;

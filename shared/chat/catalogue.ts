@@ -2,7 +2,9 @@ import type { Usage } from "../agent/model.ts";
 
 // Every model id, limit and price. The `models` setting overrides an entry or adds one.
 
-export type Vendor = "groq" | "anthropic" | "openai";
+/** In the order that their keys are looked for. */
+export const VENDORS = ["groq", "anthropic", "openai"] as const;
+export type Vendor = (typeof VENDORS)[number];
 
 /** US dollars for a million tokens. */
 export interface Price {
@@ -27,6 +29,8 @@ export interface ModelSpec {
 
 /** What a free Groq key admits, for each organisation and model. */
 export const FREE_GROQ = { tokensPerMinute: 8_000, tokensPerDay: 200_000, visionOutputTokens: 800 };
+
+export const FREE_GROQ_PLAN = `Groq's free plan allows each model ${FREE_GROQ.tokensPerMinute / 1000},000 tokens a minute and ${FREE_GROQ.tokensPerDay / 1000},000 a day.`;
 
 const onGroq = { contextWindow: 131_072, requestBudget: FREE_GROQ.tokensPerMinute };
 const gptOss = { ...onGroq, maxOutputTokens: 65_536, reasoningEffort: "low" };
@@ -92,6 +96,10 @@ export const UNLISTED: Record<Vendor | "other", ModelSpec> = {
 
 export function listedModel(vendor: Vendor, id: string): ModelSpec | undefined {
   return Object.hasOwn(CATALOGUE[vendor], id) ? CATALOGUE[vendor][id] : undefined;
+}
+
+export function vendorOf(id: string | undefined): Vendor | undefined {
+  return VENDORS.find((vendor) => id !== undefined && listedModel(vendor, id));
 }
 
 /** In US dollars. Without a price or without usage, a request costs 0. */

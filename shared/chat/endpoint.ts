@@ -13,6 +13,8 @@ export interface Endpoint {
   fetch: Fetch;
   /** `source` is the flag, variable or file that gave it. */
   key?: { value: string; source: string };
+  /** Sent in place of the key as a bearer token. */
+  authHeaders?: Record<string, string>;
   /** How long the server may stay silent. */
   stallMs: number;
   advice?: Partial<Record<ModelErrorKind, string>>;
@@ -106,8 +108,9 @@ export function requestJson(
   });
 }
 
-export function jsonHeaders({ key }: Pick<Endpoint, "key">): Record<string, string> {
-  return { "content-type": "application/json", ...(key && { authorization: `Bearer ${key.value}` }) };
+export function jsonHeaders({ key, authHeaders }: Endpoint): Record<string, string> {
+  const auth = authHeaders ?? (key && { authorization: `Bearer ${key.value}` });
+  return { "content-type": "application/json", ...auth };
 }
 
 /** The error for a stream that ended before it said why. */

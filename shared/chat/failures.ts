@@ -71,7 +71,10 @@ export async function failureOf(response: HttpResponse): Promise<ModelError> {
   const text = await textOf(response);
   const isPage = response.headers.get("content-type")?.startsWith("text/html");
   const body = tryParseJson(text) ?? (isPage || !text.trim() ? {} : text);
-  return classifyFailure({ status: response.status, body, headers: response.headers });
+  const failure = classifyFailure({ status: response.status, body, headers: response.headers });
+  if (response.status === 404 && failure.kind === "bad_request" && !text.includes("images_unavailable"))
+    failure.details.advice = `Check the address: there is nothing at ${response.url}.`;
+  return failure;
 }
 
 function kindOf(status: number | undefined, codes: string[], message: string): ModelErrorKind {

@@ -1,7 +1,7 @@
 // What a client asks of a polycode proxy.
 import { type Model, ModelError, type PictureMaker } from "../agent/model.ts";
 import { AUTO_MODEL, HEADERS, PATHS, type Quota } from "../protocol/wire.ts";
-import { costOf, FREE_GROQ, listedModel, type Price, UNLISTED } from "./catalogue.ts";
+import { costOf, FREE_GROQ, FREE_GROQ_PLAN, listedModel, type Price, UNLISTED } from "./catalogue.ts";
 import { type Endpoint, requestJson } from "./endpoint.ts";
 import { numberOf } from "./failures.ts";
 import type { Fetch, HttpResponse } from "./http.ts";
@@ -11,11 +11,7 @@ import { requestPicture } from "./pictures.ts";
 /** The proxy may have a model on a slow processor behind it. */
 const STALL_MS = 300_000;
 
-const thousands = (tokens: number) => `${tokens / 1000},000`;
-const OWN_KEY =
-  "A key of your own (polycode login) skips the proxy and has its own plan's limits: " +
-  `on Groq's free plan, ${thousands(FREE_GROQ.tokensPerMinute)} tokens a minute ` +
-  `and ${thousands(FREE_GROQ.tokensPerDay)} a day for each model.`;
+const OWN_KEY = `A key of your own (polycode login) skips the proxy, and has its own plan's limits. ${FREE_GROQ_PLAN}`;
 
 /** Its `baseUrl` is the proxy's address. */
 export function proxyEndpoint(options: InstallOptions, stallMs = STALL_MS): Endpoint {
@@ -27,7 +23,7 @@ export function proxyEndpoint(options: InstallOptions, stallMs = STALL_MS): Endp
     advice: {
       turn_limit: OWN_KEY,
       rate_limit: OWN_KEY,
-      too_large: "A free Groq key would admit no larger request than 8,000 tokens either; a paid key would.",
+      too_large: `A paid key of your own (polycode login) admits larger requests. ${FREE_GROQ_PLAN}`,
     },
   };
 }
@@ -36,6 +32,9 @@ export interface HostedModelOptions {
   id?: string;
   /** What the proxy last said that one request may hold. */
   requestBudget?: number;
+  /** The user's own limit on a request. */
+  ceiling?: number;
+  maxOutputTokens?: number;
   /** Called when a reply names another budget, which `info` has by then. */
   onBudget?(requestBudget: number): void;
   priceOf?(model: string): Price | undefined;
@@ -44,15 +43,13 @@ export interface HostedModelOptions {
 export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): Model {
   const { id = AUTO_MODEL, onBudget, priceOf = (model) => listedModel("groq", model)?.price } = options;
   const spec = UNLISTED.groq;
-  const info = {
-    provider: "hosted",
-    id,
-    limitKey: `hosted ${proxy.baseUrl}`,
-    requestBudget: options.requestBudget ?? FREE_GROQ.tokensPerMinute,
-    maxOutputTokens: spec.maxOutputTokens,
-  };
+  const { ceiling = Infinity, maxOutputTokens = spec.maxOutputTokens } = options;
+  let admitted = options.requestBudget ?? FREE_GROQ.tokensPerMinute;
   return {
-    info,
+    get info() {
+      const requestBudget = Math.min(admitted, ceiling);
+      return { provider: "hosted", id, limitKey: `hosted ${proxy.baseUrl}`, requestBudget, maxOutputTokens };
+    },
     async complete(request, callOptions) {
       let headers: HttpResponse["headers"] | undefined;
       const fetch: Fetch = async (_url, http) => {
@@ -67,8 +64,8 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
         callOptions,
       );
       const budget = numberOf(headers?.get(HEADERS.requestBudget));
-      if (budget && budget !== info.requestBudget) {
-        info.requestBudget = budget;
+      if (budget && budget !== admitted) {
+        admitted = budget;
         onBudget?.(budget);
       }
       const model = headers?.get(HEADERS.model) ?? reply.model;

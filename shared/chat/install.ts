@@ -9,7 +9,11 @@ import { type Fetch, type HttpRequest, type HttpResponse, textOf } from "./http.
 export interface InstallStore {
   token(): string | undefined;
   /** Keeps what `obtain` gives and resolves to its token, unless somebody else has replaced `stale` meanwhile. */
-  replace(stale: string | undefined, obtain: () => Promise<Registration>): Promise<string>;
+  replace(
+    stale: string | undefined,
+    obtain: () => Promise<Registration>,
+    signal?: AbortSignal,
+  ): Promise<string>;
 }
 
 export interface InstallOptions {
@@ -44,14 +48,15 @@ export function installFetch({ proxyUrl, fetch, store, invite, tokenSource }: In
   }
 
   return async (url, request = {}) => {
+    const { signal } = request;
     const stored = store.token();
-    const token = stored ?? (await store.replace(undefined, () => register(request.signal)));
+    const token = stored ?? (await store.replace(undefined, () => register(signal), signal));
     const response = await fetch(url, withToken(request, token));
     if (response.status !== 401 || !stored) return response;
     const expired = (await errorCodeOf(response)) === "token_expired" ? token : undefined;
     return fetch(
       url,
-      withToken(request, await store.replace(token, () => register(request.signal, expired))),
+      withToken(request, await store.replace(token, () => register(signal, expired), signal)),
     );
   };
 }

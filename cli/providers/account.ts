@@ -1,0 +1,85 @@
+// Saving a key or a proxy, and asking after them: for the commands, the first-run menu, the REPL and the doctor.
+import type { Notify } from "../../shared/agent/events.ts";
+import type { Vendor } from "../../shared/chat/catalogue.ts";
+import { fetchQuota } from "../../shared/chat/hosted.ts";
+import { UsageError } from "../../shared/errors.ts";
+import type { Quota } from "../../shared/protocol/wire.ts";
+import { providerOfKey } from "../../shared/secrets.ts";
+import type { Config, Secret } from "../config/config.ts";
+import { saveSetting } from "../config/json-file.ts";
+import { saveSecret, secretsPath } from "../config/secrets-file.ts";
+import { serverFor } from "./endpoints.ts";
+import { readPresets } from "./presets.ts";
+import { proxyClient } from "./proxy.ts";
+import { listModels } from "./remote-model.ts";
+import { KEY_VARIABLES, type Selection, select } from "./selection.ts";
+
+const PATIENCE_MS = 15_000;
+export const MAX_KEY_LENGTH = 1_000;
+
+/** Saves a pasted key, or a pasted `NAME=key` line, in `secrets.env`. Nothing is sent anywhere. */
+export async function saveKey(home: string, pasted: string): Promise<{ provider: Vendor; file: string }> {
+  const key = pasted
+    .trim()
+    .replace(/^(export\s+)?[A-Z_]+\s*=\s*/, "")
+    .replace(/^(["'])(.*)\1$/, "$2");
+  if (!key) throw new UsageError("No key was given.");
+  const provider = key.startsWith("sk-or-") || key.length > MAX_KEY_LENGTH ? undefined : providerOfKey(key);
+  if (!provider)
+    throw new UsageError(
+      "That is not a key of Groq (gsk_), Anthropic (sk-ant-) or OpenAI (sk-). For another service, use --base-url with --api-key, or a preset.",
+    );
+  await saveSecret(home, KEY_VARIABLES[provider], key);
+  return { provider, file: secretsPath(home) };
+}
+
+/** Registers with the proxy, and saves its address only if that works. */
+export async function saveProxy(
+  config: Config,
+  url: string,
+  invite?: string,
+): Promise<{ url: string; quota: Quota }> {
+  const { endpoint } = proxyClient({ value: url, source: "--proxy" }, config, invite);
+  const quota = await fetchQuota({ ...endpoint, stallMs: PATIENCE_MS }, new AbortController().signal);
+  await saveSetting(config.home, ["proxyUrl"], endpoint.baseUrl);
+  return { url: endpoint.baseUrl, quota };
+}
+
+export async function currentSelection(
+  config: Config,
+  notify: Notify = () => {},
+): Promise<Selection | undefined> {
+  return select(config, await readPresets(config, notify));
+}
+
+/** Undefined when the route in use is not a proxy, which is then not contacted. */
+export async function readQuota(
+  config: Config,
+  signal = new AbortController().signal,
+): Promise<Quota | undefined> {
+  const selection = await currentSelection(config);
+  return selection?.provider === "hosted" && selection.address
+    ? quotaAt(selection.address, config, signal)
+    : undefined;
+}
+
+export function describeQuota({ limit, remaining, reset_at }: Quota, now = Date.now()): string {
+  const left = `${remaining} of ${limit} turns left this hour.`;
+  const minutes = Math.max(1, Math.ceil((Date.parse(reset_at ?? "") - now) / 60_000));
+  return minutes ? `${left} The next frees up in ${minutes} ${minutes === 1 ? "minute" : "minutes"}.` : left;
+}
+
+/** Proves the route's address and key without spending a turn or a token. Resolves to a sentence, or throws a `ModelError`. */
+export async function checkRoute(config: Config, signal = new AbortController().signal): Promise<string> {
+  const selection = await currentSelection(config);
+  if (!selection || selection.provider === "local") return "No server is needed.";
+  if (selection.provider === "hosted" && selection.address)
+    return describeQuota(await quotaAt(selection.address, config, signal));
+  const { wire, endpoint } = serverFor(selection, config);
+  const { length } = await listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
+  return `${endpoint.name} answers, and lists ${length} ${length === 1 ? "model" : "models"}.`;
+}
+
+function quotaAt(address: Secret, config: Config, signal: AbortSignal): Promise<Quota> {
+  return fetchQuota({ ...proxyClient(address, config).endpoint, stallMs: PATIENCE_MS }, signal);
+}

@@ -1,0 +1,91 @@
+// Ollama's own chat API. Its Chat Completions one cannot set the context size, and drops what does not fit in silence.
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
+import type { CallOptions, Message, ToolCall } from "../../shared/agent/model.ts";
+import {
+  type Adapter,
+  argumentsOf,
+  callId,
+  type Target,
+  type UnpricedReply,
+} from "../../shared/chat/adapter.ts";
+import { chatTools } from "../../shared/chat/chat-request.ts";
+import { attempt, jsonHeaders, unfinished } from "../../shared/chat/endpoint.ts";
+import { classifyFailure } from "../../shared/chat/failures.ts";
+import type { JsonObject } from "../../shared/json.ts";
+
+interface Line {
+  error?: string;
+  message?: {
+    content?: string;
+    thinking?: string;
+    tool_calls?: { id?: string; function: { name: string; arguments?: JsonObject | null } }[];
+  };
+  done?: boolean;
+  done_reason?: string;
+  prompt_eval_count?: number;
+  eval_count?: number;
+}
+
+export function ollamaAdapter({ endpoint, model, spec }: Target): Adapter {
+  return (request, { signal, onEvent }) =>
+    attempt(endpoint, signal, async (fetch) => {
+      const system = request.system ? [{ role: "system", content: request.system }] : [];
+      const body = JSON.stringify({
+        model,
+        messages: [...system, ...request.messages.map(ollamaMessage)],
+        tools: chatTools(request.tools),
+        truncate: false,
+        shift: false,
+        options: { num_ctx: spec.contextWindow, num_predict: request.maxOutputTokens },
+      });
+      const response = await fetch(`${endpoint.baseUrl}/api/chat`, {
+        method: "POST",
+        headers: jsonHeaders(endpoint),
+        body,
+      });
+      // readline leaves its input's error unhandled once the loop has ended.
+      const input = Readable.from(response.body ?? []).on("error", () => {});
+      return readReply(createInterface({ input }), model, onEvent);
+    });
+}
+
+function ollamaMessage(message: Message) {
+  const { role, text: content } = message;
+  if (message.role === "user") return { role, content, images: message.images?.map(({ base64 }) => base64) };
+  if (message.role === "tool")
+    return { role, content, tool_name: message.name, tool_call_id: message.callId };
+  const calls = message.toolCalls.map((call) => ({
+    id: call.id,
+    function: { name: call.name, arguments: argumentsOf(call) },
+  }));
+  return { role, content, tool_calls: calls.length > 0 ? calls : undefined };
+}
+
+async function readReply(
+  lines: AsyncIterable<string>,
+  model: string,
+  onEvent: CallOptions["onEvent"],
+): Promise<UnpricedReply> {
+  const toolCalls: ToolCall[] = [];
+  let text = "";
+  let last: Line = {};
+  for await (const line of lines) {
+    if (!line.trim()) continue;
+    last = JSON.parse(line);
+    if (last.error) throw classifyFailure({ body: last.error });
+    const { content, thinking, tool_calls } = last.message ?? {};
+    if (thinking) onEvent({ type: "reasoning_delta", text: thinking });
+    if (content) onEvent({ type: "text_delta", text: content });
+    text += content ?? "";
+    for (const { id, function: call } of tool_calls ?? [])
+      toolCalls.push({
+        id: id || callId(),
+        name: call.name,
+        arguments: JSON.stringify(call.arguments ?? {}),
+      });
+  }
+  if (!last.done) throw unfinished();
+  const usage = { input: last.prompt_eval_count ?? 0, output: last.eval_count ?? 0 };
+  return { text, toolCalls, finish: last.done_reason === "length" ? "length" : "stop", model, usage };
+}

@@ -1,0 +1,68 @@
+import type { Model } from "../../shared/agent/model.ts";
+import { listedModel } from "../../shared/chat/catalogue.ts";
+import type { Endpoint } from "../../shared/chat/endpoint.ts";
+import { hostedModel, proxyEndpoint } from "../../shared/chat/hosted.ts";
+import type { InstallStore } from "../../shared/chat/install.ts";
+import { AUTO_MODEL } from "../../shared/protocol/wire.ts";
+import type { Config, Secret } from "../config/config.ts";
+import { openInstall } from "../config/installs.ts";
+import { createFetch } from "../net/fetch.ts";
+import { baseUrlOf } from "./address.ts";
+import { stallMsOf } from "./endpoints.ts";
+import type { Limits } from "./selection.ts";
+
+const TOKEN_VARIABLE = "POLYCODE_INSTALL_TOKEN";
+
+export interface ProxyClient {
+  endpoint: Endpoint;
+  model(id?: string, limits?: Limits): Model;
+  /** The proxy picks its vision model by itself, but that model has a budget of its own. */
+  visionModel(): Model;
+}
+
+export function proxyClient(address: Secret, config: Config, invite?: string): ProxyClient {
+  const proxyUrl = baseUrlOf(address, /(\/openai)?\/v1$/);
+  const install = openInstall(config.home, proxyUrl);
+  // Like a key, the user's token and invite are for the proxy that they set up, not for any --base-url.
+  const secret = (name: string) => (address.source === "--base-url" ? undefined : config.secret(name));
+  const token = secret(TOKEN_VARIABLE);
+  const endpoint = proxyEndpoint(
+    {
+      proxyUrl,
+      fetch: createFetch(config.env),
+      store: token ? inMemory(token.value) : install,
+      tokenSource: token?.source,
+      invite: invite ?? secret("POLYCODE_INVITE_CODE")?.value,
+    },
+    stallMsOf(config),
+  );
+
+  function model(id: string, budgetName: string, limits?: Limits): Model {
+    const own = config.settings.models?.[id];
+    return hostedModel(endpoint, {
+      id,
+      requestBudget: install.budget(budgetName),
+      ceiling: limits?.requestBudget ?? limits?.contextWindow ?? own?.requestBudget ?? own?.contextWindow,
+      maxOutputTokens: limits?.maxOutputTokens ?? own?.maxOutputTokens,
+      onBudget: (tokens) => install.saveBudget(budgetName, tokens),
+      priceOf: (used) => ({ ...listedModel("groq", used)?.price, ...config.settings.models?.[used]?.price }),
+    });
+  }
+
+  return {
+    endpoint,
+    model: (id = AUTO_MODEL, limits) => model(id, id, limits),
+    visionModel: () => model(AUTO_MODEL, "vision"),
+  };
+}
+
+function inMemory(given: string): InstallStore {
+  let token = given;
+  return {
+    token: () => token,
+    async replace(_stale, obtain) {
+      ({ token } = await obtain());
+      return token;
+    },
+  };
+}
