@@ -52,6 +52,18 @@ export async function currentSelection(
   return select(config, await readPresets(config, notify));
 }
 
+/** Where prompts go now, and why, or else what stands in the way. */
+export async function describeRoute(config: Config): Promise<string> {
+  try {
+    const selection = await currentSelection(config);
+    if (selection) return `Route: ${selection.provider}, from ${selection.source}.`;
+    return "No key or proxy is set. Run polycode login, polycode login --proxy URL, or polycode --local.";
+  } catch (error) {
+    if (error instanceof UsageError) return error.message;
+    throw error;
+  }
+}
+
 /** Undefined when the route in use is not a proxy, which is then not contacted. */
 export async function readQuota(
   config: Config,
