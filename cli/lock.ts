@@ -1,26 +1,27 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { codeOf } from "../shared/errors.ts";
 import { ifExists } from "./files.ts";
 import { sha256 } from "./sha256.ts";
 
-// A lock is a folder of claims, each an empty file named for its process. Whoever finds their claim alone
-// there holds the lock. No name is used twice, so removing a dead owner's claim can never remove a live
-// one, which is the race in locks that are a single file.
+// To take a lock, a process puts an empty file named `<lock>.<claim>` beside it, and holds it if no other
+// claim is there. No claim is made twice, so removing a dead owner's can never remove a live one, which is
+// the race in locks that are a single file.
 
-const CLAIM = /^(\d+)\.(\d*)\.(\w+)\.[\w-]+$/;
+/** Process id, start time, machine, and a random part. */
+const CLAIM = /^(\d+)\.(\d*)\.(\w+)\.\w+$/;
 const DEFAULT_WAIT_MS = 30_000;
 
 export class LockBusy extends Error {
   override readonly name = "LockBusy";
 
   constructor(
-    readonly path: string,
     readonly pid: number,
+    readonly claim: string,
   ) {
-    super(`Process ${pid} holds ${path}. Wait for it, or remove that folder if the process is gone.`);
+    super(`Process ${pid} holds a lock. Wait for it, or remove ${claim} if that process is gone.`);
   }
 }
 
@@ -37,48 +38,37 @@ export function withLock<T>(path: string, work: () => T): T {
 /** Blocks until the lock is free and returns its release. Throws `LockBusy` after `waitMs`. */
 export function acquireLock(path: string, waitMs = DEFAULT_WAIT_MS): () => void {
   const { started, machine } = identity();
-  const name = `${process.pid}.${started}.${machine}.${randomUUID()}`;
-  const release = () => {
-    ifExists(() => fs.unlinkSync(join(path, name)));
-    try {
-      fs.rmdirSync(path);
-    } catch {
-      // Another claim is in it already.
-    }
-  };
+  const claim = `${path}.${process.pid}.${started}.${machine}.${randomUUID().slice(0, 8)}`;
+  const release = () => ifExists(() => fs.unlinkSync(claim));
   const deadline = process.uptime() + waitMs / 1000;
+  fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   for (let attempt = 1; ; attempt++) {
-    if (!stake(path, name)) continue;
-    const rival = lockHolder(path, name);
-    if (rival === undefined) return release;
+    fs.writeFileSync(claim, "", { mode: 0o600 });
+    const rival = liveClaim(path, basename(claim));
+    if (!rival) return release;
     release();
-    if (process.uptime() >= deadline) throw new LockBusy(path, rival);
+    if (process.uptime() >= deadline) throw new LockBusy(rival.pid, rival.claim);
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Math.random() * Math.min(2 * attempt, 25));
   }
 }
 
-/** The id of the live process that holds a lock, if any. Claims of dead processes are cleared on the way. */
-export function lockHolder(path: string, exceptClaim?: string): number | undefined {
-  for (const name of ifExists(() => fs.readdirSync(path)) ?? []) {
-    const [, pid, started, machine] = CLAIM.exec(name) ?? [];
-    if (name === exceptClaim || pid === undefined) continue;
-    // A process on another machine or in another container cannot be shown to be dead.
-    if (machine !== identity().machine || isAlive(Number(pid), started)) return Number(pid);
-    fs.rmSync(join(path, name), { force: true });
-  }
-  return undefined;
+/** The id of the live process that holds a lock, if any. */
+export function lockHolder(path: string): number | undefined {
+  return liveClaim(path)?.pid;
 }
 
-/** False when a release removed the folder in between. */
-function stake(path: string, name: string): boolean {
-  try {
-    fs.mkdirSync(path, { recursive: true, mode: 0o700 });
-    fs.writeFileSync(join(path, name), "", { mode: 0o600 });
-    return true;
-  } catch (error) {
-    if (codeOf(error) === "ENOENT" && fs.existsSync(join(path, ".."))) return false;
-    throw error;
+/** Clears the claims of dead processes on the way. */
+function liveClaim(path: string, except?: string): { pid: number; claim: string } | undefined {
+  const prefix = `${basename(path)}.`;
+  for (const name of ifExists(() => fs.readdirSync(dirname(path))) ?? []) {
+    const [, pid, started, machine] = CLAIM.exec(name.slice(prefix.length)) ?? [];
+    if (!name.startsWith(prefix) || name === except || pid === undefined) continue;
+    const claim = join(dirname(path), name);
+    // A process on another machine or in another container cannot be shown to be dead.
+    if (machine !== identity().machine || isAlive(Number(pid), started)) return { pid: Number(pid), claim };
+    fs.rmSync(claim, { force: true });
   }
+  return undefined;
 }
 
 let self: { started: string; machine: string } | undefined;

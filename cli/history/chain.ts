@@ -1,5 +1,4 @@
 import * as fs from "node:fs";
-import { codeOf } from "../../shared/errors.ts";
 import { draftRow, MAX_ROW_BYTES, type Row, type RowContent, toLine } from "../../shared/history/row.ts";
 import { withLock } from "../lock.ts";
 import { sha256 } from "../sha256.ts";
@@ -13,13 +12,14 @@ import {
   readLines,
   rowOn,
   textBefore,
+  writeHead,
 } from "./log-files.ts";
 
 export type Entry = RowContent & Pick<Row, "session" | "parent">;
 
 /** Adds a row to the log, first making good whatever a crash left behind. Safe across processes. */
 export function appendRow(home: string, entry: Entry): Row {
-  return withLock(historyPath(home, "lock"), () => {
+  return withLock(historyPath(home, "locks", "log"), () => {
     const time = new Date().toISOString();
     const today = `${time.slice(0, 10)}.jsonl`;
     const files = dayFiles(home);
@@ -97,16 +97,4 @@ function appendAtomically(path: string, text: string): void {
   else fs.writeFileSync(copy, "", { mode: 0o600 });
   fs.appendFileSync(copy, text);
   fs.renameSync(copy, path);
-}
-
-function writeHead(home: string, head: Head): Head {
-  const path = historyPath(home, "HEAD");
-  fs.writeFileSync(`${path}.new`, `${JSON.stringify(head)}\n`, { mode: 0o600 });
-  try {
-    fs.renameSync(`${path}.new`, path);
-  } catch (error) {
-    // Windows refuses while a reader has HEAD open. The next writer adopts the rows beyond it.
-    if (process.platform !== "win32" || codeOf(error) !== "EPERM") throw error;
-  }
-  return head;
 }

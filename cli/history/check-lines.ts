@@ -1,4 +1,5 @@
 import { canonicalForm, MAX_DEPTH, MAX_ROW_BYTES, type Row } from "../../shared/history/row.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
 import { sha256 } from "../sha256.ts";
 import { type Line, rowOn } from "./log-files.ts";
 
@@ -22,7 +23,15 @@ export interface Verdict {
 }
 
 export function describeFinding({ file, line, message }: Finding): string {
-  return `${file}:${line}: ${message}`;
+  return oneLine(`${file}:${line}: ${message}`, 1000);
+}
+
+export function describeVerdict({ rows, head, breaks, notes }: Verdict): string {
+  return [
+    ...breaks.map((found, at) => `${at === 0 ? "BROKEN" : "also"}: ${describeFinding(found)}`),
+    ...(breaks.length > 0 ? [] : [head ? `OK: ${rows} rows, head ${head}` : "OK: the history is empty"]),
+    ...notes.map((note) => `note: ${describeFinding(note)}`),
+  ].join("\n");
 }
 
 /** Checks what holds for every kind of history file: each line is a row, and each row matches its hash. */

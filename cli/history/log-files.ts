@@ -35,6 +35,23 @@ export function readHead(home: string): Head | undefined {
   return (hash === null || typeof hash === "string") && typeof file === "string" ? { hash, file } : undefined;
 }
 
+/** One small write, which a kill cannot split. */
+export function writeHead(home: string, head: Head): Head {
+  overwrite(historyPath(home, "HEAD"), `${JSON.stringify(head)}\n`);
+  return head;
+}
+
+/** Keeps the file's blocks. Renaming over it or emptying it first frees them, which can take milliseconds. */
+export function overwrite(path: string, text: string): void {
+  const fd = fs.openSync(path, fs.constants.O_WRONLY | fs.constants.O_CREAT, 0o600);
+  try {
+    fs.writeFileSync(fd, text);
+    fs.ftruncateSync(fd, Buffer.byteLength(text));
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
 export interface Line {
   /** Without the newline. Empty for a line above the size limit, at which reading stops. */
   bytes: Buffer;

@@ -14,7 +14,7 @@ import {
   type SessionEntry,
   type Span,
 } from "./index-entries.ts";
-import { dayFiles, historyPath, readLines, rowOn, textBefore } from "./log-files.ts";
+import { dayFiles, historyPath, overwrite, readLines, rowOn, textBefore } from "./log-files.ts";
 
 // The index is a cache of the log. Writers never touch it: each reader first adds the rows written since
 // the last one, so its cost follows what is new and not what is there.
@@ -45,7 +45,7 @@ export class StaleIndex extends Error {
 export function withIndex<T>(home: string, query: (index: LogIndex) => T): T {
   // With no log there is nothing to cache, and nothing is created.
   if (!fs.existsSync(historyPath(home))) return query(new LogIndex(home));
-  return withLock(historyPath(home, "cache.lock"), () => {
+  return withLock(historyPath(home, "locks", "cache"), () => {
     try {
       return query(new LogIndex(home).update());
     } catch (error) {
@@ -132,12 +132,12 @@ export class LogIndex {
     addToProject(this.project(session.folder), session.id, finishedTurn);
   }
 
-  /** The cursor goes first and comes back last, so that a crash in between leads to a rebuild. */
+  /** The cursor is voided first and written last, so that a crash in between leads to a rebuild. */
   #save(cursor: Cursor): void {
     fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    fs.rmSync(join(this.#folder, CURSOR), { force: true });
+    overwrite(join(this.#folder, CURSOR), "null");
     for (const [name, document] of [...this.#documents, [CURSOR, cursor] as const])
-      fs.writeFileSync(join(this.#folder, name), JSON.stringify(document), { mode: 0o600 });
+      overwrite(join(this.#folder, name), JSON.stringify(document));
   }
 
   #fingerprint(file: string, offset: number): string {

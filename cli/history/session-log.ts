@@ -80,7 +80,7 @@ function becomeWriter(home: string, id: string): () => void {
   } catch (error) {
     if (!(error instanceof LockBusy)) throw error;
     throw new UsageError(
-      `Session ${id} is open in process ${error.pid}. Close it there, or remove ${error.path} if that process is gone.`,
+      `Session ${id} is open in process ${error.pid}. Close it there, or remove ${error.claim} if that process is gone.`,
     );
   }
 }

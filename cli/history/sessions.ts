@@ -47,7 +47,7 @@ export function hasSession(home: string, id: string): boolean {
 }
 
 export function sessionLockPath(home: string, id: string): string {
-  return historyPath(home, "writers", id);
+  return historyPath(home, "locks", id);
 }
 
 /** The process that has a session open for writing, if any. */
@@ -72,16 +72,8 @@ export function readSession(home: string, id: string): StoredSession {
     const entry = index.session(id);
     if (!entry)
       throw new UsageError(`There is no session ${oneLine(id)}. \`polycode --history\` lists them.`);
-    const { imported, local } = lineageOf(home, index, entry);
-    // Provider state from a stranger's file would be sent on unread.
-    const foreign = eventsOf(imported).map((event) =>
-      event.type === "message" ? { ...event, native: undefined } : event,
-    );
-    return {
-      ...summaryOf(entry),
-      lineage: [...imported, ...local],
-      events: [...foreign, ...eventsOf(local)],
-    };
+    const lineage = lineageOf(home, index, entry);
+    return { ...summaryOf(entry), lineage, events: eventsOf(lineage) };
   });
 }
 
@@ -95,14 +87,14 @@ export function forkSession({ home, cwd }: Place, id: string): string {
 }
 
 /** Goes back through forks, as far as an import or as pruning allows. */
-function lineageOf(home: string, index: LogIndex, entry: SessionEntry): { imported: Row[]; local: Row[] } {
+function lineageOf(home: string, index: LogIndex, entry: SessionEntry): Row[] {
   let local = ownRows(home, entry);
   const seen = new Set([entry.id]);
   for (let first = local[0]; first?.parent; first = local[0]) {
     const { type, data, parent } = first;
     if (type === "import") {
       const path = importedPath(home, data.export);
-      return { imported: existsSync(path) ? loadVerified(path).rows.slice(0, -1) : [], local };
+      return existsSync(path) ? loadVerified(path).rows.slice(0, -1).concat(local) : local;
     }
     const source = index.session(String(data.forked_from));
     if (!source || seen.has(source.id)) break;
@@ -110,7 +102,7 @@ function lineageOf(home: string, index: LogIndex, entry: SessionEntry): { import
     const rows = ownRows(home, source);
     local = rows.slice(0, rows.findIndex(({ hash }) => hash === parent) + 1).concat(local);
   }
-  return { imported: [], local };
+  return local;
 }
 
 function ownRows(home: string, entry: SessionEntry): Row[] {

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join, posix } from "node:path";
 import type { Workspace } from "../../shared/files/workspace.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
 import { ifExists, readText, writePrivate } from "../files.ts";
 import { sha256 } from "../sha256.ts";
 import type { Place } from "./sessions.ts";
@@ -90,6 +91,15 @@ export async function undoLastTurn(
     if (plan.length > 0) return plan.map(({ note, outcome }) => ({ path: note.path, outcome }));
   }
   return [];
+}
+
+export function describeUndo(files: readonly UndoneFile[]): string {
+  const lines = files.map(
+    ({ path, outcome }) =>
+      `${outcome} ${oneLine(path, 300)}${outcome === "kept" ? " (it changed since)" : ""}`,
+  );
+  if (files.length === 0) lines.push("Nothing to undo in this folder.");
+  return [...lines, "Only file tools are undone: what shell commands did cannot be."].join("\n");
 }
 
 async function stateOf(workspace: Workspace, note: UndoNote) {

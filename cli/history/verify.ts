@@ -1,19 +1,15 @@
 import * as fs from "node:fs";
 import { UsageError } from "../../shared/errors.ts";
 import type { Row } from "../../shared/history/row.ts";
-import { oneLine } from "../../shared/terminal-text.ts";
 import { describeFinding, LineChecker, type Verdict } from "./check-lines.ts";
-import { dayFiles, historyPath, readHead, readLines } from "./log-files.ts";
+import { dayFiles, type Head, historyPath, readHead, readLines } from "./log-files.ts";
 
 const MAX_LOADED_BYTES = 256 * 2 ** 20;
 
 /** Checks the whole log, in flat memory and without holding up writers. */
 export function verifyLog(home: string): Verdict {
   // HEAD is read before the rows, so that a row written meanwhile is merely beyond it.
-  let head = readHead(home);
-  const files = dayFiles(home);
-  head ??= readHead(home);
-
+  const { head, files } = steadyHead(home);
   const checker = new LineChecker();
   let sawHead = head?.hash === null;
   for (const file of files) {
@@ -38,6 +34,15 @@ export function verifyLog(home: string): Verdict {
   else if (head && !sawHead && head.file === files.at(-1)) checker.failAtEnd(cut);
   else if (head && !sawHead) checker.fail(cut, 1, headPath);
   return checker.verdict;
+}
+
+/** Reads until no writer has come in between, so that it needs no lock and works on a read-only copy. */
+function steadyHead(home: string): { head?: Head; files: string[] } {
+  for (;;) {
+    const head = readHead(home);
+    const files = dayFiles(home);
+    if (readHead(home)?.hash === head?.hash) return { head, files };
+  }
 }
 
 function checkLogLink(checker: LineChecker, row: Row, whenPruned: string): void {
@@ -115,6 +120,6 @@ export function loadVerified(path: string): { kind: FileVerdict["kind"]; rows: R
   const rows: Row[] = [];
   const { kind, breaks } = verifyFile(path, (row) => rows.push(row));
   const [first] = breaks;
-  if (first) throw new Error(`${oneLine(describeFinding(first), 1000)}. Get an unchanged copy of the file.`);
+  if (first) throw new Error(`${describeFinding(first)}. Get an unchanged copy of the file.`);
   return { kind, rows };
 }

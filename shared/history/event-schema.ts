@@ -1,12 +1,13 @@
 import * as z from "zod/mini";
 import { isRecorded, type RecordedEvent } from "../agent/events.ts";
-import { isJsonObject, type Json, type JsonObject } from "../json.ts";
+import { isJsonObject, type JsonObject } from "../json.ts";
 import type { RowContent } from "./row.ts";
 
 function eventSchema() {
   const text = z.string();
   const count = z.number();
   const mark = z.optional(z.literal(true));
+  const agent = z.optional(text);
   const substrate = z.enum(["agent", "chat", "image", "ask"]);
   return z.discriminatedUnion("type", [
     z.object({
@@ -24,6 +25,7 @@ function eventSchema() {
     }),
     z.object({
       type: z.literal("message"),
+      agent,
       text,
       tool_calls: z.array(z.object({ id: text, name: text, arguments: text })),
       route: text,
@@ -31,10 +33,10 @@ function eventSchema() {
       usage: z.optional(
         z.object({ input: count, output: count, cached: z.optional(count), cache_write: z.optional(count) }),
       ),
-      native: z.optional(z.object({ format: text, model: text, data: z.custom<Json>() })),
     }),
     z.object({
       type: z.literal("tool_call"),
+      agent,
       call_id: text,
       name: text,
       arguments: z.custom<JsonObject>(isJsonObject),
@@ -43,6 +45,7 @@ function eventSchema() {
     }),
     z.object({
       type: z.literal("tool_result"),
+      agent,
       call_id: text,
       name: text,
       text,
@@ -53,6 +56,7 @@ function eventSchema() {
     }),
     z.object({
       type: z.literal("compaction"),
+      agent,
       stage: z.enum(["tool_output", "summary"]),
       kept_steps: count,
       summary: z.optional(text),

@@ -7,17 +7,18 @@ async function seal(fields: Omit<Row, "v" | "hash">, sha256: AsyncSha256): Promi
   return { ...draft, hash: await sha256(canonicalForm(draft)) };
 }
 
-/** An export file: a session's rows unchanged, then an `export` row that gives their head and count. */
-export async function formatExport(rows: readonly Row[], sha256: AsyncSha256): Promise<string> {
+/** The `export` row, which gives the head and count of the rows before it. */
+export async function closingRow(rows: readonly Row[], sha256: AsyncSha256): Promise<Row> {
   const last = rows.at(-1);
   if (!last) throw new Error("There is nothing to export yet.");
   const data = { session: last.session, head: last.hash, count: rows.length };
   const time = new Date().toISOString();
-  const end = await seal(
-    { time, session: null, type: "export", data, prev: null, parent: last.hash },
-    sha256,
-  );
-  return [...rows, end].map(toLine).join("");
+  return seal({ time, session: null, type: "export", data, prev: null, parent: last.hash }, sha256);
+}
+
+/** An export file: a session's rows unchanged, and then the closing row. */
+export async function formatExport(rows: readonly Row[], sha256: AsyncSha256): Promise<string> {
+  return [...rows, await closingRow(rows, sha256)].map(toLine).join("");
 }
 
 /** The export of a session that no log holds, such as one in a browser. It should open with a `session` event. */

@@ -1,28 +1,24 @@
-import type { MessageEvent, RecordedEvent } from "../agent/events.ts";
+import type { RecordedEvent } from "../agent/events.ts";
+import type { ToolCall } from "../agent/model.ts";
 import { type Json, type JsonObject, tryParseJson } from "../json.ts";
 import { MAX_DEPTH, type Redact, type RowContent } from "./row.ts";
 
 /** An event as a row stores it: every string well-formed and redacted, and nothing that a reader would refuse. */
 export function recordOf(event: RecordedEvent, redact: Redact): RowContent {
-  const { type, ...data } = event.type === "message" ? storableMessage(event, redact) : event;
+  const stored =
+    event.type === "message"
+      ? { ...event, tool_calls: event.tool_calls.map((call) => redactArguments(call, redact)) }
+      : event;
+  const { type, ...data } = stored;
   return { type, data: clean(data, redact, MAX_DEPTH - 1) as JsonObject };
 }
 
-function storableMessage(message: MessageEvent, redact: Redact): MessageEvent {
-  const cleaned = (value: unknown) => JSON.stringify(clean(value, redact, MAX_DEPTH - 2));
-  const isClean = (value: unknown) => cleaned(value) === JSON.stringify(value);
-  return {
-    ...message,
-    // Arguments are JSON in a string, where escaping can hide a secret from a pattern.
-    tool_calls: message.tool_calls.map((call) => {
-      const parsed = tryParseJson(call.arguments) ?? null;
-      const redacted = cleaned(parsed);
-      const unredacted = JSON.stringify(clean(parsed, (text) => text, MAX_DEPTH - 2));
-      return redacted === unredacted ? call : { ...call, arguments: redacted };
-    }),
-    // A signed block with one character changed would be refused by its provider.
-    native: message.native && isClean(message.native) ? message.native : undefined,
-  };
+/** Arguments are JSON in a string, where escaping can hide a secret from a pattern. */
+function redactArguments(call: ToolCall, redact: Redact): ToolCall {
+  const parsed = tryParseJson(call.arguments);
+  const redacted = JSON.stringify(clean(parsed, redact, MAX_DEPTH));
+  const untouched = JSON.stringify(clean(parsed, (text) => text, MAX_DEPTH));
+  return redacted === untouched ? call : { ...call, arguments: redacted };
 }
 
 function clean(value: unknown, redact: Redact, depthLeft: number): Json {

@@ -1,0 +1,21 @@
+import { oneLine } from "../../shared/terminal-text.ts";
+import { resolvePaths } from "../config/paths.ts";
+import { listSessions } from "../history/sessions.ts";
+import type { Context } from "./command.ts";
+
+const SHOWN_IN_A_TERMINAL = 20;
+
+export function showHistory(context: Context): void {
+  const { stdout, stderr } = context;
+  const sessions = listSessions({ home: resolvePaths(context).home });
+  const shown = stdout.isTTY ? sessions.slice(0, SHOWN_IN_A_TERMINAL) : sessions;
+  const lines = shown.map(({ id, updated, turns, folder, firstPrompt }) => {
+    const count = `${turns} ${turns === 1 ? "turn " : "turns"}`.padStart(9);
+    const time = `${oneLine(updated.slice(0, 16).replace("T", " "))}Z`;
+    return `${id}  ${time}${count}  ${oneLine(folder, 300)}  ${oneLine(firstPrompt, 60)}\n`;
+  });
+  stdout.write(lines.join(""));
+  if (sessions.length === 0) stderr.write("No sessions yet.\n");
+  else if (shown.length < sessions.length)
+    stderr.write(`The newest ${shown.length} of ${sessions.length} sessions. Pipe this to see them all.\n`);
+}

@@ -1,0 +1,96 @@
+import { UsageError } from "../../shared/errors.ts";
+import { closingRow, formatExport } from "../../shared/history/export.ts";
+import { toMarkdown } from "../../shared/history/markdown.ts";
+import { type Row, toLine } from "../../shared/history/row.ts";
+import { isSessionId, newSessionId } from "../../shared/history/session-id.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import { writePrivate } from "../files.ts";
+import { withLock } from "../lock.ts";
+import { sha256 } from "../sha256.ts";
+import { appendRow } from "./chain.ts";
+import { gitCommit } from "./git-commit.ts";
+import { hashOf, historyPath } from "./log-files.ts";
+import { hasSession, type Place, readSession } from "./sessions.ts";
+import { importedPath, loadVerified } from "./verify.ts";
+
+export type ExportFormat = "jsonl" | "markdown";
+
+export interface Recording {
+  id: string;
+  rows: Row[];
+  /** The last row of the export that it came from. */
+  exportRow?: Row;
+}
+
+/** A session as the text of a file. */
+export async function exportSession(
+  home: string,
+  id: string,
+  format: ExportFormat = "jsonl",
+): Promise<string> {
+  const { lineage, events } = readSession(home, id);
+  return format === "markdown"
+    ? toMarkdown(id, events)
+    : formatExport(intact({ id, rows: lineage }).rows, sha256);
+}
+
+export function exportFileName(id: string, format: ExportFormat): string {
+  return `polycode-${id.slice(0, 8)}.${format === "markdown" ? "md" : "jsonl"}`;
+}
+
+/** A session of this home. Throws if its rows have been changed. */
+export function recordingOf(home: string, id: string): Recording {
+  return intact({ id, rows: readSession(home, id).lineage });
+}
+
+/** The session in an export, or each one in a day's file; with `only`, that one. Throws unless the file verifies. */
+export function recordingsIn(path: string, only?: string): Recording[] {
+  const { kind, rows } = loadVerified(path);
+  const exportRow = kind === "export" ? rows.pop() : undefined;
+  const bySession = new Map<string, Row[]>();
+  for (const row of rows) {
+    const id = exportRow ? String(exportRow.data.session) : row.session;
+    if (id === null || (only !== undefined && id !== only)) continue;
+    if (!bySession.get(id)?.push(row)) bySession.set(id, [row]);
+  }
+  if (bySession.size === 0)
+    throw new UsageError(`${path} holds no session${only ? ` ${oneLine(only)}` : ""}.`);
+  return Array.from(bySession, ([id, rows]) => intact({ id, rows, exportRow }));
+}
+
+export function theOnly([first, ...rest]: Recording[]): Recording {
+  if (first && rest.length === 0) return first;
+  const ids = [first, ...rest].slice(0, 20).map((recording) => `\n  ${oneLine(recording?.id ?? "")}`);
+  throw new UsageError(
+    `The file holds ${rest.length + 1} sessions. Choose one with --session:${ids.join("")}`,
+  );
+}
+
+/**
+ * Makes a session from elsewhere resumable in `cwd`, and returns its id. It keeps its own id unless this
+ * home already has a session by that one.
+ */
+export async function importSession(
+  { home, cwd }: Place,
+  { id, rows, exportRow }: Recording,
+): Promise<string> {
+  const end = exportRow ?? (await closingRow(rows, sha256));
+  writePrivate(importedPath(home, end.hash), [...rows, end].map(toLine).join(""));
+  return withLock(historyPath(home, "locks", "import"), () => {
+    const session = isSessionId(id) && !hasSession(home, id) ? id : newSessionId();
+    const data = { export: end.hash, folder: cwd, git_commit: gitCommit(cwd) };
+    appendRow(home, { session, type: "import", data, parent: rows.at(-1)?.hash ?? null });
+    return session;
+  });
+}
+
+function intact(recording: Recording): Recording {
+  const { id, rows } = recording;
+  const isBroken = (row: Row, at: number) =>
+    hashOf(row) !== row.hash || (at > 0 && row.parent !== rows[at - 1]?.hash);
+  if (rows.some(isBroken))
+    throw new Error(
+      `Rows of session ${oneLine(id)} were changed or removed. \`polycode --verify\` says where.`,
+    );
+  return recording;
+}
