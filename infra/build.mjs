@@ -7,7 +7,7 @@ import { build, transform } from "esbuild";
 const OUT = "dist";
 
 const { outputFiles } = await build({
-  entryPoints: { polycode: "cli/main.ts" },
+  entryPoints: { polycode: "cli/main.ts", index: "cli/index.ts" },
   bundle: true,
   splitting: true,
   format: "esm",

@@ -1,5 +1,6 @@
+import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment } from "../../shared/agent/events.ts";
-import type { Profile, Tool } from "../../shared/agent/tool.ts";
+import type { Tool } from "../../shared/agent/tool.ts";
 
 export type ToolFilter = (toolName: string) => boolean;
 
@@ -8,14 +9,6 @@ export interface ExtensionHost {
   /** A mentioned file, read within the workspace and the read rules. Undefined when there is no such file. */
   readMention(path: string): Promise<Attachment | undefined>;
   embed?(texts: readonly string[], signal: AbortSignal): Promise<number[][]>;
-}
-
-export interface ExpandedPrompt {
-  text: string;
-  /** Mentioned files and activated skills. */
-  attachments: Attachment[];
-  /** Set by `@agent task`: the turn runs as this sub-agent. */
-  agent?: Profile;
 }
 
 export interface Named {

@@ -30,6 +30,8 @@ export interface SessionLog {
   readonly past: readonly RecordedEvent[];
   /** The row is in the log when this returns. */
   append(event: RecordedEvent): void;
+  /** False until a new session has its first row. */
+  isStored(): boolean;
   close(): void;
 }
 
@@ -67,6 +69,7 @@ export function openSessionLog({ home, cwd, resume, redact }: SessionLogOptions)
       folder = cwd;
       write(event);
     },
+    isStored: () => parent !== null,
     close() {
       isClosed = true;
       release?.();

@@ -21,6 +21,14 @@ export interface TurnOptions {
   attachments?: Attachment[];
 }
 
+export type RouteFlags = Pick<Flags, "provider" | "model" | "preset" | "local">;
+
+/** The object of `--output-format json`. */
+export interface RunResult extends TurnResult {
+  session_id: string;
+  persisted: boolean;
+}
+
 /** One conversation: what frontends and the package API hold. */
 export interface Session {
   readonly id: string;
@@ -30,12 +38,12 @@ export interface Session {
   readonly extensions: Pick<Extensions, "commands" | "agents" | "skills">;
   mode: PermissionMode;
   /** Runs one turn. A failure or an interruption is a result too, not a rejection. */
-  run(prompt: string, options: TurnOptions): Promise<TurnResult>;
-  /** Adds text to the running turn at its next step. False when no turn is running. */
+  run(prompt: string, options: TurnOptions): Promise<RunResult>;
+  /** Adds text to the running turn at its next step. False when there is no such step: send it as a prompt instead. */
   steer(text: string): boolean;
   /** Summarises the conversation so far. */
   compact(signal: AbortSignal): Promise<void>;
   /** Chooses the route again, from fresh settings and keys and with these flags in place of the route's own. */
-  reroute(flags?: Pick<Flags, "provider" | "model" | "preset" | "local">): Promise<void>;
+  reroute(flags?: RouteFlags): Promise<void>;
   close(): Promise<void>;
 }

@@ -12,7 +12,8 @@ import type { Bash } from "./bash.ts";
 export interface ToolboxOptions {
   config: Config;
   workspace: Workspace;
-  vision?: Model;
+  /** Asked at each call, as the route can change during a session. */
+  vision?(): Model | undefined;
   redact: Pick<Guard, "redact" | "redactStream">;
   /** Wraps the shell's argv in the sandbox, if there is one. */
   confine(argv: string[]): Promise<string[]>;
@@ -92,7 +93,7 @@ export function createToolbox({
       subject: ({ path }) => path,
       async run(input, context) {
         const { describeImage } = await import("./describe-image.ts");
-        return describeImage(input, { workspace, vision, limits }, context);
+        return describeImage(input, { workspace, vision: vision?.(), limits }, context);
       },
     }),
     defineTool({

@@ -31,6 +31,8 @@ export interface TurnResult {
   model: string;
 }
 
+export type Outcome = Pick<TurnResult, "result" | "stop_reason">;
+
 /** Text that comes with a prompt: piped input, a mentioned file, a skill, a hook's context. */
 export interface Attachment {
   name: string;
@@ -126,6 +128,7 @@ export type RecordedEvent =
 /** Shown as it happens and never stored. */
 export type LiveEvent =
   | ModelEvent
+  | { type: "start"; session_id: string }
   | { type: "route"; provider: string; model: string; source: string }
   | { type: "tool_output"; call_id: string; text: string }
   | { type: "wait"; reason: string; ms: number }

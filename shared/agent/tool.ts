@@ -11,10 +11,8 @@ export interface Profile {
   name: string;
   systemPrompt: string;
   model?: string;
-  /** Tool names. They narrow what the parent has, and never add to it. */
-  tools?: readonly string[];
   /** Narrows the tools that the parent has, and never adds to them. */
-  allows?(toolName: string): boolean;
+  allows(toolName: string): boolean;
 }
 
 export interface ToolContext {

@@ -1,0 +1,48 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { PERMISSION_MODES } from "../config/config.ts";
+
+function number(isValid: (value: number) => boolean, wanted: string): (text: string) => number {
+  return (text) => {
+    if (text.trim() && isValid(Number(text))) return Number(text);
+    throw new InvalidArgumentError(`Give ${wanted}.`);
+  };
+}
+
+/** A week, which is well within what a timer can hold. */
+const MOST_SECONDS = 604_800;
+
+const count = number((value) => Number.isSafeInteger(value) && value > 0, "a whole number above 0");
+const wait = number((value) => value >= 0 && value <= MOST_SECONDS, `0 to ${MOST_SECONDS} seconds`);
+const timeout = number(
+  (value) => value > 0 && value <= MOST_SECONDS,
+  `seconds above 0, up to ${MOST_SECONDS}`,
+);
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+/** The flags of `Flags`, for any command that runs turns. */
+export function addSessionFlags(command: Command): Command {
+  return command
+    .optionsGroup("Model:")
+    .option("--provider <name>", "hosted, groq, anthropic, openai, ollama or local")
+    .option("--model <id>", "the model; with --local, a GGUF file or a hub name")
+    .option("--preset <name>", "a preset from .agents/models.json")
+    .option("--base-url <url>", "another address for the provider")
+    .option("--api-key <key>", "the key for this run")
+    .option("--local", "run a small model on this machine")
+    .optionsGroup("Permissions:")
+    .addOption(new Option("--permission-mode <mode>", "what runs without asking").choices(PERMISSION_MODES))
+    .option("--allow-all", "allow all that the rules permit")
+    .option("--trust-project", "let this project's files loosen permissions and run programs")
+    .option("--allow-mcp", "start the configured MCP servers")
+    .option("--shell-allow <pattern>", "allow matching commands (repeatable)", collect)
+    .option("--shell-deny <pattern>", "refuse matching commands (repeatable)", collect)
+    .option("--confirm-destructive", "ask before destructive commands in every mode")
+    .optionsGroup("Limits:")
+    .option("--max-steps <n>", "model requests in a turn (default 50)", count)
+    .option("--max-wait <seconds>", "the longest wait for a rate limit (default 90)", wait)
+    .option("--shell-timeout <seconds>", "how long a command may run", timeout)
+    .option("--max-output-chars <n>", "the most output kept from a tool", count)
+    .option("--max-file-bytes <n>", "the largest file that tools read or write", count)
+    .optionsGroup("Options:")
+    .option("--force-build", "always use the agent: no plain answer, no clarifying question");
+}

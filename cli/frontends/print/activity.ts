@@ -1,0 +1,109 @@
+import { describeCall } from "../../../shared/agent/describe.ts";
+import type { AgentEvent } from "../../../shared/agent/events.ts";
+import { formatDuration } from "../../../shared/agent/requests/clock.ts";
+import { redact } from "../../../shared/secrets.ts";
+import { harmless, oneLine } from "../../../shared/terminal-text.ts";
+import type { Env } from "../../config/config.ts";
+
+const CLEAR_LINE = "\r\x1b[K";
+const FEW_TURNS = 5;
+
+/** What the agent is doing, a line at a time on stderr. */
+export class Activity {
+  /** Whether a line can be drawn over. */
+  readonly #live: boolean;
+  readonly #dims: boolean;
+  #route = "";
+  #routeShown = false;
+  #turnsLeft?: number;
+  #transient = false;
+  #tenthsShown = -1;
+  #countdown?: NodeJS.Timeout;
+
+  constructor(
+    private readonly stderr: NodeJS.WriteStream,
+    env: Env,
+    private readonly beforeLine: () => void,
+  ) {
+    this.#live = stderr.isTTY && env.TERM !== "dumb";
+    this.#dims = this.#live && !env.NO_COLOR;
+  }
+
+  say(text: string, { dim = true } = {}): void {
+    this.#clear();
+    this.beforeLine();
+    const safe = harmless(redact(text));
+    this.stderr.write(dim && this.#dims ? `\x1b[2m${safe}\x1b[22m\n` : `${safe}\n`);
+  }
+
+  onEvent(event: AgentEvent): void {
+    if (event.type !== "progress") this.#clear();
+    const indent = "agent" in event && event.agent ? `  [${event.agent}] ` : "  ";
+    switch (event.type) {
+      case "route":
+        this.#route = `${event.provider} · ${event.model} (${event.source})`;
+        break;
+      case "prompt":
+        if (!this.#routeShown) this.say(`${event.substrate} · ${this.#route}`);
+        this.#routeShown = true;
+        break;
+      case "tool_call":
+        this.say(`${indent}${describeCall(event)}`);
+        break;
+      case "tool_result":
+        if (event.is_error) this.say(`${indent}  ${oneLine(event.text, 200)}`);
+        break;
+      case "compaction":
+        this.say(
+          `${indent}(${event.stage === "summary" ? "summarised earlier steps" : "dropped old tool output"})`,
+        );
+        break;
+      case "notice":
+        this.say(event.level === "warning" ? `warning: ${event.text}` : event.text, { dim: false });
+        break;
+      case "wait":
+        this.#wait(event.reason, event.ms);
+        break;
+      case "progress":
+        this.#progress(event.label, event.total ? event.done / event.total : 0);
+        break;
+      case "status":
+        this.#turnsLeft = event.turns_remaining;
+        break;
+      case "turn_end":
+        if (this.#turnsLeft !== undefined && this.#turnsLeft <= FEW_TURNS)
+          this.say(`Free turns left this hour: ${this.#turnsLeft}`);
+        break;
+    }
+  }
+
+  #wait(reason: string, ms: number): void {
+    this.say(`${reason} Waiting ${formatDuration(ms)}.`);
+    if (!this.#live) return;
+    const until = Date.now() + ms;
+    this.#countdown = setInterval(() => {
+      const left = until - Date.now();
+      if (left > 0) this.#draw(`Going on in ${formatDuration(left)}`);
+      else this.#clear();
+    }, 250);
+  }
+
+  #progress(label: string, share: number): void {
+    const text = `${oneLine(label, 60)} ${Math.floor(share * 100)}%`;
+    const tenths = Math.floor(share * 10);
+    if (this.#live) this.#draw(text);
+    else if (tenths !== this.#tenthsShown) this.say(text);
+    this.#tenthsShown = tenths;
+  }
+
+  #draw(text: string): void {
+    this.stderr.write(CLEAR_LINE + text.slice(-(this.stderr.columns - 1)));
+    this.#transient = true;
+  }
+
+  #clear(): void {
+    clearInterval(this.#countdown);
+    if (this.#transient) this.stderr.write(CLEAR_LINE);
+    this.#transient = false;
+  }
+}

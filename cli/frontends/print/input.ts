@@ -1,0 +1,47 @@
+import { fstatSync } from "node:fs";
+import { isatty } from "node:tty";
+import type { Attachment, Notify } from "../../../shared/agent/events.ts";
+import { UsageError } from "../../../shared/errors.ts";
+import type { Context } from "../../commands/command.ts";
+
+const MOST_BYTES = 10 * 1024 * 1024;
+/** Some callers leave stdin open and never write to it. */
+const PATIENCE_MS = 500;
+
+/** The prompt, from the argument or else from stdin. With both, what was piped is attached. */
+export async function readInput(
+  argument: string | undefined,
+  stdinFlag: boolean | undefined,
+  context: Context,
+  notify: Notify,
+): Promise<{ prompt: string; attachments: Attachment[] }> {
+  const wanted = stdinFlag ?? (argument === undefined || !(isatty(0) || fstatSync(0).isCharacterDevice()));
+  const piped = wanted ? await readStdin(context.stdin, stdinFlag || argument === undefined) : "";
+  if (piped === undefined) notify("info", "Nothing came on stdin in time. Pass --stdin to wait for it.");
+  if (piped?.includes("\0"))
+    throw new UsageError("The piped input is not UTF-8 text. Save it as a file and name that.");
+
+  const prompt = (argument ?? piped ?? "").trim();
+  if (!prompt) throw new UsageError("The prompt is empty. Give one as an argument, or pipe one in.");
+  const attachments = argument !== undefined && piped?.trim() ? [{ name: "stdin", text: piped }] : [];
+  return { prompt, attachments };
+}
+
+/** Undefined when it stayed silent and was not to be waited for. */
+function readStdin(stdin: NodeJS.ReadStream, patient: boolean): Promise<string | undefined> {
+  return new Promise<string | undefined>((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    const giveUp = patient ? undefined : setTimeout(() => size || resolve(undefined), PATIENCE_MS).unref();
+    stdin.on("data", (chunk: Buffer) => {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > MOST_BYTES)
+        reject(new UsageError("The piped input is over 10 MB. Save it as a file and name that."));
+    });
+    stdin.on("error", reject).on("end", () => {
+      clearTimeout(giveUp);
+      resolve(new TextDecoder().decode(Buffer.concat(chunks)));
+    });
+  }).finally(() => stdin.isTTY || stdin.destroy());
+}

@@ -1,0 +1,82 @@
+import { isatty } from "node:tty";
+import type { AgentEvent, StopReason } from "../../../shared/agent/events.ts";
+import { type Context, EXIT, type ExitCode } from "../../commands/command.ts";
+import type { RunResult } from "../../session/session.ts";
+import type { RunFlags } from "../flags.ts";
+import { startSession } from "../start.ts";
+import { Activity } from "./activity.ts";
+import { AnswerWriter } from "./answer.ts";
+import { terminalApprover } from "./approve.ts";
+import { readInput } from "./input.ts";
+import { resultLine } from "./json.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+const EXIT_FOR: Partial<Record<StopReason, ExitCode>> = {
+  done: EXIT.done,
+  needs_input: EXIT.needsInput,
+  rate_limited: EXIT.rateLimited,
+  interrupted: EXIT.interrupted,
+};
+
+const RESUME_TO: Partial<Record<StopReason, string>> = {
+  needs_input: "<your answer>",
+  max_steps: "continue",
+  rate_limited: "continue",
+  interrupted: "continue",
+};
+
+/** Runs one turn, with the answer on stdout and all else on stderr. */
+export async function printTurn(
+  argument: string | undefined,
+  flags: RunFlags,
+  context: Context,
+): Promise<ExitCode> {
+  const { stdout, stderr, env } = context;
+  const format = flags.outputFormat ?? "text";
+  const activity = new Activity(stderr, env, () => stdout.isTTY && answer.endLine());
+  const answer: AnswerWriter = new AnswerWriter(stdout, (text) => activity.say(text));
+  const onEvent = (event: AgentEvent) => {
+    if (format === "stream-json") stdout.write(`${JSON.stringify(event)}\n`);
+    // Text must not land on a line that a countdown is drawn on, and narration comes before its calls.
+    activity.onEvent(event);
+    if (format === "text") answer.onEvent(event);
+  };
+
+  const notify = (level: "info" | "warning", text: string) => onEvent({ type: "notice", level, text });
+  const { prompt, attachments } = await readInput(argument, flags.stdin, context, notify);
+
+  const turn = new AbortController();
+  const interactive = !flags.print && isatty(0) && stderr.isTTY;
+  const approve = interactive ? terminalApprover(context, () => turn.abort()) : undefined;
+  const { session } = await startSession(flags, context, { interactive, onEvent, approve });
+
+  let readerLeft = false;
+  const onReaderGone = () => {
+    readerLeft = true;
+    turn.abort();
+  };
+  const onSignal = () => (turn.signal.aborted ? process.exit(EXIT.interrupted) : turn.abort());
+  stdout.on("error", onReaderGone);
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  try {
+    const result = await session.run(prompt, { signal: turn.signal, attachments });
+    if (readerLeft) return EXIT.done;
+    if (format !== "text") stdout.write(resultLine(result, format));
+    sayHowItEnded(result, activity, context.programName);
+    return EXIT_FOR[result.stop_reason] ?? EXIT.failed;
+  } finally {
+    await session.close();
+    stdout.off("error", onReaderGone);
+    for (const signal of SIGNALS) process.off(signal, onSignal);
+  }
+}
+
+function sayHowItEnded(result: RunResult, activity: Activity, programName: string): void {
+  const { is_error, stop_reason, persisted, session_id } = result;
+  if (is_error) activity.say(result.result, { dim: false });
+  if (!persisted) return;
+  const next = RESUME_TO[stop_reason];
+  if (next) activity.say(`To go on: ${programName} --resume ${session_id} "${next}"`);
+  activity.say(`session: ${session_id}`);
+}

@@ -1,0 +1,79 @@
+import { EventEmitter, on } from "node:events";
+import { resolve } from "node:path";
+import type { AgentEvent, Attachment } from "../shared/agent/events.ts";
+import type { Env, Flags } from "./config/config.ts";
+import { loadConfig } from "./config/load.ts";
+import { openSession } from "./session/open.ts";
+import type { RunResult, SessionOptions } from "./session/session.ts";
+
+export type { AgentEvent, Attachment, StopReason, Substrate } from "../shared/agent/events.ts";
+export { UsageError } from "../shared/errors.ts";
+export type { PermissionMode } from "./config/config.ts";
+export type { ApprovalAnswer, ApprovalRequest } from "./safety/approval.ts";
+export type { RunResult };
+
+/** The command's flags in camel case, and what a shell would otherwise supply. */
+export interface RunOptions
+  extends Flags,
+    Pick<SessionOptions, "resume" | "persist" | "instructions" | "approve"> {
+  /** Default: the process's working folder. */
+  cwd?: string;
+  /** Default: the process's environment. */
+  env?: Env;
+  attachments?: Attachment[];
+  signal?: AbortSignal;
+}
+
+export type RunEvent = AgentEvent | ({ type: "result" } & RunResult);
+
+/**
+ * Runs one turn and yields the events of `--output-format stream-json`, the last of them `result`.
+ * Leaving the loop early stops the turn. Only a session that cannot be opened throws.
+ *
+ * ```ts
+ * for await (const event of run("fix the failing test", { permissionMode: "edits" })) {
+ *   if (event.type === "result") console.log(event.result);
+ * }
+ * ```
+ */
+export async function* run(prompt: string, options: RunOptions = {}): AsyncGenerator<RunEvent, void> {
+  const {
+    cwd = ".",
+    env = process.env,
+    attachments,
+    signal,
+    resume,
+    persist,
+    instructions,
+    approve,
+    ...flags
+  } = options;
+  const emitter = new EventEmitter();
+  const events = on(emitter, "event");
+  const onEvent = (event: RunEvent) => void emitter.emit("event", event);
+
+  const config = await loadConfig({
+    env,
+    cwd: resolve(cwd),
+    flags,
+    notify: (level, text) => onEvent({ type: "notice", level, text }),
+  });
+  const session = await openSession({ config, resume, persist, instructions, approve, onEvent });
+  const left = new AbortController();
+  const turn = session
+    .run(prompt, { attachments, signal: AbortSignal.any([left.signal, signal ?? left.signal]) })
+    .then(
+      (result) => onEvent({ type: "result", ...result }),
+      (error) => emitter.listenerCount("error") && emitter.emit("error", error),
+    );
+  try {
+    for await (const [event] of events as AsyncIterable<[RunEvent]>) {
+      yield event;
+      if (event.type === "result") return;
+    }
+  } finally {
+    left.abort();
+    await turn;
+    await session.close();
+  }
+}

@@ -1,0 +1,39 @@
+import type { AgentOptions } from "../../shared/agent/agent.ts";
+import { agentPrompt, chatPrompt } from "../../shared/agent/prompts.ts";
+import type { Extensions } from "../extensions/extensions.ts";
+import type { Toolbox } from "../tools/toolbox.ts";
+
+interface Sources {
+  toolbox: Toolbox;
+  extensions: Extensions;
+  /** From the program that opened the session. */
+  instructions?: string;
+  redact(text: string): string;
+}
+
+const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: "macOS",
+  win32: "Windows",
+  linux: "Linux",
+};
+
+/** The system prompts and tools of a session. */
+export function frames({
+  toolbox,
+  extensions,
+  instructions,
+  redact,
+}: Sources): Pick<AgentOptions, "frameFor" | "chatPrompt"> {
+  const surroundings = `Commands run in ${toolbox.shellName} on ${SYSTEMS[process.platform] ?? process.platform}.`;
+  return {
+    chatPrompt: redact(chatPrompt({ role: extensions.systemPrompt, instructions: [instructions] })),
+    frameFor(budget, profile) {
+      const offer = extensions.offer(budget, profile?.allows);
+      const role = profile?.systemPrompt ?? extensions.systemPrompt;
+      return {
+        system: redact(agentPrompt({ surroundings, role, instructions: [offer.instructions, instructions] })),
+        tools: [...toolbox.tools.filter(({ name }) => profile?.allows(name) ?? true), ...offer.tools],
+      };
+    },
+  };
+}

@@ -1,0 +1,228 @@
+import { messageOf } from "../errors.ts";
+import { findSecret } from "../secrets.ts";
+import { ContextCompiler } from "./context/compiler.ts";
+import { Conversation } from "./context/conversation.ts";
+import type { AgentEvent, Attachment, Outcome, RecordedEvent, TurnDigest, TurnResult } from "./events.ts";
+import { Ledger } from "./ledger.ts";
+import { runLoop } from "./loop.ts";
+import { type Model, ModelError } from "./model.ts";
+import { type ChainOptions, ModelChain } from "./requests/model-chain.ts";
+import { withAdvice } from "./requests/retry.ts";
+import { guidanceFor } from "./router/guidance.ts";
+import { type Routing, route } from "./router/router.ts";
+import type { Scope } from "./scope.ts";
+import { Steering } from "./steering.ts";
+import { chainFor, type Staffing, withDelegation } from "./sub-agent.ts";
+import type { Guard, Profile, ToolOutput } from "./tool.ts";
+
+export interface AgentModels {
+  /** The chosen model, then those to fail over to. */
+  models: readonly [Model, ...Model[]];
+  selector?: Model;
+}
+
+export interface ExpandedPrompt {
+  text: string;
+  /** Mentioned files and activated skills. */
+  attachments: Attachment[];
+  /** Set by `@agent task`: the turn runs as this sub-agent. */
+  agent?: Profile;
+}
+
+export interface AgentOptions extends ChainOptions, Staffing {
+  guard: Guard;
+  past?: readonly RecordedEvent[];
+  forceBuild?: boolean;
+  /** The system prompt for a plain answer. */
+  chatPrompt: string;
+  /** Keeps an event. If it throws, the turn fails: nothing goes on unrecorded. */
+  store(event: RecordedEvent): void;
+  onEvent(event: AgentEvent): void;
+  expand?(prompt: string): Promise<ExpandedPrompt>;
+  /** Makes the picture and saves it. The output's text is the answer. */
+  drawPicture(prompt: string, options: { signal: AbortSignal; turnId: string }): Promise<ToolOutput>;
+  /** Finished turns of the project's other sessions, oldest first. */
+  otherSessions?(): readonly TurnDigest[];
+}
+
+export interface TurnOptions {
+  signal: AbortSignal;
+  attachments?: Attachment[];
+  /** Names the turn to a proxy: 16 to 64 of `A-Za-z0-9_-`. */
+  turnId: string;
+}
+
+/** One conversation with a model. It knows no terminal, provider or storage. */
+export class Agent {
+  readonly #conversation: Conversation;
+  readonly #compiler: ContextCompiler;
+  #chain: ModelChain;
+  #selector?: Model;
+  #steering?: Steering;
+
+  constructor(
+    { models, selector }: AgentModels,
+    private readonly options: AgentOptions,
+  ) {
+    this.#conversation = new Conversation(options.past);
+    this.#compiler = new ContextCompiler(this.#conversation);
+    this.#chain = new ModelChain(models, options);
+    this.#selector = selector;
+  }
+
+  get model(): Model {
+    return this.#chain.current;
+  }
+
+  use({ models, selector }: AgentModels): void {
+    this.#chain = this.#chain.with(models);
+    this.#selector = selector;
+  }
+
+  /** Adds text to the running turn at its next step. False when no turn has a next step to take it. */
+  steer(text: string): boolean {
+    this.#steering?.add(text);
+    return this.#steering !== undefined;
+  }
+
+  async compact(options: TurnOptions): Promise<void> {
+    if (this.#conversation.steps().length) await this.#compiler.summariseAll(this.#scope(options));
+  }
+
+  /** Runs one turn. A failure or an interruption is a result too, not a rejection. */
+  async run(prompt: string, options: TurnOptions): Promise<TurnResult> {
+    const scope = this.#scope(options);
+    const before = this.#conversation.turn;
+    const outcome = await this.#answer(prompt, options.attachments ?? [], scope).catch((error) =>
+      outcomeOf(error, scope),
+    );
+    this.#steering?.reportUndelivered();
+    this.#steering = undefined;
+
+    const { turn } = this.#conversation;
+    const wasRecorded = turn !== undefined && turn !== before;
+    const { provider, id } = this.model.info;
+    const result: TurnResult = {
+      ...outcome,
+      is_error: outcome.stop_reason !== "done" && outcome.stop_reason !== "needs_input",
+      ...scope.ledger.totals(),
+      substrate: wasRecorded ? turn.prompt.substrate : "agent",
+      provider,
+      model: scope.ledger.answeredBy ?? id,
+    };
+    if (wasRecorded) scope.record({ type: "turn_end", ...result });
+    else this.options.onEvent({ type: "turn_end", ...result });
+    return result;
+  }
+
+  #scope({ signal, turnId }: TurnOptions): Scope {
+    const { guard, store, onEvent } = this.options;
+    const conversation = this.#conversation;
+    const record = (event: RecordedEvent) => {
+      store(event);
+      conversation.apply(event);
+      onEvent(event);
+    };
+    const ledger = new Ledger();
+    const scope = { signal, turnId, guard, conversation, record, ledger, chain: this.#chain, show: onEvent };
+    return withDelegation(scope, this.options);
+  }
+
+  async #answer(typed: string, given: Attachment[], scope: Scope): Promise<Outcome> {
+    const admitted = await admit(typed, scope);
+    if ("stop_reason" in admitted) return admitted;
+    const expanded = (await this.options.expand?.(typed)) ?? { text: typed, attachments: [] };
+    const redacted = (inputs: Attachment[]) =>
+      inputs.map(({ name, text }) => ({ name, text: scope.guard.redact(text) }));
+    const attached = redacted([...given, ...expanded.attachments]);
+    const attachments = [...attached, ...redacted(admitted)];
+    const text = scope.guard.redact(expanded.text);
+
+    const conversation = this.#conversation;
+    const request = conversation.joinedToQuestion(text);
+    const routing: Routing = expanded.agent
+      ? { substrate: "agent" }
+      : route(request, {
+          mustAct: this.options.forceBuild || conversation.hasAgentWork || expanded.text !== typed,
+          hasAttachments: attached.length > 0,
+          answers: conversation.openQuestion,
+        });
+    scope.record({
+      type: "prompt",
+      text,
+      substrate: routing.substrate,
+      ...(attachments.length && { attachments }),
+    });
+
+    switch (routing.substrate) {
+      case "ask":
+        return { stop_reason: "needs_input", result: routing.question };
+      case "image":
+        return this.#draw(request, scope);
+      case "chat":
+        await this.#compiler.beginTurn(
+          { frameFor: () => ({ system: this.options.chatPrompt, tools: [] }) },
+          scope,
+        );
+        return runLoop(scope, this.#compiler, this.options);
+      case "agent":
+        return this.#work(scope, routing.subtype && guidanceFor(routing.subtype), expanded.agent);
+    }
+  }
+
+  async #work(own: Scope, guidance: string | undefined, profile: Profile | undefined): Promise<Outcome> {
+    const { frameFor, otherSessions, maxSteps } = this.options;
+    const steering = new Steering(own, (text) => admit(text, own));
+    this.#steering = steering;
+    const scope = profile
+      ? withDelegation({ ...own, chain: await chainFor(profile, own, this.options) }, this.options, [profile])
+      : own;
+    await this.#compiler.beginTurn(
+      {
+        frameFor: (budget) => frameFor(budget, profile),
+        guidance,
+        otherSessions: otherSessions?.(),
+        selector: this.#selector,
+      },
+      scope,
+    );
+    return runLoop(scope, this.#compiler, { maxSteps, steering, writesAtLength: guidance !== undefined });
+  }
+
+  async #draw(prompt: string, scope: Scope): Promise<Outcome> {
+    const call = { call_id: "picture", name: "generate_image" };
+    scope.record({ type: "tool_call", ...call, arguments: { prompt }, approval: "allowed" });
+    try {
+      const { text, change } = await this.options.drawPicture(prompt, scope);
+      const { provider, id } = this.model.info;
+      scope.record({ type: "tool_result", ...call, text, is_error: false, change });
+      scope.show({ type: "text_delta", text });
+      scope.record({ type: "message", text, tool_calls: [], route: provider, model: id });
+      return { stop_reason: "done", result: text };
+    } catch (error) {
+      scope.record({ type: "tool_result", ...call, text: outcomeOf(error, scope).result, is_error: true });
+      throw error;
+    }
+  }
+}
+
+/** The context that hooks add to a prompt, or why it goes no further: not to a model, and not to the log. */
+async function admit(prompt: string, { guard, signal }: Scope): Promise<Attachment[] | Outcome> {
+  const kind = findSecret(prompt);
+  if (kind) {
+    const result =
+      `That message holds a secret (${kind}), so it was neither sent nor stored. ` +
+      "Remove it and try again. To use a provider's key, run `polycode login`.";
+    return { stop_reason: "secret_blocked", result };
+  }
+  const { blocked, context } = await guard.admitPrompt(prompt, signal);
+  if (blocked !== undefined) return { stop_reason: "hook_blocked", result: blocked };
+  return context ? [{ name: "hook context", text: context }] : [];
+}
+
+function outcomeOf(error: unknown, { signal, guard }: Scope): Outcome {
+  if (signal.aborted) return { stop_reason: "interrupted", result: "Interrupted." };
+  if (!(error instanceof ModelError)) return { stop_reason: "error", result: guard.redact(messageOf(error)) };
+  const limited = error.kind === "rate_limit" || error.kind === "turn_limit";
+  return { stop_reason: limited ? "rate_limited" : "error", result: guard.redact(withAdvice(error)) };
+}

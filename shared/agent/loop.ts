@@ -1,0 +1,113 @@
+import type { ContextCompiler } from "./context/compiler.ts";
+import { resultRoom } from "./context/layout.ts";
+import type { Outcome, ToolResultEvent } from "./events.ts";
+import { runCall } from "./pipeline.ts";
+import type { CheckedCall } from "./repair/repair.ts";
+import type { Scope } from "./scope.ts";
+import type { Steering } from "./steering.ts";
+import { type Step, takeStep } from "./step.ts";
+import { Watchdog } from "./watchdog.ts";
+
+export interface LoopOptions {
+  maxSteps: number;
+  /** The task starts with writing a whole file, so replies get the longest allowance until one is written. */
+  writesAtLength?: boolean;
+  /** What the user types while the turn runs. */
+  steering?: Steering;
+}
+
+const MOST_CONTINUATIONS = 4;
+const SMALLEST_RESULT = 200;
+
+const GO_ON = "You were cut off. Continue from exactly where you stopped, repeating nothing.";
+const STOP_REPEATING =
+  "You have repeated that call and its result is the same. Do something else, or give your answer.";
+
+/** Fits the context, asks the model and runs its calls, until it answers or a bound is reached. */
+export async function runLoop(
+  scope: Scope,
+  compiler: ContextCompiler,
+  options: LoopOptions,
+): Promise<Outcome> {
+  const { chain, conversation, ledger, signal } = scope;
+  const { maxSteps, steering, writesAtLength = false } = options;
+  let watchdog = new Watchdog();
+  /** The pieces of an answer that is longer than one reply may be. */
+  let pieces: string[] = [];
+  let cutOff = false;
+
+  for (let steps = 0; steps < maxSteps; steps++) {
+    signal.throwIfAborted();
+    await steering?.deliver();
+    const wide: boolean = cutOff || (writesAtLength && !conversation.turn?.changedFiles.size);
+    const step = await takeStep(scope, compiler, wide);
+    cutOff = step.cutOff;
+
+    if (step.calls.length) {
+      pieces = [];
+      watchdog.sawStep(step.calls, await runCalls(step.calls, scope, compiler));
+      if (watchdog.repeating) conversation.tell(STOP_REPEATING);
+    } else if (!step.text.trim() && pieces.length === 0) {
+      if (step.rejection) countCall(scope, { problem: step.rejection });
+      watchdog.sawFailure();
+      conversation.tell(correctionFor(step, compiler));
+    } else if (pieces.push(step.text) <= MOST_CONTINUATIONS && cutOff) {
+      conversation.tell(GO_ON);
+    } else if (steering?.waiting) {
+      pieces = [];
+    } else {
+      warnOfGaps(scope, compiler, cutOff);
+      return { stop_reason: "done", result: pieces.join("") };
+    }
+
+    if (watchdog.complaint) {
+      const result = `${chain.current.info.id} ${watchdog.complaint}.`;
+      ledger.reliability.gave_up = !chain.failOver(result, scope);
+      if (ledger.reliability.gave_up) return { stop_reason: "unreliable_model", result };
+      watchdog = new Watchdog();
+    }
+  }
+  signal.throwIfAborted();
+  return { stop_reason: "max_steps", result: `Stopped after ${maxSteps} steps, before the work was done.` };
+}
+
+function countCall(
+  { ledger: { reliability } }: Scope,
+  call: { problem: string } | { repaired: boolean },
+): void {
+  reliability.tool_calls++;
+  if ("problem" in call) reliability.parse_errors++;
+  else if (call.repaired) reliability.repaired++;
+}
+
+async function runCalls(
+  calls: readonly CheckedCall[],
+  scope: Scope,
+  compiler: ContextCompiler,
+): Promise<ToolResultEvent[]> {
+  // However many calls a step makes, their results together take no more than two would.
+  const room = Math.max(resultRoom(scope.chain.budget) / Math.max(1, calls.length / 2), SMALLEST_RESULT);
+  const bench = { scope, room, requestCompaction: () => compiler.requestCompaction() };
+  const results: ToolResultEvent[] = [];
+  for (const call of calls) {
+    countCall(scope, call);
+    results.push(await runCall(call, bench));
+  }
+  return results;
+}
+
+function correctionFor({ rejection, cutOff }: Step, { tools }: ContextCompiler): string {
+  if (cutOff)
+    return "Your reply ran out of room before it said anything. Think less, and take a smaller step.";
+  if (tools.length === 0) return "Answer in plain text. There are no tools.";
+  if (!rejection) return "Your reply was empty. Call a tool, or give your answer.";
+  const names = tools.map(({ name }) => name).join(", ");
+  return `Your tool call was rejected: ${rejection}\nCall one of ${names}, with JSON arguments that fit its schema.`;
+}
+
+function warnOfGaps({ show }: Scope, { partsRead: { read, total } }: ContextCompiler, cutOff: boolean): void {
+  const warn = (text: string) => show({ type: "notice", level: "warning", text });
+  if (cutOff) warn("The answer is longer than the model's limit allows, and stops short.");
+  if (read < total)
+    warn(`The input was too long for one request, and the model read ${read} of its ${total} parts.`);
+}

@@ -1,0 +1,121 @@
+import { messageOf } from "../errors.ts";
+import type { JsonObject } from "../json.ts";
+import { cutOutput } from "./cut.ts";
+import type { Approval, ToolResultEvent } from "./events.ts";
+import type { CheckedCall } from "./repair/repair.ts";
+import { type Scope, sideRequest } from "./scope.ts";
+import type { GuardedCall, Tool, ToolContext, ToolOutput } from "./tool.ts";
+
+/** What the calls of one step share. */
+export interface Bench {
+  scope: Scope;
+  /** The tokens that each result may take. */
+  room: number;
+  requestCompaction(): void;
+}
+
+type ReadyCall = Extract<CheckedCall, { tool: Tool }>;
+
+const INTERRUPTED = "Interrupted by the user.";
+const MOST_DIFF_CHARS = 20_000;
+
+const failure = (text: string): ToolOutput => ({ text, isError: true });
+
+/** Permits, runs, redacts, cuts and records one call. It never throws for the call's sake: every call gets a result. */
+export async function runCall(call: CheckedCall, bench: Bench): Promise<ToolResultEvent> {
+  return recordResult(call, await outputOf(call, bench), bench);
+}
+
+/** Validates a call that a tool makes. */
+function ownCall(id: string, tool: Tool, input: JsonObject): CheckedCall {
+  const call = { id, name: tool.name, input };
+  try {
+    return { ...call, tool, prepared: tool.prepare(input), repaired: false };
+  } catch (error) {
+    return { ...call, problem: messageOf(error) };
+  }
+}
+
+function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: Bench): ToolResultEvent {
+  const { change, diff, pinned, isError = false } = output;
+  const event: ToolResultEvent = {
+    type: "tool_result",
+    call_id: call.id,
+    name: call.name,
+    text: cutOutput(output, room) || "(no output)",
+    is_error: isError,
+    ...(change && { change }),
+    ...(diff && { diff: scope.guard.redact(diff).slice(0, MOST_DIFF_CHARS).toWellFormed() }),
+    ...(pinned && { pinned }),
+  };
+  scope.record(event);
+  return event;
+}
+
+async function outputOf(call: CheckedCall, bench: Bench): Promise<ToolOutput> {
+  const { scope } = bench;
+  const { guard, signal, ledger } = scope;
+  const { id, name, input } = call;
+  const recordCall = (approval: Approval) => {
+    const repaired = "tool" in call && call.repaired;
+    scope.record({
+      type: "tool_call",
+      call_id: id,
+      name,
+      arguments: input,
+      approval,
+      ...(repaired && { repaired }),
+    });
+  };
+  const failed = (error: unknown) => failure(signal.aborted ? INTERRUPTED : guard.redact(messageOf(error)));
+
+  if ("problem" in call) {
+    recordCall("invalid");
+    return failure(call.problem);
+  }
+  const { subject, preview } = call.prepared;
+  const guarded: GuardedCall = { name, access: call.tool.access, input, subject, preview };
+  try {
+    signal.throwIfAborted();
+    const admission = await guard.admitCall(guarded, signal);
+    if ("reason" in admission) {
+      ledger.denied++;
+      recordCall(admission.approval);
+      return failure(guard.redact(admission.reason));
+    }
+    recordCall(admission.approval);
+  } catch (error) {
+    recordCall("invalid");
+    return failed(error);
+  }
+
+  const ran = await run(call, bench).catch(failed);
+  const reviewed = await guard
+    .reviewResult(guarded, { ...ran, text: guard.redact(ran.text) }, signal)
+    .catch(failed);
+  // Whatever a hook makes of the result, the file did change.
+  return { ...reviewed, change: ran.change, diff: ran.diff };
+}
+
+async function run({ id, prepared }: ReadyCall, bench: Bench): Promise<ToolOutput> {
+  const { scope, requestCompaction } = bench;
+  const redactor = scope.guard.redactStream();
+  const showOutput = (text: string) => text && scope.show({ type: "tool_output", call_id: id, text });
+  let innerCalls = 0;
+  const context: ToolContext = {
+    signal: scope.signal,
+    onOutput: (text) => showOutput(redactor.push(text)),
+    complete: (request, model) => sideRequest(scope, request, model),
+    delegate: scope.delegate,
+    requestCompaction,
+    async callTool(tool, input) {
+      const { text, is_error } = await runCall(ownCall(`${id}.${++innerCalls}`, tool, input), bench);
+      return { text, isError: is_error };
+    },
+  };
+  try {
+    return await prepared.run(context);
+  } finally {
+    showOutput(redactor.end());
+  }
+}

@@ -1,0 +1,42 @@
+import type { Subtype } from "./guidance.ts";
+import { PICTURE_QUESTION, pictureRequest, questionFor, subtypeOf } from "./making.ts";
+import { isGeneralQuestion, mentionsCode } from "./question.ts";
+
+export type Routing =
+  | { substrate: "agent"; subtype?: Subtype }
+  | { substrate: "chat" }
+  | { substrate: "image" }
+  | { substrate: "ask"; question: string };
+
+export interface Situation {
+  /** Rules out `chat` and `ask`: the user said so, or this may be a follow-up to agent work. */
+  mustAct?: boolean;
+  hasAttachments?: boolean;
+  /** The question that the prompt answers, which is then already joined to the request. */
+  answers?: string;
+}
+
+/** A longer prompt is always work for the agent, and no more than this is ever looked at. */
+const LOOKED_AT = 500;
+const COURTESY =
+  /^(?:(?:hey|hi|hello|ok|okay|so|now|please|pls|quick question|(?:can|could|would|will) you)[,:!]? )+(?=\S)|,? (?:please|pls|thanks)(?=[.!?]*$)/g;
+
+/** Chooses the cheapest thing that serves a prompt well, from patterns alone. In doubt, the agent. */
+export function route(prompt: string, { mustAct, hasAttachments, answers }: Situation = {}): Routing {
+  const start = prompt.slice(0, LOOKED_AT).trim();
+  const text = start.toLowerCase().replace(/\s+/g, " ").replaceAll("’", "'").replace(COURTESY, "");
+  const standsAlone = prompt.length <= LOOKED_AT && !hasAttachments;
+
+  if (standsAlone && answers === PICTURE_QUESTION) return { substrate: "image" };
+  if (standsAlone && !answers && !start.includes("\n")) {
+    const picture = mentionsCode(start) ? undefined : pictureRequest(text);
+    if (picture === "concrete") return { substrate: "image" };
+    if (!mustAct) {
+      const question = picture ? PICTURE_QUESTION : questionFor(text);
+      if (question) return { substrate: "ask", question };
+      if (isGeneralQuestion(text, start)) return { substrate: "chat" };
+    }
+  }
+  const subtype = subtypeOf(text);
+  return { substrate: "agent", ...(subtype && { subtype }) };
+}

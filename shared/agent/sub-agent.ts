@@ -1,0 +1,69 @@
+import { ContextCompiler } from "./context/compiler.ts";
+import { Conversation } from "./context/conversation.ts";
+import type { Frame } from "./context/layout.ts";
+import type { RecordedEvent } from "./events.ts";
+import { runLoop } from "./loop.ts";
+import type { Model } from "./model.ts";
+import type { ModelChain } from "./requests/model-chain.ts";
+import { type Scope, withoutText } from "./scope.ts";
+import type { Profile } from "./tool.ts";
+
+/** What it takes to set an agent to work. */
+export interface Staffing {
+  /** The system prompt and tools for a request budget: the conversation's own, or a sub-agent's. */
+  frameFor(budget: number, profile?: Profile): Frame;
+  modelsNamed?(name: string): Promise<readonly [Model, ...Model[]]>;
+  maxSteps: number;
+}
+
+const MOST_DEPTH = 2;
+
+export async function chainFor(
+  { model }: Profile,
+  { chain }: Scope,
+  { modelsNamed }: Staffing,
+): Promise<ModelChain> {
+  return model && modelsNamed ? chain.with(await modelsNamed(model)) : chain;
+}
+
+/** A scope whose tools can hand work to sub-agents. `above` are the profiles that it already runs under. */
+export function withDelegation(
+  base: Omit<Scope, "delegate">,
+  staffing: Staffing,
+  above: readonly Profile[] = [],
+): Scope {
+  const scope: Scope = {
+    ...base,
+    delegate: (profile, task) => runSubAgent(task, profile, { scope, staffing, above }),
+  };
+  return scope;
+}
+
+async function runSubAgent(
+  task: string,
+  profile: Profile,
+  { scope: parent, staffing, above }: { scope: Scope; staffing: Staffing; above: readonly Profile[] },
+): Promise<string> {
+  if (above.length >= MOST_DEPTH) throw new Error(`Sub-agents go only ${MOST_DEPTH} deep. Do this yourself.`);
+  const lineage = [...above, profile];
+  const narrowed: Profile = { ...profile, allows: (tool) => lineage.every(({ allows }) => allows(tool)) };
+
+  const conversation = new Conversation([{ type: "prompt", text: task, substrate: "agent" }]);
+  const record = (event: RecordedEvent) => {
+    // The tag keeps a step out of every conversation above this one.
+    parent.record({ agent: profile.name, ...event } as RecordedEvent);
+    conversation.apply(event);
+  };
+  const chain = await chainFor(profile, parent, staffing);
+  const scope = withDelegation(
+    { ...parent, conversation, record, chain, show: withoutText(parent.show) },
+    staffing,
+    lineage,
+  );
+
+  const compiler = new ContextCompiler(conversation);
+  await compiler.beginTurn({ frameFor: (budget) => staffing.frameFor(budget, narrowed) }, scope);
+  const { stop_reason, result } = await runLoop(scope, compiler, { maxSteps: staffing.maxSteps });
+  if (stop_reason !== "done") throw new Error(`${profile.name} did not finish. ${result}`);
+  return result;
+}
