@@ -12,7 +12,9 @@ type Loader = () => Promise<{ define(command: Command, context: Context): void }
 
 /** Each is loaded only when it is used. */
 const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
-  //TABLE
+  login: ["save a provider's key, or register with a proxy", () => import("./commands/login.ts")],
+  logout: ["forget saved keys", () => import("./commands/logout.ts")],
+  quota: ["show the free turns that are left", () => import("./commands/quota.ts")],
 };
 
 export async function main(words: string[], env: Env): Promise<void> {

@@ -1,10 +1,11 @@
+import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
 import { messageOf, UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Agent } from "./agents.ts";
 import { findNamed } from "./collection.ts";
 import type { SlashCommand } from "./commands.ts";
-import type { ExpandedPrompt, ExtensionHost } from "./extensions.ts";
+import type { ExtensionHost } from "./extensions.ts";
 import { type Skill, skillText } from "./skills.ts";
 
 const MAX_MENTIONS = 200;

@@ -1,5 +1,5 @@
-import { messageOf, UsageError } from "../../shared/errors.ts";
 import { ModelError } from "../../shared/agent/model.ts";
+import { messageOf, UsageError } from "../../shared/errors.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";
@@ -21,7 +21,10 @@ const WAYS: Record<string, (config: Config, terminal: Terminal) => Promise<strin
     return "Using the local model whenever there is no key or proxy.";
   },
   async 2({ home }, terminal) {
-    const { provider, file } = await saveKey(home, await askMasked("Paste the key (it will not show): ", terminal));
+    const { provider, file } = await saveKey(
+      home,
+      await askMasked("Paste the key (it will not show): ", terminal),
+    );
     return `Saved your ${provider} key in ${file}.`;
   },
   async 3(config, terminal) {

@@ -31,7 +31,7 @@ export async function testToolbox({
   const toolbox = createToolbox({
     config,
     workspace,
-    vision,
+    vision: () => vision,
     redact: { redact, redactStream },
     confine,
     canRead,
