@@ -15,6 +15,10 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   login: ["save a provider's key, or register with a proxy", () => import("./commands/login.ts")],
   logout: ["forget saved keys", () => import("./commands/logout.ts")],
   quota: ["show the free turns that are left", () => import("./commands/quota.ts")],
+  export: ["write a session to a file that verifies itself", () => import("./commands/export.ts")],
+  replay: ["show a session as it happened, or redo its changes", () => import("./commands/replay.ts")],
+  import: ["take in an exported session, to continue it", () => import("./commands/import.ts")],
+  undo: ["restore the files that the last turn changed", () => import("./commands/undo.ts")],
 };
 
 export async function main(words: string[], env: Env): Promise<void> {
