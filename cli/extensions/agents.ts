@@ -51,7 +51,7 @@ export const AGENTS: Kind<Agent> = {
     const { enabledBuiltinTools, disabledTools = [], disabledServers = [] } = config.toolConfig ?? {};
     const listedTools =
       fields.list("tools") ??
-      fields.list("allowed-tools") ??
+      fields.list("allowed-tools")?.flatMap((names) => names.split(" ")) ??
       config.tools ??
       config.allowed_tools ??
       enabledBuiltinTools?.concat("mcp__*");

@@ -1,12 +1,14 @@
 import { readdirSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { type Markdown, parseMarkdown } from "./front-matter.ts";
 import { child } from "./layout.ts";
 import { labelOf, orSkip, type Reading, readSource, type Source } from "./source.ts";
 
 const MAX_ENTRIES = 5000;
+const MAX_DEPTH = 4;
 const MAX_NAME_LENGTH = 64;
+const MARKDOWN = /\.md$/i;
 
 /** One skill, memory, agent, task or command, as its file has it. */
 export interface Entry extends Markdown {
@@ -21,7 +23,9 @@ export interface Kind<Item> {
   /** The names that its folder in `.agents/` has had. */
   folders: string[];
   /** The file to read in an entry's own folder. One named after the folder will do as well. */
-  fileName: string;
+  fileName?: string;
+  /** Any other folder is a group, whose entries are named `group:entry`. */
+  grouped?: boolean;
   /** Throws the reason why the entry cannot be used. */
   read(entry: Entry, reading: Reading): Item;
 }
@@ -65,28 +69,32 @@ type Place = Pick<Entry, "name" | "file" | "folder">;
 
 async function placesOf(kind: Kind<unknown>, roots: readonly Source[], reading: Reading): Promise<Place[]> {
   const places: Place[] = [];
-  for (const root of roots) {
-    for (const parent of kind.folders.flatMap((name) => child(root, name) ?? [])) {
-      for (const source of (await orSkip(parent, reading, () => visibleIn(parent))) ?? []) {
-        const place = await orSkip(source, reading, () => placeAt(source, kind.fileName));
-        if (place) places.push(place);
-      }
+  let seen = 0;
+
+  async function visit(folder: Source, groups: string[]): Promise<void> {
+    if (groups.length > MAX_DEPTH) throw new Error(`it is more than ${MAX_DEPTH} folders deep`);
+    const names = readdirSync(folder.path).filter((name) => !/^\.|^readme\.md$/i.test(name));
+    seen += names.length;
+    if (seen > MAX_ENTRIES) throw new Error(`there are more than ${MAX_ENTRIES} entries`);
+    for (const name of names.sort()) {
+      const source = { ...folder, path: join(folder.path, name) };
+      if (seen <= MAX_ENTRIES) await orSkip(source, reading, () => add(source, [...groups, name]));
     }
   }
+
+  async function add(source: Source, names: string[]): Promise<void> {
+    const name = names.join(":");
+    if (!statSync(source.path).isDirectory()) {
+      if (MARKDOWN.test(name)) places.push({ name: name.replace(MARKDOWN, ""), file: source });
+      return;
+    }
+    const file = kind.fileName && (child(source, kind.fileName) ?? child(source, `${names.at(-1)}.md`));
+    if (file) places.push({ name, file, folder: source });
+    else if (kind.grouped) await visit(source, names);
+    else throw new Error(`it holds no ${kind.fileName}`);
+  }
+
+  for (const folder of roots.flatMap((root) => kind.folders.flatMap((name) => child(root, name) ?? [])))
+    await orSkip(folder, reading, () => visit(folder, []));
   return places;
-}
-
-function visibleIn(folder: Source): Source[] {
-  const names = readdirSync(folder.path).filter((name) => !/^\.|^readme\.md$/i.test(name));
-  if (names.length > MAX_ENTRIES) throw new Error(`it holds more than ${MAX_ENTRIES} entries`);
-  return names.sort().map((name) => ({ ...folder, path: join(folder.path, name) }));
-}
-
-function placeAt(source: Source, fileName: string): Place | undefined {
-  const name = basename(source.path);
-  if (!statSync(source.path).isDirectory())
-    return /\.md$/i.test(name) ? { name: name.slice(0, -".md".length), file: source } : undefined;
-  const file = child(source, fileName) ?? child(source, `${name}.md`);
-  if (!file) throw new Error(`it holds no ${fileName} or ${name}.md`);
-  return { name, file, folder: source };
 }

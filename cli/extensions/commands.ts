@@ -11,7 +11,7 @@ export interface SlashCommand extends Named {
 
 export const COMMANDS: Kind<SlashCommand> = {
   folders: ["commands"],
-  fileName: "command.md",
+  grouped: true,
   read({ name, fields, body }) {
     if (!body) throw new Error("a command needs a prompt below its front matter");
     return {

@@ -34,7 +34,7 @@ export function listingPart(tool: Tool, items: readonly Named[], plural: string)
       .slice(searchable.length)
       .split(" ")
       .slice(0, -1);
-    return offer(searchable + names.join(" "), `${names.length} names and searches for the rest`);
+    return offer(searchable + names.join(" "), "only the names that fit, and can search them all");
   };
 }
 

@@ -32,6 +32,7 @@ export interface Memory extends Searchable {
 export const MEMORIES: Kind<Memory> = {
   folders: ["memories", "knowledge"],
   fileName: "memory.md",
+  grouped: true,
   read({ name, fields, body }) {
     const title = fields.text("title");
     const summary = fields.text("summary") ?? fields.text("content");

@@ -11,7 +11,7 @@ import { type Skill, skillText } from "./skills.ts";
 const MAX_MENTIONS = 200;
 /** Code is matched only to be passed over. A mention starts a word, so an email address is not one. */
 const CODE_OR_MENTION =
-  /```.*?(?:```|$)|`[^`\n]*`|(?<![^\s(["'，、（])@(?:"([^"\n]{1,1024})"|([^\s"`]{1,1024}))/gs;
+  /```.*?(?:```|$)|`[^`\n]*`|(?<![\w.+%/\\@\p{sc=Latin}-])@(?:"([^"\n]{1,1024})"|([^\s"`]{1,1024}))/gsu;
 /** Where a name may end, in a sentence that goes on without a space. */
 const AFTER_NAME = /['’]s\W*$|[.,;:!?)\]}'’]+$|[，。、；：！？）].*$/;
 

@@ -51,7 +51,8 @@ export async function orSkip<T>(
   try {
     return await read();
   } catch (error) {
-    const reason = oneLine(messageOf(error).replace(`${source.path}: `, ""), 400).replace(/\.$/, "");
+    const message = messageOf(error).replace(`${source.path}: `, "").replace(`${source.path}:`, "line ");
+    const reason = oneLine(message, 400).replace(/\.$/, "");
     notify("warning", `Skipped ${oneLine(labelOf(source, config), 200)}: ${reason}.`);
     return undefined;
   }

@@ -1,0 +1,57 @@
+import { UsageError } from "../../../shared/errors.ts";
+import { oneLine } from "../../../shared/terminal-text.ts";
+import { callable, findNamed, type Kind, readCollection } from "../collection.ts";
+import type { Named } from "../extensions.ts";
+import { findLayout } from "../layout.ts";
+import type { LoadOptions } from "../load.ts";
+
+const SHORTEST_INTERVAL_MS = 1000;
+
+export interface Task extends Named {
+  prompt: string;
+  /** Without one, `watch` does not repeat it. */
+  intervalMs?: number;
+  runOnStartup: boolean;
+}
+
+const TASKS: Kind<Task> = {
+  folders: ["tasks"],
+  fileName: "task.md",
+  read({ name, fields, body }) {
+    if (!body) throw new Error("a task needs a prompt below its front matter");
+    const minutes = fields.word("intervalMinutes");
+    const intervalMs = minutes === undefined ? undefined : Number(minutes) * 60_000;
+    if (intervalMs !== undefined && !(Number.isFinite(intervalMs) && intervalMs >= SHORTEST_INTERVAL_MS))
+      throw new Error(
+        `"intervalMinutes" must be a number such as 30 or 0.5, and at least a second, not ${minutes}`,
+      );
+    const agent = fields.word("profileId");
+    return {
+      name,
+      description: fields.text("description") ?? fields.text("name") ?? oneLine(body, 60),
+      prompt: agent ? `/agent ${callable(agent)} ${body}` : body,
+      intervalMs,
+      runOnStartup: fields.flag("runOnStartup") ?? false,
+    };
+  },
+};
+
+export function readTasks(options: Pick<LoadOptions, "config" | "notify">): Promise<Task[]> {
+  return readCollection(TASKS, findLayout(options.config).folders, options);
+}
+
+export const NO_TASKS = "There are no enabled tasks. Add one as .agents/tasks/<id>/task.md.";
+
+export function taskNamed(tasks: readonly Task[], id: string): Task {
+  const task = findNamed(tasks, id);
+  if (task) return task;
+  if (tasks.length === 0) throw new UsageError(NO_TASKS);
+  const ids = tasks.map(({ name }) => name).join(", ");
+  throw new UsageError(`There is no enabled task ${oneLine(id)}. The tasks are: ${ids}.`);
+}
+
+/** When `watch` runs it, in words. */
+export function scheduleOf({ intervalMs, runOnStartup }: Task): string {
+  const times = [runOnStartup && "at start", intervalMs && `every ${+(intervalMs / 60_000).toFixed(3)} min`];
+  return times.filter(Boolean).join(", ") || "on request";
+}
