@@ -2,6 +2,8 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { Command, CommanderError } from "commander";
 import { version } from "../package.json";
+import { ModelError } from "../shared/agent/model.ts";
+import { withAdvice } from "../shared/agent/requests/retry.ts";
 import { codeOf, messageOf, UsageError } from "../shared/errors.ts";
 import { harmless } from "../shared/terminal-text.ts";
 import { type Context, EXIT, type ExitCode } from "./commands/command.ts";
@@ -87,7 +89,7 @@ async function report(error: unknown, { outputFormat }: Partial<RootFlags>): Pro
   const isCommanders = error instanceof CommanderError;
   if (isCommanders && error.exitCode === 0) return EXIT.done;
   const { redact } = await import("../shared/secrets.ts");
-  const message = redact(messageOf(error));
+  const message = redact(error instanceof ModelError ? withAdvice(error) : messageOf(error));
   if (!isCommanders) process.stderr.write(`${harmless(message)}\n`);
   if (outputFormat && outputFormat !== "text") {
     const { failureBeforeTurn, resultLine } = await import("./frontends/print/json.ts");

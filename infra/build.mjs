@@ -14,7 +14,7 @@ const { outputFiles } = await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  external: ["@libsql/client", "@vscode/ripgrep"],
+  external: ["libsql", "@vscode/ripgrep"],
   outdir: OUT,
   outExtension: { ".js": ".cjs" },
   write: false,

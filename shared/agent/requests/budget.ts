@@ -1,4 +1,4 @@
-import type { ModelError, ModelInfo, ModelReply, ModelRequest } from "../model.ts";
+import type { Model, ModelError, ModelReply, ModelRequest } from "../model.ts";
 import { promptTokens } from "../tokens.ts";
 
 export interface LearnedLimits {
@@ -6,7 +6,7 @@ export interface LearnedLimits {
   output?: number;
 }
 
-/** Keeps what providers have said about their limits, by `ModelInfo.limitKey`, for the next run. */
+/** Keeps what providers have said about their limits, for each key and model, for the next run. */
 export interface LimitMemory {
   get(key: string): LearnedLimits | undefined;
   set(key: string, limits: LearnedLimits): void;
@@ -25,20 +25,24 @@ export class Budget {
   #minute?: { limit: number; remaining: number; fullAt: number; at: number };
 
   constructor(
-    private readonly info: ModelInfo,
+    private readonly model: Model,
     private readonly memory?: LimitMemory,
   ) {
-    this.#learned = memory?.get(info.limitKey) ?? {};
+    this.#learned = memory?.get(this.#key) ?? {};
+  }
+
+  get #key(): string {
+    return `${this.model.info.limitKey} ${this.model.info.id}`;
   }
 
   /** The most that a request may hold, prompt and reply allowance together. */
   get total(): number {
-    const { requestBudget, contextWindow = requestBudget } = this.info;
+    const { requestBudget, contextWindow = requestBudget } = this.model.info;
     return Math.min(this.#learned.request ?? requestBudget, contextWindow);
   }
 
   get #maxOutput(): number {
-    return Math.min(this.info.maxOutputTokens, this.#learned.output ?? Number.POSITIVE_INFINITY);
+    return Math.min(this.model.info.maxOutputTokens, this.#learned.output ?? Number.POSITIVE_INFINITY);
   }
 
   /** Modest, because the allowance counts against a minute's tokens whether or not it is used. */
@@ -104,6 +108,6 @@ export class Budget {
     const learned = { ...this.#learned, ...change };
     if (learned.request === this.#learned.request && learned.output === this.#learned.output) return;
     this.#learned = learned;
-    this.memory?.set(this.info.limitKey, learned);
+    this.memory?.set(this.#key, learned);
   }
 }

@@ -36,7 +36,7 @@ export class ModelChain {
   }
 
   get budget(): Budget {
-    const budget = this.#budgets.get(this.#current) ?? new Budget(this.#current.info, this.options.memory);
+    const budget = this.#budgets.get(this.#current) ?? new Budget(this.#current, this.options.memory);
     this.#budgets.set(this.#current, budget);
     return budget;
   }
