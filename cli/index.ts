@@ -3,14 +3,28 @@ import { resolve } from "node:path";
 import type { AgentEvent, Attachment } from "../shared/agent/events.ts";
 import type { Env, Flags } from "./config/config.ts";
 import { loadConfig } from "./config/load.ts";
+import { createApi } from "./harnesses/api.ts";
 import { openSession } from "./session/open.ts";
 import type { RunResult, SessionOptions } from "./session/session.ts";
 
 export type { AgentEvent, Attachment, StopReason, Substrate } from "../shared/agent/events.ts";
 export { UsageError } from "../shared/errors.ts";
 export type { PermissionMode } from "./config/config.ts";
+export type {
+  AgentSession,
+  Capabilities,
+  Delivery,
+  SendOptions,
+  SendResult,
+  SessionInfo,
+  StartOptions,
+} from "./harnesses/api.ts";
+export { ProviderName, TurnError } from "./harnesses/api.ts";
 export type { ApprovalAnswer, ApprovalRequest } from "./safety/approval.ts";
 export type { RunResult };
+
+/** The sessions of any agent: see docs/other-agents.md. */
+export const { createSession, send, listSessions, forkSession } = createApi(openSession);
 
 /** The command's flags in camel case, and what a shell would otherwise supply. */
 export interface RunOptions

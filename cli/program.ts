@@ -21,6 +21,10 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   replay: ["show a session as it happened, or redo its changes", () => import("./commands/replay.ts")],
   import: ["take in an exported session, to continue it", () => import("./commands/import.ts")],
   undo: ["restore the files that the last turn changed", () => import("./commands/undo.ts")],
+  session: ["continue, inspect or fork the sessions of any agent", () => import("./commands/session.ts")],
+  active: ["show the sessions that are running, in every project", () => import("./commands/active.ts")],
+  doctor: ["check the set-up, and say how to fix it", () => import("./commands/doctor.ts")],
+  completion: ["print a completion script for bash, zsh or fish", () => import("./commands/completion.ts")],
 };
 
 export async function main(words: string[], env: Env): Promise<void> {

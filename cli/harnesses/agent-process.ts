@@ -6,18 +6,19 @@ import { UsageError } from "../../shared/errors.ts";
 import type { JsonObject } from "../../shared/json.ts";
 import type { Env } from "../config/config.ts";
 import { OWN_TREE, ProcessTrees } from "../process/process-tree.ts";
-import type { Launch } from "./driver.ts";
+import type { Launch, ProviderName } from "./driver.ts";
 import { ifReadable } from "./file-store.ts";
 import { firstOf, onRecords } from "./records.ts";
 
-/** Each agent's npm package, and the version that its driver is tested with. */
-export const PACKAGES = {
+export type Program = Exclude<ProviderName, "polycode">;
+
+/** Each agent's npm package, the version that its driver is tested with, and any newer Node that it needs. */
+export const PACKAGES: Record<Program, { name: string; tested: string; node?: string }> = {
   claude: { name: "@anthropic-ai/claude-code", tested: "2.1.358" },
   codex: { name: "@openai/codex", tested: "0.177.3" },
-  kimi: { name: "@moonshot-ai/kimi-code", tested: "2.1.0" },
-  pi: { name: "@earendil-works/pi-coding-agent", tested: "1.10.0" },
+  kimi: { name: "@moonshot-ai/kimi-code", tested: "2.1.0", node: "22.19" },
+  pi: { name: "@earendil-works/pi-coding-agent", tested: "1.10.0", node: "22.19" },
 };
-export type Program = keyof typeof PACKAGES;
 
 const KEPT_OUTPUT_CHARS = 2000;
 /** How long output is still read after the exit, when a background child holds the pipe open. */

@@ -1,0 +1,14 @@
+import { harmless } from "../../shared/terminal-text.ts";
+import { createHost, type Host, type HostOptions } from "../harnesses/host.ts";
+import type { Context } from "./command.ts";
+
+/** What `session`, `active` and `completion` work with. Our own agent loads only if it has a turn to run. */
+export function hostFor({ env, cwd, stderr }: Context, more?: Pick<HostOptions, "signal" | "onLine">): Host {
+  return createHost({
+    env,
+    cwd,
+    ...more,
+    notify: (_level, text) => stderr.write(`${harmless(text)}\n`),
+    openSession: async (options) => (await import("../session/open.ts")).openSession(options),
+  });
+}
