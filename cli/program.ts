@@ -25,6 +25,7 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   active: ["show the sessions that are running, in every project", () => import("./commands/active.ts")],
   doctor: ["check the set-up, and say how to fix it", () => import("./commands/doctor.ts")],
   completion: ["print a completion script for bash, zsh or fish", () => import("./commands/completion.ts")],
+  task: ["list, run or watch the tasks in .agents/tasks/", () => import("./commands/task.ts")],
 };
 
 export async function main(words: string[], env: Env): Promise<void> {

@@ -48,6 +48,8 @@ const CLOSING = /^---[ \t]*$/m;
 const FIELD = /^["']?([\w.-]+)["']?[ \t]*:[ \t]*(.*)$/s;
 /** How a quoted, block, flow or nested value starts. */
 const YAML_VALUE = /^["'|>[{\n]/;
+/** Flat text such as `[WIP] Cache`, `"Ship it" checklist` or `> 5 files`. */
+const ONLY_STARTS_LIKE_YAML = /^(?!.*\n)(\[.*\]|\{.*\}|".*"|'.*'|[>|] )/;
 const MAX_HEADER_CHARS = 64 * 1024;
 
 function plainName(name: string): string {
@@ -90,12 +92,8 @@ async function parseField(entry: string): Promise<[string, unknown]> {
   if (!name) throw new Error(`its front matter has a line that is not "key: value": ${entry}`);
   const value = rest.replace(/^#.*(?=\n)/, "");
   if (!YAML_VALUE.test(value)) return [name, value];
-  const { parseDocument } = await import("yaml");
-  const document = parseDocument(`value: ${value}\n`, { schema: "failsafe", prettyErrors: false });
-  const [error] = document.errors;
-  if (!error) return [name, document.toJS().value];
-  // Such as `title: [WIP] Cache`, which is fine as flat text.
-  if (/^(\[.*\]|".*"|'.*').+$|^["'].*["']$|^[>|].../.test(value) && !value.includes("\n"))
-    return [name, value];
-  throw new Error(`"${name}" is not valid YAML: ${error.message}`);
+  const yaml = (await import("./yaml-value.ts")).parseYamlValue(value);
+  if (!yaml.fault) return [name, yaml.value];
+  if (ONLY_STARTS_LIKE_YAML.test(value)) return [name, value];
+  throw new Error(`"${name}" is not valid YAML: ${yaml.fault}`);
 }

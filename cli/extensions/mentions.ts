@@ -1,12 +1,15 @@
+import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
-import { messageOf, UsageError } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Agent } from "./agents.ts";
 import { findNamed } from "./collection.ts";
 import type { SlashCommand } from "./commands.ts";
 import type { ExtensionHost } from "./extensions.ts";
 import { type Skill, skillText } from "./skills.ts";
+import { isInside } from "./source.ts";
 
 const MAX_MENTIONS = 200;
 /** Code is matched only to be passed over. A mention starts a word, so an email address is not one. */
@@ -39,13 +42,13 @@ function addressee(prompt: string, agents: readonly Agent[]): { text: string; ag
   const [, marker, name = "", task = ""] = /^\s*(@|\/agent(?:\s+@?|$))([^\s,]*),?(.*)$/s.exec(prompt) ?? [];
   const agent = findNamed(agents, name.replace(/:$/, ""));
   if (agent && task.trim()) return { text: task.trim(), agent };
-  if (agent) throw new UsageError(`Say what ${agent.name} should do: @${agent.name} <task>`);
+  if (agent) throw new Error(`Say what ${agent.name} should do: @${agent.name} <task>`);
   if (!marker?.startsWith("/")) return { text: prompt };
   const problem = name ? `There is no sub-agent named ${oneLine(name)}.` : "Use /agent <name> <task>.";
   const advice = agents.length
     ? `The sub-agents are: ${agents.map((each) => each.name).join(", ")}.`
     : "Add one as .agents/agents/<name>/agent.md.";
-  throw new UsageError(`${problem} ${advice}`);
+  throw new Error(`${problem} ${advice}`);
 }
 
 async function attachmentsOf(text: string, known: Mentionable): Promise<Attachment[]> {
@@ -71,5 +74,8 @@ async function attachmentsOf(text: string, known: Mentionable): Promise<Attachme
 async function attach(name: string, { skills, cwd, host }: Mentionable): Promise<Attachment | undefined> {
   const skill = findNamed(skills, name);
   if (skill) return { name: `skill ${skill.name}`, text: skillText(skill, cwd) };
-  return name ? host.readMention(name) : undefined;
+  // A folder's name tells the model enough as it stands.
+  const path = resolve(cwd, name);
+  if (isInside(cwd, path) && !(existsSync(path) && statSync(path).isFile())) return undefined;
+  return host.readMention(name);
 }

@@ -55,3 +55,12 @@ export function scheduleOf({ intervalMs, runOnStartup }: Task): string {
   const times = [runOnStartup && "at start", intervalMs && `every ${+(intervalMs / 60_000).toFixed(3)} min`];
   return times.filter(Boolean).join(", ") || "on request";
 }
+
+export function taskTable(tasks: readonly Task[]): string {
+  const column = (cell: (task: Task) => string) => {
+    const width = Math.max(...tasks.map((task) => cell(task).length));
+    return (task: Task) => cell(task).padEnd(width);
+  };
+  const [id, schedule] = [column(({ name }) => name), column(scheduleOf)];
+  return tasks.map((task) => `${id(task)}  ${schedule(task)}  ${oneLine(task.description)}\n`).join("");
+}

@@ -20,6 +20,8 @@ test.each([
   ['read @"my notes.md"', ["C"]],
   ["see @app/(x)", ["E"]],
   ["看看@a.txt，谢谢", ["A"]],
+  ["look in @src and @.", []],
+  [`@${"x".repeat(300)} @a\0b`, []],
   ["mail ann@example.com", []],
   ["install @types/node @ once", []],
   ["what does `x @a.txt` do?\n```\n@src/b.ts\n```", []],
@@ -62,7 +64,7 @@ test.each([
   ["/agent nobody go", "no sub-agent named nobody. The sub-agents are: critic."],
   ["/agent", "Use /agent <name> <task>."],
   ["@critic", "Say what critic should do"],
-])("%j is a usage error", async (prompt, message) => {
+])("%j says what to do", async (prompt, message) => {
   await expect((await testExtensions({ files })).expand(prompt)).rejects.toThrow(message);
 });
 
