@@ -4,6 +4,7 @@ import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { readText } from "../../cli/files.ts";
+import { PACKAGES } from "../../cli/harnesses/agent-process.ts";
 
 const ROOT = fileURLToPath(new URL("../../.cache/agents", import.meta.url));
 
@@ -12,10 +13,14 @@ export const AGENTS_BIN = join(ROOT, "bin");
 
 // No install script is run, so Claude Code and Node come from their platform packages.
 export const PINNED = {
-  claude: { name: `@anthropic-ai/claude-code-linux-${process.arch}`, version: "2.1.358", bin: "claude" },
-  codex: { name: "@openai/codex", version: "0.177.3" },
-  kimi: { name: "@moonshot-ai/kimi-code", version: "2.1.0" },
-  pi: { name: "@earendil-works/pi-coding-agent", version: "1.10.0" },
+  claude: {
+    name: `@anthropic-ai/claude-code-linux-${process.arch}`,
+    version: PACKAGES.claude.tested,
+    bin: "claude",
+  },
+  codex: { name: PACKAGES.codex.name, version: PACKAGES.codex.tested },
+  kimi: { name: PACKAGES.kimi.name, version: PACKAGES.kimi.tested },
+  pi: { name: PACKAGES.pi.name, version: PACKAGES.pi.tested },
   node: { name: `node-linux-${process.arch}`, version: "24.24.0", bin: "bin/node" },
 };
 
