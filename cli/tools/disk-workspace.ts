@@ -54,7 +54,7 @@ export function diskWorkspace(cwd: string): Workspace {
 }
 
 /** Like realpath, but also for a file yet to be made, and for a link that points at one. */
-function followLinks(path: string, links = 0): string {
+export function followLinks(path: string, links = 0): string {
   const real = ifExists(() => fs.realpathSync.native(path));
   if (real) return real;
   if (dirname(path) === path) return path;
