@@ -27,7 +27,7 @@ async function withKey({ home }: Config, context: Context): Promise<string> {
   const pasted = context.stdin.isTTY
     ? await askMasked("Paste a Groq, Anthropic or OpenAI key (it will not show): ", context)
     : await textOf({ body: context.stdin }, MAX_KEY_LENGTH * 2);
-  const { provider, file } = await saveKey(home, pasted);
+  const { provider, file } = saveKey(home, pasted);
   return `Saved your ${provider} key in ${file}.`;
 }
 

@@ -15,14 +15,14 @@ export function define(command: Command, { env, cwd, stdout }: Context): void {
     .option("--proxy", "forget the saved proxy instead of the keys")
     .action(async (provider: Vendor | undefined, { proxy }: { proxy?: boolean }) => {
       const { home } = resolvePaths({ env, cwd });
-      const done = proxy ? await forgetProxy(home) : await removeKeys(home, provider ? [provider] : VENDORS);
+      const done = proxy ? forgetProxy(home) : removeKeys(home, provider ? [provider] : VENDORS);
       const config = await loadConfig({ env, cwd, notify: () => {} });
       stdout.write(harmless(`${done}\n${await describeRoute(config)}\n`));
     });
 }
 
-async function removeKeys(home: string, providers: readonly Vendor[]): Promise<string> {
-  const removed = await removeSecrets(
+function removeKeys(home: string, providers: readonly Vendor[]): string {
+  const removed = removeSecrets(
     home,
     providers.map((provider) => KEY_VARIABLES[provider]),
   );
@@ -32,7 +32,7 @@ async function removeKeys(home: string, providers: readonly Vendor[]): Promise<s
 }
 
 /** The install is kept, so that logging in again continues it. */
-async function forgetProxy(home: string): Promise<string> {
-  await saveSetting(home, ["proxyUrl"], undefined);
+function forgetProxy(home: string): string {
+  saveSetting(home, ["proxyUrl"], undefined);
   return "No proxy is saved now.";
 }

@@ -18,7 +18,7 @@ const PATIENCE_MS = 15_000;
 export const MAX_KEY_LENGTH = 1_000;
 
 /** Saves a pasted key, or a pasted `NAME=key` line, in `secrets.env`. Nothing is sent anywhere. */
-export async function saveKey(home: string, pasted: string): Promise<{ provider: Vendor; file: string }> {
+export function saveKey(home: string, pasted: string): { provider: Vendor; file: string } {
   const key = pasted
     .trim()
     .replace(/^(export\s+)?[A-Z_]+\s*=\s*/, "")
@@ -29,7 +29,7 @@ export async function saveKey(home: string, pasted: string): Promise<{ provider:
     throw new UsageError(
       "That is not a key of Groq (gsk_), Anthropic (sk-ant-) or OpenAI (sk-). For another service, use --base-url with --api-key, or a preset.",
     );
-  await saveSecret(home, KEY_VARIABLES[provider], key);
+  saveSecret(home, KEY_VARIABLES[provider], key);
   return { provider, file: secretsPath(home) };
 }
 
@@ -41,7 +41,7 @@ export async function saveProxy(
 ): Promise<{ url: string; quota: Quota }> {
   const { endpoint } = proxyClient({ value: url, source: "--proxy" }, config, invite);
   const quota = await fetchQuota({ ...endpoint, stallMs: PATIENCE_MS }, new AbortController().signal);
-  await saveSetting(config.home, ["proxyUrl"], endpoint.baseUrl);
+  saveSetting(config.home, ["proxyUrl"], endpoint.baseUrl);
   return { url: endpoint.baseUrl, quota };
 }
 

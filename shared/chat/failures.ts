@@ -1,6 +1,7 @@
 // One reading of every provider's errors, whether they come as a status or in the middle of a stream.
 import { ModelError, type ModelErrorDetails, type ModelErrorKind } from "../agent/model.ts";
 import { isJsonObject, type JsonObject, tryParseJson } from "../json.ts";
+import { ERROR_STATUS, type ErrorCode } from "../protocol/errors.ts";
 import { oneLine } from "../terminal-text.ts";
 import { type HttpResponse, textOf } from "./http.ts";
 
@@ -16,15 +17,13 @@ const MAX_MESSAGE = 600;
 
 const KIND_OF_CODE = new Map<string, ModelErrorKind>(
   Object.entries({
-    auth: ["invalid_api_key", "authentication_error", "install_revoked"],
+    auth: ["invalid_api_key", "authentication_error"],
     too_large: ["request_too_large", "context_length_exceeded", "exceed_context_size_error"],
     output_too_large: ["output_too_large"],
-    rate_limit: ["upstream_busy", "stream_limit"],
     turn_limit: ["turn_limit", "address_limit", "token_limit", "service_limit"],
     model_gone: ["model_not_found", "model_decommissioned"],
     bad_tool_call: ["tool_use_failed", "output_parse_failed"],
-    unavailable: ["upstream_error", "overloaded_error"],
-    bad_request: ["images_unavailable"],
+    unavailable: ["overloaded_error"],
   }).flatMap(([kind, codes]) => codes.map((code) => [code, kind as ModelErrorKind] as const)),
 );
 
@@ -50,7 +49,11 @@ export function classifyFailure({ status, body, headers }: Failure): ModelError 
   const fallback = Object.keys(error).length > 0 ? JSON.stringify(error) : `HTTP status ${status}`;
   const message = oneLine(withoutAccount(String(said ?? fallback).slice(0, MAX_MESSAGE * 4)), MAX_MESSAGE);
   const codes = [error.code, error.type].filter((code) => typeof code === "string");
-  const httpStatus = status ?? numberOf(error.status_code) ?? numberOf(error.code);
+  const httpStatus =
+    status ??
+    numberOf(error.status_code) ??
+    numberOf(error.code) ??
+    numberOf(ERROR_STATUS[error.code as ErrorCode]);
 
   const spent = httpStatus === 402 || MONEY_SPENT.test(`${codes} ${message}`);
   const kind = spent ? "rate_limit" : kindOf(httpStatus, codes, message);
@@ -84,7 +87,12 @@ function kindOf(status: number | undefined, codes: string[], message: string): M
   if (OUTPUT_TOO_LARGE.test(message)) return "output_too_large";
   if (status === 413 || TOO_LARGE.test(message)) return "too_large";
   if (status === 429 || codes.some((code) => code.startsWith("rate_limit"))) return "rate_limit";
-  if ((status === 404 || status === 403) && /\bmodel\b/i.test(message)) return "model_gone";
+  if (
+    (status === 404 || status === 403) &&
+    /\bmodel\b/i.test(message) &&
+    !codes.includes("images_unavailable")
+  )
+    return "model_gone";
   if (status === 401 || status === 403) return "auth";
   if (status === undefined)
     return codes.some((code) => code.startsWith("invalid")) ? "bad_request" : "unavailable";
