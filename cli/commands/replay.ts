@@ -2,13 +2,14 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { eventsOf } from "../../shared/history/event-schema.ts";
 import { isSessionId } from "../../shared/history/session-id.ts";
-import { oneLine } from "../../shared/terminal-text.ts";
-import type { Paths } from "../config/config.ts";
+import { harmless, oneLine } from "../../shared/terminal-text.ts";
+import { loadConfig } from "../config/load.ts";
 import { resolvePaths } from "../config/paths.ts";
 import { applyChanges } from "../history/apply.ts";
 import { transcript } from "../history/transcript.ts";
 import { type Recording, recordingOf, recordingsIn, theOnly } from "../history/transfer.ts";
 import { trackUndo } from "../history/undo.ts";
+import { findPlaces } from "../safety/places.ts";
 import { diskWorkspace } from "../tools/disk-workspace.ts";
 import type { Context } from "./command.ts";
 
@@ -24,16 +25,25 @@ export function define(command: Command, context: Context): void {
       const recordings = isSessionId(source)
         ? [recordingOf(paths.home, source)]
         : recordingsIn(resolve(paths.cwd, source), options.session);
-      if (options.apply) await apply(theOnly(recordings), paths, context);
+      if (options.apply) await apply(theOnly(recordings), context);
       else context.stdout.write(recordings.map(({ rows }) => [...transcript(rows)].join("")).join("\n"));
     });
 }
 
-async function apply({ rows }: Recording, paths: Paths, { stdout, stderr, programName }: Context) {
-  const workspace = trackUndo(diskWorkspace(paths.cwd), paths);
+async function apply({ rows }: Recording, { env, cwd, stdout, stderr, programName }: Context) {
+  const config = await loadConfig({
+    env,
+    cwd,
+
+    notify: (_level, text) => stderr.write(`${harmless(text)}\n`),
+  });
+  const places = findPlaces(config);
+  const isProtected = (path: string) =>
+    [places.isProtected, places.isSecret].some((holds) => holds(resolve(config.cwd, path)));
+  const workspace = trackUndo(diskWorkspace(config.cwd), config);
   let applied = 0;
   try {
-    for await (const { path, outcome } of applyChanges(eventsOf(rows), workspace, paths)) {
+    for await (const { path, outcome } of applyChanges(eventsOf(rows), workspace, isProtected)) {
       stdout.write(`${OUTCOMES[outcome]} ${oneLine(path, 300)}\n`);
       if (outcome === "applied") applied++;
     }

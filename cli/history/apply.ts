@@ -1,4 +1,3 @@
-import { join, sep } from "node:path";
 import type { FileChange, RecordedEvent, ToolCallEvent } from "../../shared/agent/events.ts";
 import type { ToolContext } from "../../shared/agent/tool.ts";
 import { messageOf } from "../../shared/errors.ts";
@@ -6,7 +5,6 @@ import { fileTools } from "../../shared/files/tools.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import { countMarkers } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import type { Place } from "./sessions.ts";
 import { hashOrNull } from "./undo.ts";
 
 export interface AppliedChange {
@@ -28,7 +26,7 @@ const WRITERS = ["write_file", "edit_file"];
 export async function* applyChanges(
   events: readonly RecordedEvent[],
   workspace: Workspace,
-  place: Place,
+  isProtected: (path: string) => boolean,
 ): AsyncGenerator<AppliedChange> {
   const changes = changesIn(events);
   const lastProducing = new Map(changes.map(({ path, after }, at) => [`${after} ${path}`, at]));
@@ -40,9 +38,9 @@ export async function* applyChanges(
         continue;
       }
       const path = await workspace.resolve(change.path);
-      if (isProtected(path, place))
+      if (isProtected(path))
         throw new Error(
-          "a replay never writes git's or polycode's own files. Make this change by hand and run this again.",
+          "a replay never writes settings, hooks or secret folders. Make this change by hand and run this again.",
         );
       const old = await workspace.read(path);
       const found = hashOrNull(old);
@@ -68,10 +66,6 @@ function changesIn(events: readonly RecordedEvent[]): RecordedChange[] {
       ? { ...event.change, call: calls.get(event.call_id) }
       : [];
   });
-}
-
-function isProtected(path: string, { home, cwd }: Place): boolean {
-  return /(^|\/)\.(git|polycode)(\/|$)/i.test(path) || join(cwd, path).startsWith(home + sep);
 }
 
 function whyDifferent(found: string | null, recorded: string | null): string {

@@ -14,6 +14,7 @@ import {
   theOnly,
 } from "../../../cli/history/transfer.ts";
 import { verifyFile, verifyLog } from "../../../cli/history/verify.ts";
+import { grantsRights } from "../../../cli/safety/places.ts";
 import { sha256 } from "../../../cli/sha256.ts";
 import { diskWorkspace } from "../../../cli/tools/disk-workspace.ts";
 import { sha256 as browserSha256 } from "../../../shared/files/save.ts";
@@ -210,7 +211,8 @@ describe("applying", () => {
 
   async function apply(events, at) {
     const outcomes = [];
-    for await (const { outcome } of applyChanges(events, diskWorkspace(at.cwd), at)) outcomes.push(outcome);
+    for await (const { outcome } of applyChanges(events, diskWorkspace(at.cwd), grantsRights))
+      outcomes.push(outcome);
     return outcomes;
   }
 

@@ -1,0 +1,145 @@
+// Times the built command against logs of growing size, all in one project, with an instant mock model.
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import * as fs from "node:fs";
+import { createServer } from "node:http";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { hashOf, historyPath, writeHead } from "../../cli/history/log-files.ts";
+import { recentTurns } from "../../cli/history/recent-turns.ts";
+import { draftRow, toLine } from "../../shared/history/row.ts";
+import { prompt, reply, toolCall, toolResult, turnEnd } from "../support/recorded-events.ts";
+
+const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
+const SIZES = [100, 10_000, 100_000];
+const RUNS = 15;
+const ROWS_A_DAY = 1000;
+
+const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "polycode-bench-")));
+const cwd = join(root, "project");
+fs.mkdirSync(cwd);
+const reportMemory = join(root, "report-memory.cjs");
+fs.writeFileSync(reportMemory, `process.on("exit", () => console.error(process.resourceUsage().maxRSS));`);
+
+function turnOf(n) {
+  const input = { path: `src/module${n}.ts` };
+  const answer =
+    `Module ${n} keeps a cache of parsed files and drops the oldest entry when it is full. `.repeat(4);
+  return [
+    prompt(`Explain what src/module${n}.ts does and whether its cache is bounded`),
+    reply("", { tool_calls: [{ id: "c1", name: "read_file", arguments: JSON.stringify(input) }] }),
+    toolCall("read_file", input),
+    toolResult("read_file", `export const value${n} = compute("input", ${n});\n`.repeat(30)),
+    reply(answer),
+    turnEnd(answer),
+  ];
+}
+
+/** Sessions of three turns, written in bulk. */
+function makeLog(size) {
+  const home = join(root, `home-${size}`);
+  fs.mkdirSync(historyPath(home), { recursive: true });
+  const sessions = [];
+  let [rows, bytes, prev] = [0, 0, null];
+  for (let day = 0; rows < size; day++) {
+    const time = new Date(Date.UTC(2020, 0, 1 + day)).toISOString();
+    let text = "";
+    const add = (session, parent, { type, ...data }) => {
+      const draft = draftRow({ time, session, type, data, prev, parent });
+      prev = hashOf(draft);
+      text += toLine({ ...draft, hash: prev });
+      rows++;
+      return prev;
+    };
+    add(null, null, { type: "day", date: time.slice(0, 10) });
+    while (rows < Math.min(size, (day + 1) * ROWS_A_DAY)) {
+      const id = randomUUID();
+      sessions.push(id);
+      const events = [
+        { type: "session", folder: cwd, git_commit: null },
+        ...[0, 1, 2].flatMap((n) => turnOf(rows + n)),
+      ];
+      events.reduce((parent, event) => add(id, parent, event), null);
+    }
+    const file = `${time.slice(0, 10)}.jsonl`;
+    fs.writeFileSync(historyPath(home, file), text);
+    writeHead(home, { hash: prev, file });
+    bytes += text.length;
+  }
+  return { home, size, bytes, sessions, times: {} };
+}
+
+const mock = createServer((request, response) => {
+  request.resume().on("end", () => {
+    const chunk = { model: "mock", choices: [{ index: 0, delta: { content: "ok" }, finish_reason: "stop" }] };
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
+  });
+});
+await new Promise<void>((resolve) => mock.listen(0, "127.0.0.1", resolve));
+const route = [
+  "--provider",
+  "openai",
+  "--base-url",
+  `http://127.0.0.1:${mock.address().port}/v1`,
+  "--model",
+  "mock",
+];
+
+const node = (home, args) =>
+  promisify(execFile)(process.execPath, args, {
+    cwd,
+    env: { HOME: root, USERPROFILE: root, POLYCODE_HOME: home },
+  });
+
+async function timed(log, name, work) {
+  const start = performance.now();
+  const result = await work();
+  log.times[name] = [...(log.times[name] ?? []), performance.now() - start];
+  return result;
+}
+
+try {
+  const logs = SIZES.map(makeLog);
+  for (const log of logs) {
+    const { home } = log;
+    for (let run = 0; run < 3; run++) {
+      const { stderr } = await timed(log, "verify", () => node(home, ["-r", reportMemory, BIN, "--verify"]));
+      log.peak = Math.max(log.peak ?? 0, Number(stderr) / 1024);
+    }
+    await timed(log, "rebuild", () => recentTurns({ home, cwd }));
+  }
+  // Interleaved, so that a busy moment weighs on every size alike.
+  for (let run = 0; run < RUNS; run++) {
+    for (const log of logs) {
+      const { home, sessions } = log;
+      const ask = [BIN, ...route, "-p", "fix the cache in src/module7.ts"];
+      await timed(log, "turn", () => node(home, ask));
+      await timed(log, "resume", () => node(home, [...ask, "--resume", sessions[run % sessions.length]]));
+      await timed(log, "recent", () => recentTurns({ home, cwd }));
+    }
+  }
+
+  const median = (name) => (log) => {
+    const times = log.times[name].toSorted((a, b) => a - b);
+    return `${times[times.length >> 1].toFixed(name === "recent" ? 1 : 0)} ms`;
+  };
+  const row = (label, cell) => console.log(`| ${label} | ${logs.map(cell).join(" | ")} |`);
+  row("Rows", ({ size }) => size.toLocaleString("en"));
+  row("---", () => "---:");
+  row("Log size", ({ bytes }) => `${(bytes / 2 ** 20).toFixed(1)} MB`);
+  row("A whole `-p` turn", median("turn"));
+  row("The same with `--resume`", median("resume"));
+  row("Finding recent turns, in process", median("recent"));
+  row("`--verify`", median("verify"));
+  row("`--verify`, peak memory", ({ peak }) => `${peak.toFixed(0)} MB`);
+  row("Rebuilding a deleted cache, once", median("rebuild"));
+  console.log(
+    `\nMedians of ${RUNS} runs (3 for --verify). Node ${process.version}, ${cpus().length} × ${cpus()[0].model}.`,
+  );
+} finally {
+  mock.close();
+  fs.rmSync(root, { recursive: true, force: true });
+}
