@@ -45,7 +45,7 @@ export const settingsSchema = z.object({
   /** `maxWait` and `stallTimeout` are in seconds. */
   routing: section({ failover: list, maxWait: amount, stallTimeout: amount, embeddingModel: text }),
   /** `fallback` records that the user chose the local model for when there is no key or proxy. */
-  local: section({ fallback: flag, model: text }),
+  local: section({ fallback: flag, model: text, threads: amount }),
   permissions: section({
     mode: z.optional(z.enum(PERMISSION_MODES)),
     allow: list,

@@ -30,7 +30,12 @@ export function createLocalModel(config: Config, name?: string): Model & { close
     const weights = await findWeights(id, config, options.signal);
     const engine = await loadEngine(config, options);
     await weights.fetch(options);
-    return startRunner(engine, weights.path, contextTokens, options.signal);
+    const threads = config.settings.local?.threads;
+    return startRunner(
+      engine,
+      { modelPath: weights.path, maxContext: contextTokens, threads },
+      options.signal,
+    );
   }
 
   return {

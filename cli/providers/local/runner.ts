@@ -33,8 +33,7 @@ interface Loaded {
 
 export async function startRunner(
   engine: Engine,
-  modelPath: string,
-  maxContext: number,
+  { modelPath, maxContext, threads }: { modelPath: string; maxContext: number; threads?: number },
   signal: AbortSignal,
 ): Promise<Runner> {
   let firstComplaint: string | undefined;
@@ -47,7 +46,7 @@ export async function startRunner(
     logger: (_level, message) => (firstComplaint ??= message),
   });
   // The engine's own choice is at least four, and threads beyond the cores slow it many times over.
-  llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
+  llama.maxThreads = threads ?? Math.min(llama.cpuMathCores, availableParallelism());
   try {
     const weights = await llama.loadModel({ modelPath, loadSignal: signal });
     const context = await weights.createContext({
