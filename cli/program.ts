@@ -26,6 +26,8 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   doctor: ["check the set-up, and say how to fix it", () => import("./commands/doctor.ts")],
   completion: ["print a completion script for bash, zsh or fish", () => import("./commands/completion.ts")],
   task: ["list, run or watch the tasks in .agents/tasks/", () => import("./commands/task.ts")],
+  serve: ["run a proxy that gives others turns with no key", () => import("./commands/serve.ts")],
+  admin: ["see a proxy's usage, and revoke or limit installs", () => import("./commands/admin.ts")],
 };
 
 export async function main(words: string[], env: Env): Promise<void> {

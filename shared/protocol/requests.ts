@@ -54,6 +54,8 @@ export const chatRequestSchema = z.object({
       z.object({ type: z.literal("function"), function: z.object({ name }) }),
     ]),
   ),
+  /** Groq only. */
+  disable_tool_validation: z.optional(z.boolean()),
   stream: z.nullish(z.boolean()),
   max_tokens: z.nullish(tokenCount),
   max_completion_tokens: z.nullish(tokenCount),

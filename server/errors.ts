@@ -1,0 +1,51 @@
+import {
+  ERROR_STATUS,
+  type ErrorBody,
+  type ErrorCode,
+  type ErrorDetails,
+} from "../shared/protocol/errors.ts";
+import { SECOND } from "./time.ts";
+
+export const OWN_KEY_ADVICE = "To go on now, use a key of your own: run `polycode login`.";
+
+interface Extras extends ErrorDetails {
+  retryAfterMs?: number;
+  /** For the operator's log only. It must hold no prompt, key or address. */
+  reason?: string;
+}
+
+/** A refusal or failure whose message is fit for the client. */
+export class ProxyError extends Error {
+  override readonly name = "ProxyError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly extras: Extras = {},
+  ) {
+    super(message);
+  }
+
+  get status() {
+    return ERROR_STATUS[this.code];
+  }
+
+  get body(): ErrorBody {
+    const { retryAfterMs, reason: _, ...details } = this.extras;
+    const retry_after =
+      retryAfterMs === undefined ? undefined : Math.max(1, Math.ceil(retryAfterMs / SECOND));
+    return { error: { code: this.code, message: this.message, ...details, retry_after } };
+  }
+}
+
+/** Ends the work for a client that has hung up. Nobody is there to read a reply. */
+export class ClientLeft extends Error {
+  override readonly name = "ClientLeft";
+}
+
+/** The first cause of a failure. Wrappers such as drizzle's quote the query and its values, which logs must not hold. */
+export function rootCause(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const inner = error instanceof AggregateError ? error.errors[0] : error.cause;
+  return inner ? rootCause(inner) : error.message;
+}

@@ -1,0 +1,72 @@
+import QuickLRU from "quick-lru";
+import type { Registration } from "../../shared/protocol/wire.ts";
+import type { Deadline } from "../deadline.ts";
+import { OWN_KEY_ADVICE, ProxyError } from "../errors.ts";
+import type { Install, Store } from "../store/store.ts";
+import { SECOND } from "../time.ts";
+import type { InstallTokens } from "./tokens.ts";
+
+/** How long another replica may go on serving a revoked install. */
+const CACHE_MS = 2 * SECOND;
+
+function refuseIfRevoked(install: Install | undefined): void {
+  if (install?.revokedAt) {
+    throw new ProxyError(
+      "install_revoked",
+      `This proxy's operator has revoked this install. ${OWN_KEY_ADVICE}`,
+    );
+  }
+}
+
+export function createInstalls(store: Store, inTime: Deadline, tokens: InstallTokens) {
+  const cache = new QuickLRU<string, Install>({ maxSize: 10_000, maxAge: CACHE_MS });
+
+  async function load(id: string): Promise<Install | undefined> {
+    const install = await inTime(() => store.findInstall(id));
+    if (install) cache.set(id, install);
+    return install;
+  }
+
+  async function issue(id: string): Promise<Registration> {
+    await inTime(() => store.saveInstall(id, Date.now()));
+    return { install_id: id, token: await tokens.sign(id) };
+  }
+
+  return {
+    register: () => issue(crypto.randomUUID()),
+
+    /** Undefined unless this proxy signed the token. */
+    async renew(token: string | undefined): Promise<Registration | undefined> {
+      const claims = token && (await tokens.read(token));
+      if (!claims) return undefined;
+      refuseIfRevoked(await load(claims.install));
+      return issue(claims.install);
+    },
+
+    async authenticate(token: string | undefined): Promise<Install> {
+      const claims = token ? await tokens.read(token) : undefined;
+      if (claims && claims.expiresAt <= Date.now()) {
+        throw new ProxyError(
+          "token_expired",
+          "The install token has expired. Renew it at POST /v1/installs.",
+        );
+      }
+      const install = claims && (cache.get(claims.install) ?? (await load(claims.install)));
+      if (!install) {
+        throw new ProxyError(
+          "token_invalid",
+          "The install token is missing or unknown. Get one at POST /v1/installs.",
+        );
+      }
+      refuseIfRevoked(install);
+      return install;
+    },
+
+    async change(id: string, change: Parameters<Store["changeInstall"]>[1]): Promise<Install> {
+      const install = await inTime(() => store.changeInstall(id, change));
+      if (!install) throw new ProxyError("not_found", "There is no install with that id.");
+      cache.set(id, install);
+      return install;
+    },
+  };
+}

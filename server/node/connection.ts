@@ -1,0 +1,46 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import type { Connection, ReplyStream } from "../platform.ts";
+
+function replyStream(outgoing: ServerResponse, headers: Record<string, string>): ReplyStream {
+  outgoing.writeHead(200, headers);
+  // Usually the first event is already here, and shares a packet with the headers.
+  const flush = setImmediate(() => outgoing.flushHeaders());
+  return {
+    response: RESPONSE_ALREADY_SENT,
+    write(text) {
+      clearImmediate(flush);
+      if (outgoing.write(text) || outgoing.destroyed) return undefined;
+      return new Promise((resolve) => {
+        const done = () => {
+          outgoing.off("drain", done).off("close", done);
+          resolve();
+        };
+        outgoing.on("drain", done).on("close", done);
+      });
+    },
+    end() {
+      clearImmediate(flush);
+      outgoing.end();
+    },
+    drop: () => outgoing.destroy(),
+  };
+}
+
+export function nodeConnection(
+  incoming: IncomingMessage,
+  outgoing: ServerResponse,
+  defer: Connection["defer"],
+): Connection {
+  return {
+    peer: incoming.socket.remoteAddress,
+    // A body that is refused half way must leave the socket open for the refusal.
+    body: () => incoming.iterator({ destroyOnReturn: false }),
+    onLeave(listener) {
+      if (outgoing.destroyed) listener();
+      else outgoing.on("close", () => outgoing.writableEnded || listener());
+    },
+    stream: (headers) => replyStream(outgoing, headers),
+    defer,
+  };
+}

@@ -1,0 +1,26 @@
+// What the app needs from Node or Workers. Node's web streams cost more than the rest of a request
+// together, so bodies cross this boundary as plain async iterables.
+
+/** One client request, beyond what its `Request` says. */
+export interface Connection {
+  /** The address of whatever opened the socket. */
+  peer: string | undefined;
+  body(): AsyncIterable<Uint8Array<ArrayBuffer>>;
+  /** Calls back if the client hangs up before the reply is complete, or already has. */
+  onLeave(listener: () => void): void;
+  /** Begins a 200 reply. The handler must return its `response`. */
+  stream(headers: Record<string, string>): ReplyStream;
+  /** Keeps the process or isolate alive for work that outlasts the handler. */
+  defer(work: Promise<unknown>): void;
+}
+
+export interface ReplyStream {
+  response: Response;
+  /** Returns a promise when the client is behind, which resolves once it has caught up or is gone. */
+  write(text: string): Promise<void> | undefined;
+  end(): void;
+  /** Hangs up without sending what is still queued. */
+  drop(): void;
+}
+
+export type Log = (fields: Record<string, string | number | undefined>) => void;

@@ -1,0 +1,107 @@
+import { en } from "zod/locales";
+import type * as z from "zod/mini";
+import { tryParseJson } from "../shared/json.ts";
+import { oneLine } from "../shared/terminal-text.ts";
+import { ClientLeft, ProxyError } from "./errors.ts";
+import type { Connection } from "./platform.ts";
+import { SECOND } from "./time.ts";
+
+/** Above any tool schema in real use, and far below what would overflow the stack of JSON.stringify. */
+const MAX_DEPTH = 64;
+const MAX_VALUES = 100_000;
+/** How many of the largest bodies one sender may have in memory at once. */
+const UPLOADS_PER_SENDER = 4;
+
+const english = { error: en().localeError };
+
+/** Checked first, so that validation never meets a huge list of small wrong values. */
+function checkShape(body: unknown): void {
+  let values = 0;
+  const visit = (value: unknown, depth: number) => {
+    if (++values > MAX_VALUES || depth > MAX_DEPTH) {
+      throw new ProxyError(
+        "body_too_large",
+        `The body has over ${MAX_VALUES} values or ${MAX_DEPTH} levels.`,
+      );
+    }
+    if (typeof value !== "object" || value === null) return;
+    for (const inner of Array.isArray(value) ? value : Object.values(value)) visit(inner, depth + 1);
+  };
+  visit(body, 0);
+}
+
+export function validated<T>(schema: z.ZodMiniType<T>, value: unknown): T {
+  const result = schema.safeParse(value, english);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  throw new ProxyError(
+    "invalid_request",
+    oneLine(`${issue?.path.join(".") || "body"}: ${issue?.message}`, 300),
+  );
+}
+
+interface Upload {
+  connection: Connection;
+  /** An install's id or an address's hash. */
+  sender: string;
+  maxBytes: number;
+  contentLength: string | undefined;
+}
+
+/** Reads JSON bodies within limits on size, time and memory. An empty body reads as `{}`. */
+export function bodyReader(timeoutMs: number) {
+  const held = new Map<string, number>();
+  const decoder = new TextDecoder();
+
+  function hold(sender: string, bytes: number): number {
+    const total = (held.get(sender) ?? 0) + bytes;
+    if (total > 0) held.set(sender, total);
+    else held.delete(sender);
+    return total;
+  }
+
+  async function collect({ connection, sender, maxBytes, contentLength }: Upload): Promise<Uint8Array> {
+    const tooLarge = () => new ProxyError("body_too_large", `The body is over ${maxBytes} bytes.`);
+    if (Number(contentLength) > maxBytes) throw tooLarge();
+    const chunks: Uint8Array<ArrayBuffer>[] = [];
+    let size = 0;
+    try {
+      for await (const chunk of connection.body()) {
+        size += chunk.length;
+        const senderHolds = hold(sender, chunk.length);
+        if (size > maxBytes) throw tooLarge();
+        if (senderHolds > Math.max(UPLOADS_PER_SENDER * maxBytes, 1e6)) {
+          throw new ProxyError("stream_limit", "Too many uploads at once. Wait for one to finish.", {
+            scope: "minute",
+            retryAfterMs: SECOND,
+          });
+        }
+        chunks.push(chunk);
+      }
+    } catch (error) {
+      throw error instanceof ProxyError ? error : new ClientLeft();
+    } finally {
+      hold(sender, -size);
+    }
+    return chunks.length === 1 && chunks[0]
+      ? chunks[0]
+      : new Uint8Array(await new Blob(chunks).arrayBuffer());
+  }
+
+  return async <T>(upload: Upload, schema: z.ZodMiniType<T>): Promise<{ body: T; bytes: number }> => {
+    const bytes = await new Promise<Uint8Array>((resolve, reject) => {
+      const timer = setTimeout(
+        () =>
+          reject(new ProxyError("request_timeout", `The body took over ${timeoutMs / SECOND} s to arrive.`)),
+        timeoutMs,
+      );
+      collect(upload)
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer));
+    });
+    const json = bytes.length === 0 ? {} : tryParseJson(decoder.decode(bytes));
+    if (json === undefined) throw new ProxyError("invalid_request", "The body is not JSON.");
+    checkShape(json);
+    return { body: validated(schema, json), bytes: bytes.length };
+  };
+}

@@ -1,0 +1,12 @@
+import type { Services } from "../services.ts";
+import type { App } from "./context.ts";
+
+export function healthRoutes(app: App, { limiter, store, storeInTime }: Services): void {
+  app.get("/healthz", (c) => c.json({ status: "ok" }));
+
+  // The upstream is left out: every replica shares it, so taking one out of service would not help.
+  app.get("/readyz", async (c) => {
+    await Promise.all([limiter.tokensUsedToday(), storeInTime(() => store.findInstall(""))]);
+    return c.json({ status: "ready" });
+  });
+}

@@ -1,0 +1,133 @@
+// Installs and usage. The queries are written once, in the SQL that SQLite, D1 and Postgres share, and
+// each is a single statement, because D1 has no transactions.
+import { and, desc, eq, gte, inArray, isNotNull, isNull, lt, sql } from "drizzle-orm";
+import type { BaseSQLiteDatabase, SQLiteColumn } from "drizzle-orm/sqlite-core";
+import type { InstallView } from "../../shared/protocol/admin.ts";
+import type * as sqliteSchema from "./sqlite-schema.ts";
+
+export type Database = BaseSQLiteDatabase<"async", unknown>;
+export type Schema = typeof sqliteSchema;
+
+export type Install = Schema["installs"]["$inferSelect"];
+export type InstallUsage = Schema["installUsage"]["$inferSelect"];
+export type ServiceUsage = Schema["serviceUsage"]["$inferSelect"];
+
+export const TOTALS = ["turns", "requests", "inputTokens", "outputTokens", "costUsd"] as const;
+export type Totals = Record<(typeof TOTALS)[number], number>;
+type ListedInstall = { install: Install; totals: Totals };
+type TotalColumns = Record<keyof Totals, SQLiteColumn>;
+
+const eachTotal = <T>(value: (name: keyof Totals) => T) =>
+  Object.fromEntries(TOTALS.map((name) => [name, value(name)])) as Record<keyof Totals, T>;
+
+const summed = (table: TotalColumns) =>
+  eachTotal((name) => sql`coalesce(sum(${table[name]}), 0)`.mapWith(Number));
+const added = (table: TotalColumns) =>
+  eachTotal((name) => sql`${table[name]} + excluded.${sql.identifier(table[name].name)}`);
+const { placeholder } = sql;
+
+export function createStore(db: Database, { installs, installUsage, serviceUsage }: Schema) {
+  const findInstall = db
+    .select()
+    .from(installs)
+    .where(eq(installs.id, placeholder("id")))
+    .prepare();
+
+  const addInstallUsage = db
+    .insert(installUsage)
+    .values({ day: placeholder("day"), install: placeholder("install"), ...eachTotal(placeholder) })
+    .onConflictDoUpdate({ target: [installUsage.day, installUsage.install], set: added(installUsage) })
+    .prepare();
+
+  const addServiceUsage = db
+    .insert(serviceUsage)
+    .values({
+      period: placeholder("period"),
+      model: placeholder("model"),
+      outcome: placeholder("outcome"),
+      latencyMs: placeholder("latencyMs"),
+      ...eachTotal(placeholder),
+    })
+    .onConflictDoUpdate({
+      target: [serviceUsage.period, serviceUsage.model, serviceUsage.outcome, serviceUsage.latencyMs],
+      set: added(serviceUsage),
+    })
+    .prepare();
+
+  return {
+    findInstall: async (id: string): Promise<Install | undefined> => (await findInstall.execute({ id }))[0],
+
+    /** Adds an install, or notes that it renewed its token. */
+    async saveInstall(id: string, now: number): Promise<void> {
+      await db
+        .insert(installs)
+        .values({ id, createdAt: now, renewedAt: now })
+        .onConflictDoUpdate({ target: installs.id, set: { renewedAt: now } });
+    },
+
+    async changeInstall(
+      id: string,
+      change: Pick<Partial<Install>, "revokedAt" | "turnLimit">,
+    ): Promise<Install | undefined> {
+      return (await db.update(installs).set(change).where(eq(installs.id, id)).returning())[0];
+    },
+
+    /** With each install's usage since the day `since`. */
+    async listInstalls(view: InstallView, since: number, limit: number): Promise<ListedInstall[]> {
+      const fields = { install: installs, totals: summed(installUsage) };
+      const inRange = gte(installUsage.day, since);
+      const matches = eq(installs.id, installUsage.install);
+      if (view === "heaviest") {
+        const tokens = sql`sum(${installUsage.inputTokens} + ${installUsage.outputTokens})`;
+        const used = db.select(fields).from(installUsage).innerJoin(installs, matches).where(inRange);
+        return used.groupBy(installs.id).orderBy(desc(tokens), installs.id).limit(limit);
+      }
+      const newest = desc(installs.renewedAt);
+      const chosen = db
+        .select({ id: installs.id })
+        .from(installs)
+        .where(view === "revoked" ? isNotNull(installs.revokedAt) : undefined)
+        .orderBy(newest)
+        .limit(limit);
+      const all = db.select(fields).from(installs).leftJoin(installUsage, and(matches, inRange));
+      return all.where(inArray(installs.id, chosen)).groupBy(installs.id).orderBy(newest, installs.id);
+    },
+
+    async addInstallUsage(row: InstallUsage): Promise<void> {
+      await addInstallUsage.execute(row);
+    },
+
+    async addServiceUsage(row: ServiceUsage): Promise<void> {
+      await addServiceUsage.execute(row);
+    },
+
+    /** Usage since `since`, with periods widened to `step` milliseconds. */
+    async serviceUsage(since: number, step: number): Promise<ServiceUsage[]> {
+      const { model, outcome, latencyMs } = serviceUsage;
+      // Inlined: Postgres takes two parameters for two different expressions, and refuses the grouping.
+      const period = sql`${serviceUsage.period} - ${serviceUsage.period} % ${sql.raw(step.toFixed())}`;
+      return db
+        .select({ period: period.mapWith(Number), model, outcome, latencyMs, ...summed(serviceUsage) })
+        .from(serviceUsage)
+        .where(gte(serviceUsage.period, since))
+        .groupBy(period, model, outcome, latencyMs);
+    },
+
+    /** Keeps every install that an operator revoked or gave a limit, since an old token can still renew. */
+    async prune(before: { usage: number; installs: number }): Promise<void> {
+      await db.delete(serviceUsage).where(lt(serviceUsage.period, before.usage));
+      await db.delete(installUsage).where(lt(installUsage.day, before.usage));
+      await db
+        .delete(installs)
+        .where(
+          and(
+            lt(installs.renewedAt, before.installs),
+            isNull(installs.revokedAt),
+            isNull(installs.turnLimit),
+          ),
+        );
+    },
+  };
+}
+
+export type Store = ReturnType<typeof createStore>;

@@ -1,0 +1,16 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** The start of the period that holds `time`. Days are UTC days. */
+export const startOf = (period: number, time: number): number => time - (time % period);
+
+export const isoTime = (time: number): string => new Date(time).toISOString();
+
+/** A wait as a person would say it, rounded up. */
+export function inWords(ms: number): string {
+  const [unit, name] = ms > 2 * HOUR ? [HOUR, "hour"] : ms > MINUTE ? [MINUTE, "minute"] : [SECOND, "second"];
+  const count = Math.max(1, Math.ceil(ms / unit));
+  return `${count} ${name}${count === 1 ? "" : "s"}`;
+}

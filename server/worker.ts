@@ -1,0 +1,154 @@
+import { type AnyD1Database, drizzle } from "drizzle-orm/d1";
+import { UsageError } from "../shared/errors.ts";
+import { createApp } from "./app.ts";
+import { ProxyError, rootCause } from "./errors.ts";
+import { type SqlRunner, sqlLedger } from "./limiter/sql-ledger.ts";
+import { upstashLedger } from "./limiter/upstash.ts";
+import type { Connection, Log, ReplyStream } from "./platform.ts";
+import { createServices } from "./services.ts";
+import { readSettings, type Variables } from "./settings.ts";
+import * as schema from "./store/sqlite-schema.ts";
+import { createStore } from "./store/store.ts";
+import { isoTime } from "./time.ts";
+import { upstreamError } from "./upstream/failures.ts";
+import type { PictureService } from "./upstream/pictures.ts";
+
+// The little that is used of Workers' own types, whose globals would clash with Node's.
+interface Bindings extends Variables {
+  DB?: { prepare(sql: string): { bind(...values: unknown[]): { first(): Promise<unknown> } } };
+  AI?: {
+    run(
+      model: string,
+      input: { prompt: string },
+      options: { signal: AbortSignal },
+    ): Promise<{ image?: string }>;
+  };
+}
+interface ExecutionContext {
+  waitUntil(work: Promise<unknown>): void;
+}
+
+const WORKERS_AI_MODEL = "@cf/black-forest-labs/flux-1-schnell";
+
+// biome-ignore lint/suspicious/noConsole: the console is a Worker's only log
+const log: Log = (fields) => console.log(JSON.stringify({ time: isoTime(Date.now()), ...fields }));
+
+function workersAi(ai: NonNullable<Bindings["AI"]>, model = WORKERS_AI_MODEL): PictureService {
+  return {
+    model,
+    async draw(prompt, { signal }) {
+      const { image } = await ai.run(model, { prompt }, { signal }).catch(() => {
+        throw upstreamError("could not make the picture", "Workers AI failed");
+      });
+      if (typeof image === "string") return image;
+      throw upstreamError("sent no picture", "POLYCODE_IMAGE_MODEL must answer with {image}");
+    },
+  };
+}
+
+async function start(bindings: Bindings) {
+  const { DB, AI } = bindings;
+  const settings = readSettings(bindings);
+  const { secret, backends } = settings;
+  if (!secret) throw new UsageError("Set POLYCODE_JWT_SECRET: wrangler secret put POLYCODE_JWT_SECRET");
+  if (!DB) throw new UsageError("Bind a D1 database as DB in wrangler.toml.");
+  if (backends.redisUrl || backends.databaseUrl) {
+    throw new UsageError(
+      "REDIS_URL and DATABASE_URL are for Node. Workers use D1, and Upstash if it is set.",
+    );
+  }
+  const run: SqlRunner["read"] = (sql, values) =>
+    DB.prepare(sql)
+      .bind(...values)
+      .first();
+  const services = await createServices({
+    settings,
+    secret,
+    store: createStore(drizzle(DB as AnyD1Database), schema),
+    ledger: backends.upstash ? upstashLedger(backends.upstash) : sqlLedger({ read: run, write: run }),
+    pictures: AI && workersAi(AI, settings.images.model),
+    fetch,
+    log,
+  });
+  return { services, app: createApp(services) };
+}
+
+function replyStream(headers: Record<string, string>, leave: () => void): ReplyStream {
+  const encoder = new TextEncoder();
+  let controller: ReadableStreamDefaultController<Uint8Array> | undefined;
+  let caughtUp = () => {};
+  const finish = () => {
+    controller = undefined;
+    caughtUp();
+  };
+  const body = new ReadableStream<Uint8Array>(
+    {
+      start(given) {
+        controller = given;
+      },
+      pull: () => caughtUp(),
+      cancel() {
+        finish();
+        leave();
+      },
+    },
+    { highWaterMark: 64 },
+  );
+  return {
+    response: new Response(body, { headers }),
+    write(text) {
+      controller?.enqueue(encoder.encode(text));
+      if ((controller?.desiredSize ?? 1) > 0) return undefined;
+      return new Promise((resolve) => {
+        caughtUp = resolve;
+      });
+    },
+    end: () => controller?.close(),
+    drop() {
+      controller?.error(new Error("The client reads too slowly."));
+      finish();
+    },
+  };
+}
+
+function workerConnection(request: Request, defer: Connection["defer"]): Connection {
+  const cancelled = new AbortController();
+  const left = AbortSignal.any([request.signal, cancelled.signal]);
+  return {
+    // Cloudflare sets this itself, whatever the client sent.
+    peer: request.headers.get("cf-connecting-ip") ?? undefined,
+    body: () => request.body ?? new Blob().stream(),
+    onLeave: (listener) => (left.aborted ? listener() : left.addEventListener("abort", listener)),
+    stream: (headers) => replyStream(headers, () => cancelled.abort()),
+    defer,
+  };
+}
+
+/** Kept only once it is ready: a request may not wait on a promise that another request made. */
+let running: Awaited<ReturnType<typeof start>> | undefined;
+
+export default {
+  async fetch(request: Request, bindings: Bindings, context: ExecutionContext): Promise<Response> {
+    try {
+      running ??= await start(bindings);
+    } catch (error) {
+      // A Worker has no start-up to stop, so every request names the setting instead.
+      log({ event: "bad_configuration", reason: rootCause(error) });
+      const { body, status } = new ProxyError("unavailable", `This proxy is not set up. ${rootCause(error)}`);
+      return Response.json(body, { status });
+    }
+    const { app, services } = running;
+
+    // An isolate can vanish at any time, so usage is saved after each piece of work and not on a timer.
+    const defer = (work: Promise<unknown>) => context.waitUntil(work.finally(services.usage.flush));
+    const response = Promise.resolve(app.fetch(request, workerConnection(request, defer)));
+    // This also keeps the handler running, to settle its turn, when the client leaves first.
+    defer(response);
+    return response;
+  },
+
+  async scheduled(_event: unknown, bindings: Bindings): Promise<void> {
+    running ??= await start(bindings);
+    await running.services.prune();
+  },
+};
