@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import type { StreamRedactor, ToolContext, ToolOutput } from "../../shared/agent/tool.ts";
+import type { Guard, ToolContext, ToolOutput } from "../../shared/agent/tool.ts";
 import type { Config } from "../config/config.ts";
 import { commandEnv } from "../process/command-env.ts";
 import { ProcessTrees } from "../process/process-tree.ts";
@@ -34,7 +34,7 @@ export interface BashOptions {
   config: Config;
   shell: Shell;
   maxOutputChars: number;
-  redactStream(): StreamRedactor;
+  redactor: Pick<Guard, "redact" | "redactStream">;
   confine(argv: string[]): Promise<string[]>;
 }
 
@@ -44,7 +44,7 @@ export interface Bash {
   close(): Promise<void>;
 }
 
-export function createBash({ config, shell, maxOutputChars, redactStream, confine }: BashOptions): Bash {
+export function createBash({ config, shell, maxOutputChars, redactor, confine }: BashOptions): Bash {
   const trees = new ProcessTrees();
   const { passEnv, timeout: usual = DEFAULT_TIMEOUT_SECONDS } = config.settings.shell ?? {};
   const env = { ...commandEnv(config.env, passEnv), ...UNATTENDED };
@@ -55,29 +55,32 @@ export function createBash({ config, shell, maxOutputChars, redactStream, confin
     async run({ command, timeout }, { signal, onOutput }) {
       const seconds = Math.min(timeout || usual, Math.max(usual, MAX_TIMEOUT_SECONDS));
       const output = new OutputEnds(maxOutputChars);
-      const redactor = redactStream();
+      // Live output stops at a limit, which must not fall inside a secret.
+      const live = redactor.redactStream();
       let liveChars = 0;
-      const keep = (safe: string) => {
-        output.push(safe);
-        if (safe && liveChars < MAX_LIVE_CHARS) onOutput(safe);
-        liveChars += safe.length;
-      };
+      const show = (safe: string) => safe && onOutput(safe);
       const ending = await runProcess([...shell.launcher, ...(await confine(shell.argv(command)))], {
         cwd: config.cwd,
         env,
         timeoutMs: Math.min(seconds * 1000, MAX_TIMER_MS),
         signal,
         trees,
-        onOutput: (text) => keep(redactor.push(text)),
+        onOutput(text) {
+          output.push(text);
+          if (liveChars < MAX_LIVE_CHARS) show(live.push(text));
+          liveChars += text.length;
+        },
       });
-      keep(redactor.end());
+      if (liveChars < MAX_LIVE_CHARS) show(live.end());
 
+      const text = asDisplayed(output.redacted((text) => redactor.redact(text)));
       const failure = describeFailure(ending, seconds);
       return {
-        text: [asDisplayed(output.toString()), failure].filter(Boolean).join("\n") || "[no output]",
+        text: [text, failure].filter(Boolean).join("\n") || "[no output]",
         isError: failure !== undefined,
         keep: "ends",
-        howToGetRest: () => "Filter the output with grep, head or tail.",
+        // The next cut takes the middle, and with it the count of what this one dropped.
+        howToGetRest: () => `It printed ${output.lines} lines. Filter them with grep, head or tail.`,
       };
     },
   };

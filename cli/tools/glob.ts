@@ -34,6 +34,13 @@ function withContents(glob: string): string {
   return glob === "*" ? "**" : glob.replace(/\/\*?$/, "/**");
 }
 
+/** Spares ripgrep printing names that cannot match. A file type, unlike a glob, leaves .gitignore in force. */
+function narrowing(pattern: string): string[] {
+  const name = /^(?:[\w.*/-]*\/)?([\w.*-]+)$/.exec(pattern)?.[1];
+  const isFileName = name && pattern.includes("*") && /\w/.test(name) && !name.includes("**");
+  return isFileName ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
+}
+
 interface Found {
   path: string;
   depth: number;
@@ -48,7 +55,7 @@ export async function glob(pattern: string, scope: SearchScope, signal: AbortSig
   const matches = await pathMatcher(pattern, scope);
   let best: Found[] = [];
   let total = 0;
-  for await (const paths of ripgrep(scope, ["--files"], "\0", signal)) {
+  for await (const paths of ripgrep(scope, ["--files", ...narrowing(pattern)], "\0", signal)) {
     const worst = best[MAX_FILES - 1];
     for (const path of paths) {
       if (!matches(path)) continue;

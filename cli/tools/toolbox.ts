@@ -58,13 +58,7 @@ export function createToolbox({
       async run(input, context) {
         const { createBash } = await import("./bash.ts");
         const { maxOutputChars } = limits;
-        bash ??= createBash({
-          config,
-          shell,
-          maxOutputChars,
-          confine,
-          redactStream: () => redact.redactStream(),
-        });
+        bash ??= createBash({ config, shell, maxOutputChars, confine, redactor: redact });
         return bash.run(input, context);
       },
     }),

@@ -28,6 +28,8 @@ describe("glob", () => {
     ["./src/*.ts", ["src/a.ts"]],
     ["src/deep", ["src/deep/b é.ts"]],
     ["app/*", ["app/[id]/page.tsx"]],
+    ["**/*.log", ["No files match. Ignored files are left out."]],
+    ["**/.git*", [".gitignore"]],
     ["a.ts", ["src/a.ts"]],
     ["app/[id]/*.tsx", ["app/[id]/page.tsx"]],
     ["dist/**", ["No files match. Ignored files are left out."]],
