@@ -40,7 +40,7 @@ function parseJson(path: string, text: string): Json {
     throw new UsageError(`${path}: the content is nested too deeply.`);
   }
   const [first] = errors;
-  if (!first) return value ?? {};
+  if (!first) return value === undefined ? {} : value;
   const fault = printParseErrorCode(first.error).replace(/(?<=.)[A-Z]/g, " $&");
   throw faultAt(path, text, first.offset, `not valid JSON (${fault.toLowerCase()}).`);
 }

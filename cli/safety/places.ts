@@ -20,7 +20,7 @@ const HOME_SECRETS = [
   "Library/Keychains",
 ];
 const SYSTEM_SECRET =
-  /^(?:\/private)?\/etc\/(?:(?:passwd|g?shadow|master\.passwd|sudoers(?:\.d)?|ssl\/private)-?(?:\/|$)|ssh\/ssh_host_\w+_key$)|^\/proc\/.+\/environ$/;
+  /^(?:\/private)?\/etc\/(?:(?:passwd|g?shadow|master\.passwd|sudoers(?:\.d)?|ssl\/private)-?(?:\/|$)|ssh\/ssh_host_\w+_key$)|^\/proc\/.+\/environ$|\/\.ssh(?:\/|$)/;
 const KEY_NAME = /(?:^|[\\/])id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.ppk$/i;
 const MAYBE_KEY_NAME = /\.(?:pem|key|p8)$/i;
 const MAX_KEY_BYTES = 100_000;
@@ -32,7 +32,7 @@ export const AGENTS_SETTINGS = [
   "dotagents-settings.json",
 ];
 const GIT_RIGHTS =
-  /(?:^|\/)\.git(?:$|\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|config(?:\.worktree)?$))/;
+  /^\.git$|(?:^|\/)\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|config(?:\.worktree)?$)/;
 
 /** Whether writing here could give the agent more rights, or run code outside the sandbox later. */
 export function grantsRights(path: string): boolean {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, statSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome, findPath } from "../config/paths.ts";
@@ -43,12 +43,18 @@ export function createCaches(userHome: string, isInstalled: (program: string) =>
   }
 }
 
+/** Not a link, which a command could point at any folder that it wants to write. */
+export function isRealFolder(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
+
 /** The folder with the repository's objects and hooks, which is elsewhere for a subfolder or a linked worktree. */
 export function findGitFolder(folder: string): string | undefined {
   const entry = join(folder, ".git");
   if (!existsSync(entry)) return dirname(folder) === folder ? undefined : findGitFolder(dirname(folder));
-  if (statSync(entry).isDirectory()) return entry;
-  const own = resolve(folder, /^gitdir: (.*)/.exec(readText(entry) ?? "")?.[1] ?? ".git");
+  if (isRealFolder(entry)) return entry;
+  const target = statSync(entry).isFile() ? /^gitdir: (.*)/.exec(readText(entry) ?? "")?.[1] : undefined;
+  const own = resolve(folder, target ?? ".git");
   const common = resolve(own, readText(join(own, "commondir"))?.trim() ?? ".");
   return ["HEAD", "objects"].every((name) => existsSync(join(common, name))) ? common : undefined;
 }
@@ -66,17 +72,21 @@ export function mountArguments(
     ...Object.keys(CACHES).map((name) => join(userHome, name)),
     ...CACHE_VARIABLES.map((name) => env[name]),
   ];
+  const agents = findPath(cwd, ".agents");
+  const agentsSettings = AGENTS_SETTINGS.map((name) => agents && findPath(agents, name));
   const guarded = [
     gitFolder && join(gitFolder, "hooks"),
     findPath(cwd, ".polycode"),
-    ...AGENTS_SETTINGS.map((name) => findPath(cwd, ".agents", name)),
+    ...agentsSettings,
     ...places.hookScripts,
   ];
+  // A mount cannot be renamed, which would free the names guarded inside it.
+  const pinned = agentsSettings.some(Boolean) && agents && isRealFolder(agents) ? [agents] : [];
   const mounts = [
     ...existing("write", ["/tmp", "/var/tmp", env.TMPDIR]),
     // A home inside a temp folder is still a home.
     ...existing("read", isInside(cwd, realPath(userHome)) ? [] : [userHome]),
-    ...existing("write", [cwd, gitFolder, ...caches, ...chosen]),
+    ...existing("write", [cwd, gitFolder, ...pinned, ...caches, ...chosen]),
     ...existing("read", [...(unlocked ? [] : guarded), ...SSH_SETTINGS.map((name) => join(userHome, name))]),
     ...existing(
       "hide",

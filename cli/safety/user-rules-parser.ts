@@ -1,5 +1,5 @@
 import { RE2JS } from "re2js";
-import { isNode, parseDocument } from "yaml";
+import { isMap, isNode, parseDocument } from "yaml";
 import * as z from "zod/mini";
 import { messageOf, UsageError } from "../../shared/errors.ts";
 import type { Paths } from "../config/config.ts";
@@ -28,11 +28,16 @@ export function parseUserRules(path: string, text: string, paths: Paths): UserRu
   const [syntaxError] = document.errors;
   if (syntaxError) throw faultAt(path, text, syntaxError.pos[0], `not valid YAML (${syntaxError.message}).`);
 
+  /** At the line of the key or list item, or else of what is around it. */
   function fault(keys: readonly PropertyKey[], message: string): UsageError {
-    const node = document.getIn(keys, true);
-    if (isNode(node) || keys.length === 0)
-      return faultAt(path, text, (isNode(node) && node.range?.[0]) || 0, message);
-    return fault(keys.slice(0, -1), message);
+    if (keys.length === 0) return faultAt(path, text, 0, message);
+    const parent = document.getIn(keys.slice(0, -1), true);
+    const node = isMap(parent)
+      ? parent.items.find(({ key }) => String(key) === keys.at(-1))?.key
+      : document.getIn(keys, true);
+    return isNode(node)
+      ? faultAt(path, text, node.range?.[0] ?? 0, message)
+      : fault(keys.slice(0, -1), message);
   }
 
   /** RE2 takes time in proportion to the text, whatever the pattern. */

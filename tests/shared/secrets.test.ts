@@ -71,7 +71,9 @@ describe("redactStream", () => {
   test("gives what redact gives, however the text is split", () => {
     const more = { values: ["an-opaque-token-value"] };
     const piece = fc.oneof(fc.constantFrom(...Object.values(DUMMY_KEYS), pem, more.values[0]), fc.lorem());
-    const text = fc.array(fc.tuple(piece, fc.constantFrom(" ", "\n", '="', "\r\n"))).map((all) => all.flat().join(""));
+    const text = fc
+      .array(fc.tuple(piece, fc.constantFrom(" ", "\n", '="', "\r\n")))
+      .map((all) => all.flat().join(""));
     const sizes = fc.array(fc.integer({ min: 1, max: 300 }), { minLength: 1 });
     fc.assert(
       fc.property(text, sizes, (text, sizes) => streamed(text, sizes, more) === redact(text, more)),

@@ -35,7 +35,11 @@ export async function guarded({ answers = undefined, persist = true, ...options 
     const admission = await guard.admitCall(prepared, signal);
     if (admission.reason) return { ...admission, text: admission.reason, isError: true };
     const output = await prepared.run({ signal, onOutput() {} });
-    const reviewed = await guard.reviewResult(prepared, { ...output, text: guard.redact(output.text) }, signal);
+    const reviewed = await guard.reviewResult(
+      prepared,
+      { ...output, text: guard.redact(output.text) },
+      signal,
+    );
     return { ...admission, ...reviewed };
   }
 

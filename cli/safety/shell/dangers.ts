@@ -26,8 +26,12 @@ export function runsDownload(command: Command): boolean {
   if (isDownloaded(command.words[0])) return true;
   const interpretation = interpretationOf(command);
   if (!interpretation) return false;
-  const { code, file } = interpretation;
-  if (code) return code.some(isDownloaded);
+  const { code, file, isShell } = interpretation;
+  // A substitution such as `$(cat)` reads the same input as its command.
+  if (code)
+    return code.some(
+      (word) => isDownloaded(word) || (word.from.length > 0 && isShell && downloads(command.upstream)),
+    );
   return file ? isDownloaded(file) : downloads(command.upstream);
 }
 

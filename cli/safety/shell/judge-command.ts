@@ -13,7 +13,7 @@ import {
   writePermission,
 } from "../policy.ts";
 import { literalPattern } from "../wildcards.ts";
-import { type Command, joinWords, plainForm, programOf } from "./command.ts";
+import { type Command, joinWords, plainForm, programOf, type Word } from "./command.ts";
 import { configuresGitToRun, isDestructive, runsDownload } from "./dangers.ts";
 import { splitLine } from "./split-line.ts";
 import { inlineCode, pathsOf, usedPaths } from "./used-paths.ts";
@@ -30,7 +30,7 @@ const FAMILY =
 
 export function judgeCommand(policy: Policy, line: string): Objection[] {
   if (line.length > MAX_LINE) return [denial("The command is longer than 128 KB. Put long text in a file.")];
-  const { commands, fault, opaque } = splitLine(line, policy.config);
+  const { commands, fault, opaque, computes } = splitLine(line, policy.config);
   const objections = [
     ...textObjections(policy, [line.trim()]),
     ...commands.flatMap((command) => ruleObjections(policy, command)),
@@ -42,7 +42,18 @@ export function judgeCommand(policy: Policy, line: string): Objection[] {
       action: "ask",
       reason: "What it runs is decided at run time, so deny rules cannot be checked.",
     });
+  if ((computes || commands.length === 0) && !allowsAnyCommand(policy))
+    objections.push({ action: "permit", flag: "--allow-all" });
   return [...objections, ...missingPermissions(policy, commands)];
+}
+
+function allowsAnyCommand({ mode, allow }: Policy): boolean {
+  return mode === "auto" || allow.forTool("bash", (pattern) => pattern === "*") !== undefined;
+}
+
+/** Whether a word's value is sure. A variable's is only likely, which is enough to refuse but not to allow. */
+function isCertain({ text, dynamic, glob }: Word): boolean {
+  return !dynamic && !glob && !text.includes("$");
 }
 
 function hasCommandDenials({ deny, config, userRules }: Policy): boolean {
@@ -140,7 +151,7 @@ function isIncidental({ config }: Policy, command: Command): boolean {
   const [name, target, ...rest] = command.words;
   if (riskyAssignments(command).length > 0) return false;
   if (!name || command.transparent || /^(?:true|false|:)$/.test(name.text)) return true;
-  if (name.text !== "cd" || !target || target.dynamic || target.text.startsWith("-") || rest.length > 0)
+  if (name.text !== "cd" || !target || !isCertain(target) || target.text.startsWith("-") || rest.length > 0)
     return false;
   return pathsOf(target, command).every((path) => isInside(config.cwd, path));
 }
@@ -169,11 +180,11 @@ function commandPermission({ config, mode, allow }: Policy, command: Command): O
 }
 
 function redirectPermissions(policy: Policy, command: Command): Objection[] {
-  if (policy.mode === "auto" || policy.allow.forTool("bash")) return [];
+  if (allowsAnyCommand(policy)) return [];
   return command.writes
     .filter(({ text }) => !NOT_A_FILE.test(text))
     .flatMap((word): Objection[] => {
-      if (word.dynamic) return [{ action: "permit", flag: "--allow-all" }];
+      if (!isCertain(word)) return [{ action: "permit", flag: "--allow-all" }];
       return pathsOf(word, command).flatMap((path) => writePermission(policy, "write_file", path));
     });
 }

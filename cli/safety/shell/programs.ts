@@ -103,7 +103,7 @@ export function interpretationOf(command: Command): Interpretation | undefined {
   const operands = afterOptions(given, isShell ? /^(?:-[a-z]*[oO]|--rcfile)$/ : undefined);
   const options = given.slice(0, given.length - operands.length).filter(isOption);
   if (options.some(({ text }) => codeOption.test(text))) return { isShell, code: operands.slice(0, 1) };
-  if (options.some(({ text }) => /^--(?:version|help|test)$|^-n$/.test(text))) return undefined;
+  if (options.some(({ text }) => /^--(?:version|help|test)$|^-n$|^-m\w/.test(text))) return undefined;
   const [file] = operands;
   const readsInput = isShell && options.some(({ text }) => /^-[a-z]*s[a-z]*$/.test(text));
   return readsInput || /^(?:-|\/dev\/stdin|\/dev\/fd\/0)$/.test(file?.text ?? "-")

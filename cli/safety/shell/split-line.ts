@@ -11,6 +11,8 @@ const MAX_FOLDERS = 16;
 /** Longer than any path, and short enough that `a=$a$a` repeated stays small. */
 const MAX_VALUE = 4096;
 
+const COMPUTING = /^(?:Arithmetic\w+|TestCommand|Function|Coproc|Transform|Slice)$/;
+
 export interface ShellLine {
   /** Every command that the line may run, wherever it is nested. */
   commands: Command[];
@@ -18,6 +20,8 @@ export interface ShellLine {
   fault?: string;
   /** It runs a program or a script that is decided only at run time. */
   opaque: boolean;
+  /** It defines a function or evaluates an expression. bash can run a command that is hidden in either. */
+  computes: boolean;
 }
 
 type Expansion = Pick<Word, "values" | "dynamic" | "glob" | "from">;
@@ -30,7 +34,7 @@ export function splitLine(line: string, where: Where): ShellLine {
 }
 
 class Splitter {
-  readonly line: ShellLine = { commands: [], opaque: false };
+  readonly line: ShellLine = { commands: [], opaque: false, computes: false };
   readonly #variables = new Map<string, Expansion>();
   #folders: string[];
   #depth = 0;
@@ -57,6 +61,11 @@ class Splitter {
   }
 
   #dispatch(node: bash.SyntaxNode, upstream: Command[]): void {
+    if (
+      COMPUTING.test(node.type) ||
+      (node.type === "ParameterExpansion" && (node.index || node.prefix === "!"))
+    )
+      this.line.computes = true;
     if (node.type === "Script") this.line.fault ??= node.errors?.[0]?.message;
     if (node.type === "Command") this.#simpleCommand(node, upstream);
     else if (node.type === "Pipeline") {
@@ -143,7 +152,9 @@ class Splitter {
         .join(" ")} `,
     );
     command.transparent =
-      isPlain && inner.length > 0 && script.every(({ text, values }) => text === values[0]);
+      isPlain &&
+      inner.length > 0 &&
+      script.every(({ text, values, dynamic }) => !dynamic && text === values[0]);
   }
 
   #enter(target: Word | undefined): void {
@@ -164,6 +175,7 @@ class Splitter {
 
   #assignment({ name, value, index, text, append }: bash.Assignment): Word {
     if (index) this.visit(index, []);
+    if (index || value.type === "ArrayValue") this.line.computes = true;
     const words = (value.type === "Word" ? [value] : value.elements).map((word) => this.#word(word));
     const expansion = append ? joined([this.#variable(name, ""), eitherOf(words)]) : eitherOf(words);
     const values = expansion.values.map((each) => each.slice(0, MAX_VALUE));

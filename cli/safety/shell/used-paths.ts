@@ -31,7 +31,7 @@ const ONLY_LOOKS =
   /^(?:ls|stat|test|\[|du|file|tree|realpath|readlink|cd|pushd|chmod|rm|ssh-keygen|git (?:status|check-ignore|ls-files|rm))$/;
 /** Programs that change none of the files that they are given. Any other may change all of them. */
 const ONLY_READS =
-  /^(?:cat|bat|head|tail|less|more|wc|nl|cut|diff|cmp|ls|stat|test|\[|du|file|tree|realpath|readlink|cd|pushd|jq|[ef]?grep|rg|ag|ack|od|strings|shellcheck|(?:md5|sha\d*)sum|git (?:add|diff|log|show|status|blame|grep|ls-files|check-ignore|commit))$/;
+  /^(?:cat|bat|head|tail|less|more|wc|nl|cut|diff|cmp|ls|stat|test|\[|du|file|tree|realpath|readlink|cd|pushd|mkdir|jq|[ef]?grep|rg|ag|ack|od|strings|shellcheck|(?:md5|sha\d*)sum|git (?:add|diff|log|show|status|blame|grep|ls-files|check-ignore|commit))$/;
 const OPENED_IN_CODE =
   /\b(open\w*|\w*[rR]ead\w*|\w*(?:[wW]rite|append)\w*|Path|expanduser|file_get_contents)\s*\(\s*['"`]([^'"`\n]{1,300})['"`](\s*,\s*['"][wa]|\)\.write)?/g;
 

@@ -38,7 +38,9 @@ describe("settings files", () => {
   });
 
   test("a misspelt key gets a warning, since it would silently drop a rule", async () => {
-    const { notices } = await testConfig({ settings: { $schema: "x", permisions: {}, shell: { denny: [] } } });
+    const { notices } = await testConfig({
+      settings: { $schema: "x", permisions: {}, shell: { denny: [] } },
+    });
     expect(notices).toEqual([expect.stringContaining("unknown settings: permisions, shell.denny.")]);
   });
 
@@ -75,15 +77,24 @@ describe("precedence", () => {
 
   test("a mode that is unknown or contradicted is refused", async () => {
     await expect(testConfig({ env: { POLYCODE_PERMISSION_MODE: "yes" } })).rejects.toThrow("must be one of");
-    await expect(testConfig({ flags: { allowAll: true, permissionMode: "plan" } })).rejects.toThrow("disagree");
+    await expect(testConfig({ flags: { allowAll: true, permissionMode: "plan" } })).rejects.toThrow(
+      "disagree",
+    );
   });
 
   test("the .agents settings merge shallowly, workspace over home and flags over both", async () => {
     const options = {
       homeFiles: {
-        [AGENTS]: json({ shell_allowlist: ["ls"], shell_denylist: ["rm"], shell_timeout_secs: 1, max_file_bytes: 9 }),
+        [AGENTS]: json({
+          shell_allowlist: ["ls"],
+          shell_denylist: ["rm"],
+          shell_timeout_secs: 1,
+          max_file_bytes: 9,
+        }),
       },
-      files: { [AGENTS]: json({ shell_allowlist: ["git"], shell_denylist: ["dd"], max_output_chars: 5, theme: "x" }) },
+      files: {
+        [AGENTS]: json({ shell_allowlist: ["git"], shell_denylist: ["dd"], max_output_chars: 5, theme: "x" }),
+      },
     };
     const trusted = await testConfig({ ...options, flags: { trustProject: true, maxOutputChars: 7 } });
     expect(trusted.config.settings).toEqual({
@@ -91,7 +102,12 @@ describe("precedence", () => {
       limits: { maxFileBytes: 9, maxOutputChars: 7 },
     });
     const { config } = await testConfig({ ...options, flags: { shellDeny: ["mv"] } });
-    expect(config.settings.shell).toEqual({ allow: ["ls"], only: ["git"], deny: ["rm", "dd", "mv"], timeout: 1 });
+    expect(config.settings.shell).toEqual({
+      allow: ["ls"],
+      only: ["git"],
+      deny: ["rm", "dd", "mv"],
+      timeout: 1,
+    });
   });
 
   test("a project's search address never gets the key from home", async () => {

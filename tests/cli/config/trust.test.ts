@@ -29,8 +29,16 @@ test.each([
 });
 
 test("it cannot undo what the user tightened", async () => {
-  const settings = { permissions: { mode: "plan" }, shell: { confirmDestructive: true }, sandbox: { network: false } };
-  const files = project({ permissions: { mode: "manual" }, shell: { confirmDestructive: false }, sandbox: { network: true } });
+  const settings = {
+    permissions: { mode: "plan" },
+    shell: { confirmDestructive: true },
+    sandbox: { network: false },
+  };
+  const files = project({
+    permissions: { mode: "manual" },
+    shell: { confirmDestructive: false },
+    sandbox: { network: true },
+  });
   expect((await testConfig({ settings, files })).config.settings).toEqual(settings);
 });
 
@@ -42,7 +50,10 @@ test("a project that only tightens is obeyed, with no question and no warning", 
     sandbox: { network: false },
   };
   const askTrust = vi.fn();
-  const { config, notices } = await testConfig({ files: { ...project(settings), ".agents/agents.md": "Hi" }, askTrust });
+  const { config, notices } = await testConfig({
+    files: { ...project(settings), ".agents/agents.md": "Hi" },
+    askTrust,
+  });
   expect(config.settings).toEqual(settings);
   expect([askTrust.mock.calls, notices]).toEqual([[], []]);
 });
@@ -73,7 +84,11 @@ test("a yes holds until the files change", async () => {
   const { env, cwd } = machine({ files: project({ permissions: { mode: "edits" } }) });
   const askTrust = vi.fn().mockResolvedValue(true);
   const isTrusted = async (askTrust?) => (await loadConfig({ env, cwd, notify() {}, askTrust })).trusted;
-  expect([await isTrusted(askTrust), await isTrusted(askTrust), await isTrusted()]).toEqual([true, true, true]);
+  expect([await isTrusted(askTrust), await isTrusted(askTrust), await isTrusted()]).toEqual([
+    true,
+    true,
+    true,
+  ]);
   expect(askTrust).toHaveBeenCalledOnce();
   writeFiles(cwd, MCP);
   expect(await isTrusted()).toBe(false);

@@ -180,9 +180,12 @@ describe("code that evaluates untrusted input", () => {
 
   test("editing near it, moving it and removing it are allowed, and adding more is not", async () => {
     const { admit } = await allowAll({ "app.js": "let a = 1;\nsend(200, eval(req.body.x));\n" });
-    const edit = async (old_text, new_text) => (await admit("edit_file", { path: "app.js", old_text, new_text })).approval;
+    const edit = async (old_text, new_text) =>
+      (await admit("edit_file", { path: "app.js", old_text, new_text })).approval;
     expect(await edit("a = 1", "a = 2")).toBe("allowed");
-    expect(await edit("send(200, eval(req.body.x));", "try {\n  send(201, eval( req.body.x ));\n} finally {}")).toBe("allowed");
+    expect(
+      await edit("send(200, eval(req.body.x));", "try {\n  send(201, eval( req.body.x ));\n} finally {}"),
+    ).toBe("allowed");
     expect(await edit("eval(", "JSON.parse(")).toBe("allowed");
     expect(await edit("a = 1", "a = eval(req.body.x)")).toBe("blocked");
   });
@@ -207,7 +210,9 @@ describe("redaction", () => {
   });
 
   test("covers the user's own keys and tokens, whatever their shape", async () => {
-    const values = ["env", "file", "flag", "install", "search", "header", "preset"].map((from) => `opaque-from-${from}`);
+    const values = ["env", "file", "flag", "install", "search", "header", "preset"].map(
+      (from) => `opaque-from-${from}`,
+    );
     const { safety } = await guarded({
       env: { OPENAI_API_KEY: values[0], DB_PASSWORD: "postgres", TOKENIZER: "a-long-ordinary-value" },
       flags: { apiKey: values[2] },
@@ -227,17 +232,21 @@ describe("redaction", () => {
 });
 
 describe("the agent's own rights", () => {
-  test.each([".polycode/settings.json", ".agents/mcp.json", ".Git/Hooks/pre-commit", ".git/config", "sub/.git/hooks/x"])(
-    "writing %s needs an answer even under --allow-all",
-    async (path) => {
-      const { admit, judge, notices } = await allowAll();
-      expect((await admit("write_file", { path, content: "{}" })).approval).toBe("denied");
-      expect(notices).toEqual([expect.stringContaining("even with --allow-all")]);
-      for (const command of [`echo x > ${path}`, `cp a ${path}`, `sed -i s/a/b/ ${path}`, `tee ${path}`])
-        expect(await judge(command)).toBe("denied");
-      for (const command of [`cat ${path}`, `cp ${path} a`, `git add ${path}`]) expect(await judge(command)).toBe("allowed");
-    },
-  );
+  test.each([
+    ".polycode/settings.json",
+    ".agents/mcp.json",
+    ".Git/Hooks/pre-commit",
+    ".git/config",
+    "sub/.git/hooks/x",
+  ])("writing %s needs an answer even under --allow-all", async (path) => {
+    const { admit, judge, notices } = await allowAll();
+    expect((await admit("write_file", { path, content: "{}" })).approval).toBe("denied");
+    expect(notices).toEqual([expect.stringContaining("even with --allow-all")]);
+    for (const command of [`echo x > ${path}`, `cp a ${path}`, `sed -i s/a/b/ ${path}`, `tee ${path}`])
+      expect(await judge(command)).toBe("denied");
+    for (const command of [`cat ${path}`, `cp ${path} a`, `git add ${path}`])
+      expect(await judge(command)).toBe("allowed");
+  });
 
   test("so does a way round: a link, a hook's script, or git's options", async () => {
     const settings = { hooks: { userPromptSubmit: [{ command: "sh tools/check.sh" }] } };
@@ -245,7 +254,12 @@ describe("the agent's own rights", () => {
     symlinkSync(".git/hooks/post-merge", join(cwd, "notes"));
     for (const path of ["notes", "tools/check.sh"])
       expect((await admit("write_file", { path, content: "x" })).approval).toBe("denied");
-    for (const command of ["echo x > notes", "git config core.hooksPath tools", "cd .git/hooks && touch x", "mv a .agents"])
+    for (const command of [
+      "echo x > notes",
+      "git config core.hooksPath tools",
+      "cd .git/hooks && touch x",
+      "mv a .agents",
+    ])
       expect(await judge(command)).toBe("denied");
   });
 
@@ -257,6 +271,8 @@ describe("the agent's own rights", () => {
     "tar czf /tmp/a.tgz --exclude .git .",
     "find . -path ./.git -prune -o -print",
     "rm .git/index.lock",
+    "rm -rf vendor/copy/.git",
+    "mkdir .agents",
     "cd .git && ls hooks",
     "cp -r .git /tmp/backup",
   ])("%s does not", async (command) => {

@@ -16,7 +16,10 @@ async function admitPrompt(...userPromptSubmit) {
 
 test("a hook reads the event on stdin, and gets no keys", async () => {
   const command = 'cat > event.json; echo "$POLYCODE_HOOK_EVENT:$GROQ_API_KEY" > env.txt';
-  const { call, read, cwd } = await withHooks({ postToolUse: [hook(command)] }, { env: { GROQ_API_KEY: "k" } });
+  const { call, read, cwd } = await withHooks(
+    { postToolUse: [hook(command)] },
+    { env: { GROQ_API_KEY: "k" } },
+  );
   const { text } = await call("read_file", { path: "a.txt" });
   expect(JSON.parse(read("event.json"))).toEqual({
     event: "postToolUse",
@@ -42,18 +45,30 @@ test.each([
 });
 
 test("context from several hooks is joined in order", async () => {
-  const { outcome } = await admitPrompt(replying({ additionalContext: "a" }), hook("echo noise"), replying({ additionalContext: "b" }));
+  const { outcome } = await admitPrompt(
+    replying({ additionalContext: "a" }),
+    hook("echo noise"),
+    replying({ additionalContext: "b" }),
+  );
   expect(outcome).toEqual({ context: "a\nb" });
 });
 
 test("a hook that fails or hangs only warns", async () => {
-  const { outcome, notices } = await admitPrompt(hook("echo oops >&2; exit 1"), hook("sleep 600", { timeoutMs: 50 }));
+  const { outcome, notices } = await admitPrompt(
+    hook("echo oops >&2; exit 1"),
+    hook("sleep 600", { timeoutMs: 50 }),
+  );
   expect(outcome).toEqual({});
-  expect(notices).toEqual([expect.stringContaining("exit code 1: oops"), expect.stringContaining("timed out after 50 ms")]);
+  expect(notices).toEqual([
+    expect.stringContaining("exit code 1: oops"),
+    expect.stringContaining("timed out after 50 ms"),
+  ]);
 });
 
 test("preToolUse blocks the tools that it names, under --allow-all too", async () => {
-  const { call, read } = await withHooks({ preToolUse: [hook("echo frozen; exit 2", { tools: ["write_*"] })] });
+  const { call, read } = await withHooks({
+    preToolUse: [hook("echo frozen; exit 2", { tools: ["write_*"] })],
+  });
   expect(await call("write_file", { path: "a.txt", content: "" })).toMatchObject({
     approval: "blocked",
     text: "Blocked by a hook: frozen",
@@ -72,5 +87,7 @@ test("postToolUse can withhold a result", async () => {
 
 test("an interruption ends a hook", async () => {
   const { safety } = await withHooks({ userPromptSubmit: [hook("sleep 600", { timeoutMs: 600_000 })] });
-  await expect(safety.guard.admitPrompt("hi", AbortSignal.timeout(100))).rejects.toMatchObject({ name: "TimeoutError" });
+  await expect(safety.guard.admitPrompt("hi", AbortSignal.timeout(100))).rejects.toMatchObject({
+    name: "TimeoutError",
+  });
 });

@@ -46,7 +46,14 @@ describe("modes", () => {
 });
 
 describe("allow rules see each command", () => {
-  const allow = ["bash:git *", "bash:grep *", "bash:npm test", "bash:find *", "bash:env *", "write_file:logs/**"];
+  const allow = [
+    "bash:git *",
+    "bash:grep *",
+    "bash:npm test",
+    "bash:find *",
+    "bash:env *",
+    "write_file:logs/**",
+  ];
 
   test.each([
     "git",
@@ -92,6 +99,11 @@ describe("allow rules see each command", () => {
     "PATH=.; git log",
     "cd /tmp && git log",
     "gitx log",
+    "[[ 'a[$(touch x)]' -eq 0 ]]",
+    "a='b[$(touch x)]'; git log $((a))",
+    "a='$(touch x)'; git log ${a@P}",
+    "f=x; false && f=logs/a; git log > $f",
+    "# nothing",
     "'git x/../evil'",
     "npm test --evil",
     "git log 'unclosed",
@@ -101,11 +113,25 @@ describe("allow rules see each command", () => {
 
   test("a command that is not allowed is found wherever it is nested", async () => {
     const { judge } = await withRules({ allow });
-    const frames = ["git log; %", "git log && %", "( % )", "{ %; }", "git log $( % )", 'git log "$( % )"', "git diff <( % )", "if git log; then %; fi", "while git log; do %; done", "case a in a) %;; esac"];
+    const frames = [
+      "git log; %",
+      "git log && %",
+      "( % )",
+      "{ %; }",
+      "git log $( % )",
+      'git log "$( % )"',
+      "git diff <( % )",
+      "if git log; then %; fi",
+      "while git log; do %; done",
+      "case a in a) %;; esac",
+    ];
     const nest = (inner, chosen) => chosen.reduce((line, frame) => frame.replace("%", () => line), inner);
     await fc.assert(
       fc.asyncProperty(fc.array(fc.constantFrom(...frames), { maxLength: 5 }), async (chosen) => {
-        expect([await judge(nest("git status", chosen)), await judge(nest("touch x", chosen))]).toEqual(["allowed", "denied"]);
+        expect([await judge(nest("git status", chosen)), await judge(nest("touch x", chosen))]).toEqual([
+          "allowed",
+          "denied",
+        ]);
       }),
       { seed: 1 },
     );
@@ -113,7 +139,10 @@ describe("allow rules see each command", () => {
 
   test("any line gets a verdict", async () => {
     const { judge } = await guarded();
-    const token = fc.constantFrom(..."a $ ( ) { } ' \" ` | & ; < > << \n \\ = * [ ] , ~ cd eval sh -c for in do git \0".split(" "), " ");
+    const token = fc.constantFrom(
+      ..."a $ ( ) { } ' \" ` | & ; < > << \n \\ = * [ ] , ~ cd eval sh -c for in do git \0".split(" "),
+      " ",
+    );
     await fc.assert(
       fc.asyncProperty(fc.array(token, { minLength: 1, maxLength: 20 }), async (tokens) => {
         expect(await judge(`x ${tokens.join("")}`)).toBe("denied");
@@ -138,7 +167,10 @@ describe("deny rules", () => {
     flags: { allowAll: true, shellDeny: ["rm"] },
     files: { ".env": "A=1", "src/a.ts": "A=1" },
   };
-  const rules = { allow: ["bash"], deny: ["bash:git push *", "read_file:.env", "edit_file:vendor/**", "mcp__*"] };
+  const rules = {
+    allow: ["bash"],
+    deny: ["bash:git push *", "read_file:.env", "edit_file:vendor/**", "mcp__*"],
+  };
 
   test.each([
     "rm x",
@@ -156,12 +188,16 @@ describe("deny rules", () => {
     expect(await (await withRules(rules, options)).judge(command)).toBe("blocked");
   });
 
-  test.each(["rmdir x", "echo rm x", "git rm x", "command -v rm", "git commit -m 'git push'", "cat .env.example vendor/a.js"])(
-    "leave alone: %s",
-    async (command) => {
-      expect(await (await withRules(rules, options)).judge(command)).toBe("allowed");
-    },
-  );
+  test.each([
+    "rmdir x",
+    "echo rm x",
+    "git rm x",
+    "command -v rm",
+    "git commit -m 'git push'",
+    "cat .env.example vendor/a.js",
+  ])("leave alone: %s", async (command) => {
+    expect(await (await withRules(rules, options)).judge(command)).toBe("allowed");
+  });
 
   test("make a program that is chosen at run time ask", async () => {
     for (const line of ["$(which tool) x", "cat script | sh"]) {
@@ -173,7 +209,9 @@ describe("deny rules", () => {
   test("on a path hold for every tool that uses it", async () => {
     const { call } = await withRules(rules, options);
     expect((await call("read_file", { path: "./.ENV" })).approval).toBe("blocked");
-    expect((await call("edit_file", { path: ".env", old_text: "guess", new_text: "" })).approval).toBe("blocked");
+    expect((await call("edit_file", { path: ".env", old_text: "guess", new_text: "" })).approval).toBe(
+      "blocked",
+    );
     expect((await call("write_file", { path: "vendor/x/a.js", content: "" })).approval).toBe("blocked");
     expect((await call("grep", { pattern: "A=1" })).text).not.toContain(".env");
   });
@@ -202,7 +240,9 @@ test("wildcards agree with a regular expression", () => {
   const text = (units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 8 });
   fc.assert(
     fc.property(text("ab*"), text("ab/"), (pattern, subject) => {
-      expect(matchesText(pattern, subject)).toBe(new RegExp(`^${pattern.replaceAll("*", ".*")}$`).test(subject));
+      expect(matchesText(pattern, subject)).toBe(
+        new RegExp(`^${pattern.replaceAll("*", ".*")}$`).test(subject),
+      );
     }),
     { seed: 1, numRuns: 1000 },
   );
@@ -210,12 +250,15 @@ test("wildcards agree with a regular expression", () => {
 });
 
 describe("shell flags", () => {
-  test.each([false, true])("an allowlist frees what it names and holds back the rest (--allow-all: %s)", async (allowAll) => {
-    const { judge, notices } = await guarded({ flags: { allowAll, shellAllow: ["git", "npm test"] } });
-    expect(await judge("git log && npm test -- a")).toBe("allowed");
-    expect(await judge("git log && ls src")).toBe("denied");
-    expect(notices).toEqual([expect.stringContaining("--shell-allow 'ls *'")]);
-  });
+  test.each([false, true])(
+    "an allowlist frees what it names and holds back the rest (--allow-all: %s)",
+    async (allowAll) => {
+      const { judge, notices } = await guarded({ flags: { allowAll, shellAllow: ["git", "npm test"] } });
+      expect(await judge("git log && npm test -- a")).toBe("allowed");
+      expect(await judge("git log && ls src")).toBe("denied");
+      expect(notices).toEqual([expect.stringContaining("--shell-allow 'ls *'")]);
+    },
+  );
 
   test("an untrusted project's allowlist only holds back", async () => {
     const files = { ".agents/speakmcp-settings.json": '{"shell_allowlist": ["git"]}' };
@@ -243,7 +286,9 @@ describe("approval", () => {
       approval: "denied",
       reason: "The user said no: wrong file",
     });
-    expect(asked).toMatchObject([{ tool: "edit_file", subject: "a.txt", alwaysRules: ["edit_file:./a.txt"] }]);
+    expect(asked).toMatchObject([
+      { tool: "edit_file", subject: "a.txt", alwaysRules: ["edit_file:./a.txt"] },
+    ]);
     expect(asked[0].diff).toContain("[REDACTED:groq-key]\n-old\n+new");
   });
 

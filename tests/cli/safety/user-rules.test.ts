@@ -16,10 +16,25 @@ test("the file is created with examples, which work once uncommented", async () 
     approval: "blocked",
     reason: expect.stringContaining("Infrastructure changes go through CI."),
   });
-  const commands = ["terraform plan", "git push", "cat app/.env.production", "cat migrations/1.sql", "rm migrations/1.sql"];
-  expect(await Promise.all(commands.map(judge))).toEqual(["allowed", "denied", "blocked", "allowed", "blocked"]);
+  const commands = [
+    "terraform plan",
+    "git push",
+    "cat app/.env.production",
+    "cat migrations/1.sql",
+    "rm migrations/1.sql",
+  ];
+  expect(await Promise.all(commands.map(judge))).toEqual([
+    "allowed",
+    "denied",
+    "blocked",
+    "allowed",
+    "blocked",
+  ]);
   const write = async (content) => (await admit("write_file", { path: "a.js", content })).approval;
-  expect([await write("rejectUnauthorized: false"), await write("rejectUnauthorized: true")]).toEqual(["blocked", "allowed"]);
+  expect([await write("rejectUnauthorized: false"), await write("rejectUnauthorized: true")]).toEqual([
+    "blocked",
+    "allowed",
+  ]);
 
   const stream = safety.guard.redactStream();
   const chunks = ["é😀 acme_0123456789abcdef", "0123456789abcdef acme_1\n"];
@@ -40,7 +55,10 @@ test.each([
   ["content:\n  - 'a*'", /rules\.yaml:2: .*empty text/],
   ["- a", /rules\.yaml:1: .*must be an object/],
 ])("a broken file stops the run with its line: %j", async (text, message) => {
-  await expect(withRules(text)).rejects.toMatchObject({ name: "UsageError", message: expect.stringMatching(message) });
+  await expect(withRules(text)).rejects.toMatchObject({
+    name: "UsageError",
+    message: expect.stringMatching(message),
+  });
 });
 
 test("a pattern that would backtrack for years gets its answer", async () => {
