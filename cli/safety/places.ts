@@ -1,8 +1,9 @@
-import { realpathSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
 import { readText } from "../files.ts";
+import { followLinks } from "../tools/disk-workspace.ts";
 
 const HOME_SECRETS = [
   ".ssh",
@@ -61,7 +62,7 @@ function fold(path: string): string {
 /** Where links lead. A word that cannot be a path stays as it is. */
 export function realPath(path: string): string {
   try {
-    return realpathSync.native(path);
+    return followLinks(path);
   } catch {
     return path;
   }

@@ -43,64 +43,58 @@ export function createCaches(userHome: string, isInstalled: (program: string) =>
   }
 }
 
-/** Not a link, which a command could point at any folder that it wants to write. */
-export function isRealFolder(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
-}
-
 /** The folder with the repository's objects and hooks, which is elsewhere for a subfolder or a linked worktree. */
-export function findGitFolder(folder: string): string | undefined {
+function findGitFolder(folder: string): string | undefined {
   const entry = join(folder, ".git");
   if (!existsSync(entry)) return dirname(folder) === folder ? undefined : findGitFolder(dirname(folder));
-  if (isRealFolder(entry)) return entry;
+  if (lstatSync(entry).isDirectory()) return entry;
   const target = statSync(entry).isFile() ? /^gitdir: (.*)/.exec(readText(entry) ?? "")?.[1] : undefined;
   const own = resolve(folder, target ?? ".git");
   const common = resolve(own, readText(join(own, "commondir"))?.trim() ?? ".");
-  return ["HEAD", "objects"].every((name) => existsSync(join(common, name))) ? common : undefined;
+  return ["HEAD", "objects"].every((name) => existsSync(join(common, name))) ? realPath(common) : undefined;
 }
 
-/** bubblewrap's arguments for what a command may write and see. `unlocked` leaves protected files writable. */
-export function mountArguments(
-  config: Config,
-  places: Places,
-  gitFolder: string | undefined,
-  unlocked: boolean,
-): string[] {
+/** Gives bubblewrap's arguments for what a command may write and see. `unlocked` leaves protected files writable. */
+export function planMounts(config: Config, places: Places): (unlocked: boolean) => string[] {
   const { cwd, env, userHome, settings } = config;
+  const inHome = (name: string) => join(userHome, name);
   const chosen = (settings.sandbox?.writable ?? []).map((path) => resolve(cwd, expandHome(path, userHome)));
-  const caches = [
-    ...Object.keys(CACHES).map((name) => join(userHome, name)),
-    ...CACHE_VARIABLES.map((name) => env[name]),
-  ];
-  const agents = findPath(cwd, ".agents");
-  const agentsSettings = AGENTS_SETTINGS.map((name) => agents && findPath(agents, name));
-  const guarded = [
-    gitFolder && join(gitFolder, "hooks"),
-    findPath(cwd, ".polycode"),
-    ...agentsSettings,
-    ...places.hookScripts,
-  ];
-  // A mount cannot be renamed, which would free the names guarded inside it.
-  const pinned = agentsSettings.some(Boolean) && agents && isRealFolder(agents) ? [agents] : [];
-  const mounts = [
-    ...existing("write", ["/tmp", "/var/tmp", env.TMPDIR]),
-    // A home inside a temp folder is still a home.
-    ...existing("read", isInside(cwd, realPath(userHome)) ? [] : [userHome]),
-    ...existing("write", [cwd, gitFolder, ...pinned, ...caches, ...chosen]),
-    ...existing("read", [...(unlocked ? [] : guarded), ...SSH_SETTINGS.map((name) => join(userHome, name))]),
-    ...existing(
-      "hide",
-      places.secrets.filter((path) => path === config.home || !chosen.includes(path)),
-    ),
-  ];
-  // A mount covers those made before it, so the deeper path must come later.
-  return mounts.sort(([, a], [, b]) => a.length - b.length).flatMap(toArguments);
+  const hidden = places.secrets.filter((path) => path === config.home || !chosen.includes(path));
+  // Links are followed once, before any command runs, so that none can bend these towards another folder.
+  const settle = (paths: (string | undefined)[]) =>
+    paths.flatMap((path) => (path ? realPath(resolve(cwd, path)) : []));
+  const gitFolder = findGitFolder(cwd) ?? join(cwd, ".git");
+  const temp = settle(["/tmp", "/var/tmp", env.TMPDIR]);
+  const caches = settle([...Object.keys(CACHES).map(inHome), ...CACHE_VARIABLES.map((name) => env[name])]);
+  const writable = [cwd, gitFolder, ...caches, ...settle(chosen)];
+  const unbent = (paths: string[]) => paths.filter((path) => realPath(path) === path);
+
+  return (unlocked) => {
+    const agents = findPath(cwd, ".agents");
+    const agentsSettings = AGENTS_SETTINGS.flatMap((name) => (agents && findPath(agents, name)) || []);
+    const guarded = [
+      join(gitFolder, "hooks"),
+      findPath(cwd, ".polycode"),
+      ...agentsSettings,
+      ...places.hookScripts,
+    ];
+    // A mount cannot be renamed, which would free the names that are guarded inside it.
+    const pinned = agents && agentsSettings.length > 0 ? [agents] : [];
+    const mounts = [
+      ...existing("write", unbent(temp)),
+      // A home inside a temp folder is still a home.
+      ...existing("read", isInside(cwd, realPath(userHome)) ? [] : [userHome]),
+      ...existing("write", unbent([...writable, ...pinned])),
+      ...existing("read", [...(unlocked ? [] : guarded), ...SSH_SETTINGS.map(inHome)]),
+      ...existing("hide", hidden),
+    ];
+    // A mount covers those made before it, so the deeper path must come later.
+    return mounts.sort(([, a], [, b]) => a.length - b.length).flatMap(toArguments);
+  };
 }
 
 function existing(access: Mount[0], paths: (string | undefined)[]): Mount[] {
-  return paths.flatMap((path): Mount[] =>
-    path && existsSync(path) ? [[access, realPath(resolve(path))]] : [],
-  );
+  return paths.flatMap((path): Mount[] => (path && existsSync(path) ? [[access, realPath(path)]] : []));
 }
 
 function toArguments([access, path]: Mount): string[] {

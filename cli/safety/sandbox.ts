@@ -7,7 +7,7 @@ import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { isInside, type Places } from "./places.ts";
-import { createCaches, findGitFolder, isRealFolder, mountArguments } from "./sandbox-mounts.ts";
+import { createCaches, planMounts } from "./sandbox-mounts.ts";
 
 const PROBE_TIMEOUT_MS = 10_000;
 /** What root needs to work on files that others own. None of these can undo a mount. */
@@ -53,20 +53,8 @@ export async function openSandbox(
     return undefined;
   }
   createCaches(config.userHome, (program) => findProgram(config, program) !== undefined);
-  // Found before any command runs, so that none can point `.git` at a folder it wants to write.
-  const gitFolder = findGitFolder(config.cwd);
-  const newGitFolder = join(config.cwd, ".git");
-  return (argv, unlocked) => [
-    ...probe.launcher,
-    ...mountArguments(
-      config,
-      places,
-      gitFolder ?? (isRealFolder(newGitFolder) ? newGitFolder : undefined),
-      unlocked,
-    ),
-    ...["--chdir", config.cwd, "--"],
-    ...argv,
-  ];
+  const mounts = planMounts(config, places);
+  return (argv, unlocked) => [...probe.launcher, ...mounts(unlocked), "--chdir", config.cwd, "--", ...argv];
 }
 
 /** Never from a project's own folders, where a command could have put it. */

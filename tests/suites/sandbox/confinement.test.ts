@@ -79,9 +79,9 @@ done`);
   ]);
 });
 
-test("a link named .git opens nothing", async () => {
-  const { script, readHome } = await sandboxed({ files: {} });
-  await script("ln -s ~/shared .git");
+test("a link in place of a writable folder opens nothing", async () => {
+  const { script, readHome } = await sandboxed({ files: {}, sandbox: { writable: ["out"] } });
+  await script("ln -s ~/shared .git; ln -s ~/shared out");
   await script("echo x > ~/shared/a");
   expect(readHome("shared/a")).toBe("");
 });
