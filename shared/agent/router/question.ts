@@ -14,11 +14,16 @@ const VERSE =
   /^(?:write|compose|give|tell)(?: me)? an? (?:\w+ )?(?:haiku|poem|limerick|sonnet|joke|story) (?:about|on)\b/;
 
 const QUESTION =
-  /^(?:what(?:'s| is| are| does| do| was| were| causes?| makes| happens)|how (?:do|does|did|can|is|are|to|would|should|far|big|old)|why (?:is|are|do|does|did|use|would|should)|when (?:should|to|is|do|did|was|would)|who (?:is|was|invented|created|discovered|won)|which is|should i (?:use|learn|choose)|is (?!there|it)|explain|describe|define|compare|teach me|tell me (?:about|how|why|what)|help me understand|give me an? (?:example|overview) of|eli5|(?:the )?differences? between|pros and cons|\S+ (?:vs\.?|versus) )/;
+  /^(?:what(?:'s| is| are| does| do| was| were| causes?| makes| happens)|how (?:do|does|did|can|is|are|to|would|should|far|big|old)|why (?:is|are|do|does|did|use|would|should)|when (?:should|to|is|do|did|was|would)|who (?:is|was|created|invented|discovered|painted|composed|founded|won)|which is|should i (?:use|learn|choose)|is (?!there|it)|explain|describe|define|compare|teach me|tell me (?:about|how|why|what)|help me understand|give me an? (?:example|overview) of|eli5|(?:the )?differences? between|pros and cons|\S+ (?:vs\.?|versus) )/;
 
 /** Asks about a kind of thing, whatever the thing is. */
 const ABOUT_A_KIND =
-  /^(?:what(?:'s| is)|explain(?: what| how)?|define|how does|(?:what(?:'s| is) )?(?:the )?difference between) an? (?!good|better|best|way|quick|safe)|\bstands? for\b|\bin (?:general|theory|simple terms|plain english)\b|^who (?:invented|discovered)\b/;
+  /^(?:what(?:'s| is)|explain(?: what| how)?|define|how does|(?:what(?:'s| is) )?(?:the )?difference between) an? (?!good|better|best|way|quick|safe)|\bstands? for\b|\bin (?:general|theory|simple terms|plain english)\b/;
+
+const OF_HISTORY = /^who (?:invented|discovered|painted|composed|founded|won)\b/;
+/** Any other "why" about a tool is likely to be about what it just did here. */
+const TROUBLE =
+  /^why (?!use|would|should)(?!.*\b(?:than|popular|important|useful|considered|designed|sky|ocean)\b)/;
 
 const KNOWN_SUBJECT = words(`${TECHNOLOGIES}, ${CONCEPTS}`);
 
@@ -34,8 +39,8 @@ const GENERAL_THE = new RegExp(
 const POINTS_HERE = words(`
   the, this, these, those, that(?= \\w+[?.]?$|[?.]?$), here, our, my, we, us, your, mine, above, it(?= do| fail| break| mean)
   repo, repository, codebase, project, workspace, folder, directory, readme, todo, line \\d+, last commit, recent\\w*, changed
-  failing, fails, failed, broken, breaking, crash\\w*, hanging, flaky, wrong, missing, (?:not|isn't|doesn't|won't) \\w+ing, so slow
-  i(?:'m| am| get| got| have| see| keep| just), used(?! for| to| in \\w+[?.]?$), enabled, installed, configured, defined, set ?up, implemented
+  fail, failing, failed, broken, breaking, crash\\w*, hanging, flaky, wrong, missing, (?:not|isn't|doesn't|won't) \\w+ing, so slow
+  (?<!like )i(?:'m| am| get| got| have| see| keep| just), used(?! for| to| in \\w+[?.]?$), enabled, installed, configured, defined, set ?up, implemented
   handled, stored, called, needed, required, supported, running, up to date, version, locally, in use, being, doing
   latest, newest, current\\w*, today, now, news, weather, price
 `);
@@ -60,10 +65,11 @@ export function isGeneralQuestion(text: string, prompt: string): boolean {
   if (SMALL_TALK.test(text) || ARITHMETIC.test(text)) return true;
   if (!QUESTION.test(text) && !VERSE.test(text)) return false;
   if (mentionsCode(prompt) || PROJECT_CHORE.test(text) || THEN_AN_ORDER.test(text)) return false;
+  if (TROUBLE.test(text)) return false;
   const named = text
     .replace(/c\+\+/g, "cpp")
     .replace(/c#/g, "csharp")
     .replace(/\.js\b/g, "js");
-  if (POINTS_HERE.test(named.replace(GENERAL_THE, ""))) return false;
-  return VERSE.test(text) || ABOUT_A_KIND.test(named) || KNOWN_SUBJECT.test(named);
+  if (POINTS_HERE.test(named.replace(OF_HISTORY.test(text) ? /\bthe\b/g : GENERAL_THE, ""))) return false;
+  return VERSE.test(text) || OF_HISTORY.test(text) || ABOUT_A_KIND.test(named) || KNOWN_SUBJECT.test(named);
 }
