@@ -2,12 +2,12 @@ import * as z from "zod/mini";
 import type { ToolOutput } from "../../shared/agent/tool.ts";
 
 /** Longer lines are folded, or the end of one that does not fit a result could never be reached. */
-const LONG_LINE = /(.{1000})(?=.)/gu;
+const LONG_LINE = /^.{1001,}/gm;
 
 export const offsetSchema = z.optional(z.int().check(z.nonnegative()));
 
 export function foldLongLines(text: string): string {
-  return text.replace(LONG_LINE, "$1\n");
+  return text.replace(LONG_LINE, (line) => line.match(/.{1,1000}/gu)?.join("\n") ?? line);
 }
 
 /** A text from line `offset` on. When the pipeline cuts it, the model is told how to call `tool` for the rest. */

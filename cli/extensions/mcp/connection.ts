@@ -91,7 +91,7 @@ export class Connection {
       signal?.throwIfAborted();
       const reason = stop.signal.aborted
         ? `it did not answer within ${timeout / 1000} s (its "timeoutMs" sets that)`
-        : messageOf(error);
+        : reasonOf(error);
       const failure = new Error(`The MCP server ${oneLine(this.name)} failed: ${this.#explain(reason)}`);
       // An answer that refuses a call, or one slow call, leaves the server fit for the next.
       const answered = error instanceof McpError && error.code !== ErrorCode.ConnectionClosed;
@@ -120,4 +120,11 @@ export class Connection {
     const said = lines.find((line) => /^\s*\w*(error|exception)\b/i.test(line)) ?? lines.at(-1);
     return oneLine(redact([local?.ending ?? reason, said].filter(Boolean).join(": ")), 400);
   }
+}
+
+/** The SDK keeps an HTTP status in `code` and leaves it out of the message. */
+function reasonOf(error: unknown): string {
+  const status = error instanceof Error && "code" in error ? Number(error.code) : 0;
+  if (status === 401 || status === 403) return `it answered ${status}; put its token in "headers"`;
+  return status >= 300 ? `it answered ${status}: ${messageOf(error)}` : messageOf(error);
 }

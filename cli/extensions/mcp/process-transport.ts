@@ -44,7 +44,11 @@ export class ProcessTransport implements Transport {
       this.stderr = (this.stderr + text).slice(-KEPT_STDERR_CHARS);
     });
     child.on("error", (error) => {
-      this.#end(codeOf(error) === "ENOENT" ? `the command ${command} was not found` : messageOf(error));
+      this.#end(
+        codeOf(error) === "ENOENT"
+          ? `the command "${command}" was not found in PATH or in ${cwd}`
+          : messageOf(error),
+      );
     });
     child.on("exit", (code, signal) => {
       const end = () => this.#end(signal ? `it was ended by ${signal}` : `it exited with code ${code}`);

@@ -4,6 +4,7 @@ import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/
 import { createServer as createEverything } from "@modelcontextprotocol/server-everything/dist/server/index.js";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { offerTokens, testExtensions } from "../../../support/extensions.ts";
+import { httpServer } from "../../../support/http-server.ts";
 import { fakeServer, mcpJson, referenceServer, silentServer } from "../../../support/mcp.ts";
 
 const start = (servers, options = {}) =>
@@ -92,7 +93,7 @@ describe("a server starts", () => {
 
 test.each([
   ["stays silent", { ...silentServer(), timeoutMs: 200 }, "did not answer within 0.2 s"],
-  ["is not installed", { command: "no-such-mcp-server" }, "no-such-mcp-server was not found"],
+  ["is not installed", { command: "no-such-mcp-server" }, '"no-such-mcp-server" was not found'],
   [
     "exits",
     { command: process.execPath, args: ["-e", "throw new Error('no token')"] },
@@ -107,6 +108,14 @@ test.each([
   expect(notices).toEqual([expect.stringContaining(reason)]);
   expect(notices[0]).toMatch(/^The MCP server bad failed: .* Going on without it\.$/);
   expect(toolNames()).toContain("mcp__4_fake__hang");
+});
+
+test.each([
+  [401, 'answered 401; put its token in "headers"'],
+  [502, "answered 502"],
+])("an HTTP server's status %i is explained", async (status, reason) => {
+  const { url } = await httpServer((_request, response) => void response.writeHead(status).end());
+  expect((await start({ web: { url } })).notices).toEqual([expect.stringContaining(reason)]);
 });
 
 test("a broken mcp.json is named and skipped", async () => {
