@@ -47,9 +47,12 @@ export function select(config: Config, presets: Presets): Selection | undefined 
   const flags = flagsWish(config);
   const preset = config.flags.preset ? presetWish(presets.get(config.flags.preset), config) : {};
   const env = envWish(config);
-  const standing = standingWishes(config, config.flags.preset ? undefined : presets.default);
+  const asked = [flags, preset, env].find((wish) => wish.provider) ?? implied(flags, config);
+  if (flags.key && !asked.provider && !config.settings.provider && !presets.default)
+    throw new UsageError("--api-key does not show whose key it is. Add --provider or --base-url.");
+  const standing = standingWishes(config, config.flags.preset ? undefined : presets.default, asked.provider);
   const wishes = [flags, preset, env, ...standing];
-  const named = [flags, preset, env, implied(flags, config), ...standing].find((wish) => wish.provider);
+  const named = [asked, ...standing].find((wish) => wish.provider);
   const { provider, source } = named ?? firstAvailable(config, wishes.find((wish) => wish.model)?.model);
   if (!provider || !source) return undefined;
 
@@ -178,11 +181,13 @@ function envWish({ env }: Config): Wish {
 }
 
 /** The settings and the default preset, the project's ahead of home's. */
-function standingWishes(config: Config, preset: Preset | undefined): Wish[] {
+function standingWishes(config: Config, preset: Preset | undefined, asked: Provider | undefined): Wish[] {
   const { provider, model, baseUrl } = config.settings;
   const source = config.sourceOf("provider") ?? config.sourceOf("baseUrl") ?? "settings";
   const settings = { source, model, provider: providerNamed(provider ?? (baseUrl && "openai"), source) };
-  if (!preset) return [settings];
+  // A preset that is not going to be used need not have its variables set.
+  const meant = preset?.fields.provider?.toLowerCase() ?? (preset?.fields.base_url ? "openai" : asked);
+  if (!preset || (asked && asked !== meant)) return [settings];
   return preset.inProject ? [presetWish(preset, config), settings] : [settings, presetWish(preset, config)];
 }
 

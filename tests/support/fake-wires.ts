@@ -1,6 +1,6 @@
 // One reply, written in each provider's wire format, and a server that plays such replies in order.
 import type { Model, ModelEvent, ModelRequest } from "../../shared/agent/model.ts";
-import { httpServer } from "./http-server.ts";
+import { httpServer, sendJson } from "./http-server.ts";
 
 export interface Turn {
   /** Streamed piece by piece. */
@@ -140,21 +140,19 @@ export const whole = (format: WireFormat, turn: Turn) => format.content(turn) + 
 /** A stream's whole text; a stream that then stays open or is reset; or a JSON answer. */
 export type Played =
   | string
-  | { stream: string; end: "stall" | "reset" }
+  | { stream: string; end?: "stall" | "reset"; headers?: Record<string, string> }
   | { status?: number; json: unknown; headers?: Record<string, string> };
 
 export async function wireServer(script: Played[]) {
   const steps = [...script];
   return httpServer(({ method, path }, response) => {
-    const step = steps.shift();
-    if (step === undefined) throw new Error(`Unscripted request: ${method} ${path}`);
-    if (typeof step !== "string" && "json" in step) {
-      response.writeHead(step.status ?? 200, { "content-type": "application/json", ...step.headers });
-      return response.end(JSON.stringify(step.json));
-    }
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    if (typeof step === "string") response.end(step);
-    else response.write(step.stream, () => step.end === "reset" && response.destroy());
+    const next = steps.shift();
+    if (next === undefined) throw new Error(`Unscripted request: ${method} ${path}`);
+    const step = typeof next === "string" ? { stream: next } : next;
+    if ("json" in step) return sendJson(response, step.status ?? 200, step.json, step.headers);
+    response.writeHead(200, { "content-type": "text/event-stream", ...step.headers });
+    if (step.end) response.write(step.stream, () => step.end === "reset" && response.destroy());
+    else response.end(step.stream);
   });
 }
 
