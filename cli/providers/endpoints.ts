@@ -57,7 +57,7 @@ export function serverFor({ provider, address, key }: Selection, config: Config)
       ? baseUrlOf(ollamaAddress(address), /\/(v1|api(\/chat)?)$/)
       : "http://localhost:11434";
     const advice = {
-      unavailable: "Is Ollama running? Start it with: ollama serve",
+      unavailable: "If Ollama is not running, start it with: ollama serve",
       model_gone: "See what it has with: ollama list. Fetch a model with: ollama pull NAME",
     };
     return server("ollama", 600, { name: "Ollama", baseUrl, advice });

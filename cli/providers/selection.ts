@@ -50,7 +50,7 @@ export function select(config: Config, presets: Presets): Selection | undefined 
   const asked = [flags, preset, env].find((wish) => wish.provider) ?? implied(flags, config);
   if (flags.key && !asked.provider && !config.settings.provider && !presets.default)
     throw new UsageError("--api-key does not show whose key it is. Add --provider or --base-url.");
-  const standing = standingWishes(config, config.flags.preset ? undefined : presets.default, asked.provider);
+  const standing = standingWishes(config, preset.provider ? undefined : presets.default, asked.provider);
   const wishes = [flags, preset, env, ...standing];
   const named = [asked, ...standing].find((wish) => wish.provider);
   const { provider, source } = named ?? firstAvailable(config, wishes.find((wish) => wish.model)?.model);

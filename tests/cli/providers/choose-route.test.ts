@@ -152,6 +152,15 @@ describe("where a key goes", () => {
       ["compatible", OWN, "k"],
     ],
     [
+      "a preset that names only a model keeps the default's address",
+      {
+        env: KEYS,
+        homeFiles: models({ default: "a", presets: { a: { base_url: OWN }, b: { model: "m" } } }),
+        flags: { preset: "b" },
+      },
+      ["compatible", OWN, undefined],
+    ],
+    [
       "another provider leaves the preset behind",
       { env: KEYS, homeFiles: preset({ base_url: OWN, api_key: "k" }), flags: { provider: "groq" } },
       groq,
