@@ -1,5 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { resolvePaths } from "../config/paths.ts";
 import { newestSessionId } from "../history/sessions.ts";
@@ -9,7 +9,7 @@ import type { Context } from "./command.ts";
 export function define(command: Command, context: Context): void {
   command
     .argument("[id]", "the session; by default the newest in this folder")
-    .option("-o, --output <file>", "where to write, or - for stdout (default: polycode-<id>.jsonl)")
+    .option("-o, --output <file>", "a file or folder, or - for stdout (default: polycode-<id>.jsonl)")
     .addOption(
       new Option(
         "--format <format>",
@@ -25,7 +25,9 @@ export function define(command: Command, context: Context): void {
         context.stdout.write(text);
         return;
       }
-      const file = resolve(paths.cwd, options.output ?? exportFileName(id, format));
+      const target = resolve(paths.cwd, options.output ?? ".");
+      const isFolder = statSync(target, { throwIfNoEntry: false })?.isDirectory();
+      const file = isFolder ? join(target, exportFileName(id, format)) : target;
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, text);
       context.stdout.write(`${file}\n`);

@@ -6,6 +6,9 @@ import { harmless, oneLine } from "../../shared/terminal-text.ts";
 
 /** A session as plain text that is safe to print, one piece for each row that has something to show. */
 export function* transcript(rows: readonly Row[]): Generator<string> {
+  const [first] = rows;
+  if (first && first.type !== "session")
+    yield `${oneLine(`session ${first.session}: ${first.time}, without its earlier rows`, 500)}\n`;
   for (const row of rows) {
     const event = row.type === "import" ? eventOf({ ...row, type: "session" }) : eventOf(row);
     const text = event && show(event, row);

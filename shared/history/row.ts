@@ -24,6 +24,7 @@ export type AsyncSha256 = (text: string) => string | Promise<string>;
 
 export const MAX_ROW_BYTES = 64 * 1024 * 1024;
 export const MAX_DEPTH = 100;
+const LAST_DIGIT = "9".charCodeAt(0);
 
 /** A row that lacks only its hash, with the fields in the order that they are written. */
 export function draftRow(fields: Omit<Row, "v" | "hash">): Omit<Row, "hash"> {
@@ -33,7 +34,21 @@ export function draftRow(fields: Omit<Row, "v" | "hash">): Omit<Row, "hash"> {
 
 /** The text that is hashed: every field but `hash`, known or not, in RFC 8785 form. */
 export function canonicalForm(row: Omit<Row, "hash">): string {
-  return canonicalize({ ...row, hash: undefined }) ?? "";
+  // For plain JSON, RFC 8785 is JSON.stringify with the keys in order, which takes half the library's time.
+  let isInOrder = true;
+  const sorted = (value: unknown, except?: string): unknown => {
+    if (Array.isArray(value)) return value.map((item) => sorted(item));
+    if (!isJsonObject(value)) return value;
+    const copy: Record<string, unknown> = {};
+    for (const key of Object.keys(value).sort()) {
+      // An object puts numeric keys first whatever the order given, and cannot be assigned this name.
+      if (key.charCodeAt(0) <= LAST_DIGIT || key === "__proto__") isInOrder = false;
+      else if (key !== except) copy[key] = sorted(value[key]);
+    }
+    return copy;
+  };
+  const copy = sorted(row, "hash");
+  return isInOrder ? JSON.stringify(copy) : (canonicalize({ ...row, hash: undefined }) ?? "");
 }
 
 export function toLine(row: Row): string {
@@ -62,7 +77,7 @@ function isCanonicalizable(value: Json, depthLeft: number): boolean {
   if (typeof value !== "object" || value === null) return true;
   if (depthLeft === 0) return false;
   if (Array.isArray(value)) return value.every((item) => isCanonicalizable(item, depthLeft - 1));
-  return Object.entries(value).every(
-    ([key, item]) => key.isWellFormed() && isCanonicalizable(item, depthLeft - 1),
-  );
+  for (const key in value)
+    if (!key.isWellFormed() || !isCanonicalizable(value[key] ?? null, depthLeft - 1)) return false;
+  return true;
 }

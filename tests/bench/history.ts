@@ -20,8 +20,11 @@ const ROWS_A_DAY = 1000;
 const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "polycode-bench-")));
 const cwd = join(root, "project");
 fs.mkdirSync(cwd);
-const reportMemory = join(root, "report-memory.cjs");
-fs.writeFileSync(reportMemory, `process.on("exit", () => console.error(process.resourceUsage().maxRSS));`);
+const reportUsage = join(root, "report-usage.cjs");
+fs.writeFileSync(
+  reportUsage,
+  `process.on("exit", () => console.error(JSON.stringify(process.resourceUsage())));`,
+);
 
 function turnOf(n) {
   const input = { path: `src/module${n}.ts` };
@@ -94,10 +97,14 @@ const node = (home, args) =>
     env: { HOME: root, USERPROFILE: root, POLYCODE_HOME: home },
   });
 
+function note(log, name, ms) {
+  log.times[name] = [...(log.times[name] ?? []), ms];
+}
+
 async function timed(log, name, work) {
   const start = performance.now();
   const result = await work();
-  log.times[name] = [...(log.times[name] ?? []), performance.now() - start];
+  note(log, name, performance.now() - start);
   return result;
 }
 
@@ -106,8 +113,10 @@ try {
   for (const log of logs) {
     const { home } = log;
     for (let run = 0; run < 3; run++) {
-      const { stderr } = await timed(log, "verify", () => node(home, ["-r", reportMemory, BIN, "--verify"]));
-      log.peak = Math.max(log.peak ?? 0, Number(stderr) / 1024);
+      const { stderr } = await timed(log, "verify", () => node(home, ["-r", reportUsage, BIN, "--verify"]));
+      const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(stderr);
+      log.peak = Math.max(log.peak ?? 0, maxRSS / 1024);
+      note(log, "cpu", (userCPUTime + systemCPUTime) / 1000);
     }
     await timed(log, "rebuild", () => recentTurns({ home, cwd }));
   }
@@ -134,6 +143,7 @@ try {
   row("The same with `--resume`", median("resume"));
   row("Finding recent turns, in process", median("recent"));
   row("`--verify`", median("verify"));
+  row("`--verify`, processor time", median("cpu"));
   row("`--verify`, peak memory", ({ peak }) => `${peak.toFixed(0)} MB`);
   row("Rebuilding a deleted cache, once", median("rebuild"));
   console.log(
