@@ -34,11 +34,17 @@ function withContents(glob: string): string {
   return glob === "*" ? "**" : glob.replace(/\/\*?$/, "/**");
 }
 
-/** Spares ripgrep printing names that cannot match. A file type, unlike a glob, leaves .gitignore in force. */
-function narrowing(pattern: string): string[] {
-  const name = /^(?:[\w.*/-]*\/)?([\w.*-]+)$/.exec(pattern)?.[1];
-  const isFileName = name && pattern.includes("*") && /\w/.test(name) && !name.includes("**");
-  return isFileName ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
+/**
+ * Flags that spare ripgrep work which cannot match: other names, and folders that part from the pattern's at some
+ * character. File types and negated globs leave .gitignore in force.
+ */
+async function narrowing(pattern: string, { workspace }: SearchScope): Promise<string[]> {
+  const [, base, rest = ""] = /^((?:[\w.-]+\/)*)([\w./-]*\*[\w.*/-]*)$/.exec(pattern) ?? [];
+  const name = rest.slice(rest.lastIndexOf("/") + 1);
+  const flags = /\w/.test(name) && !name.includes("**") ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
+  const folder = base ? await workspace.resolve(base) : ".";
+  if (folder === "." || /[^\w./-]/.test(folder)) return flags;
+  return [...flags, ...[...folder].map((character, at) => `--glob=!/${folder.slice(0, at)}[!${character}]*`)];
 }
 
 interface Found {
@@ -53,9 +59,10 @@ function shallowFirst(a: Found, b: Found): number {
 
 export async function glob(pattern: string, scope: SearchScope, signal: AbortSignal): Promise<ToolOutput> {
   const matches = await pathMatcher(pattern, scope);
+  const args = ["--files", ...(await narrowing(pattern, scope))];
   let best: Found[] = [];
   let total = 0;
-  for await (const paths of ripgrep(scope, ["--files", ...narrowing(pattern)], "\0", signal)) {
+  for await (const paths of ripgrep(scope, args, "\0", signal)) {
     const worst = best[MAX_FILES - 1];
     for (const path of paths) {
       if (!matches(path)) continue;

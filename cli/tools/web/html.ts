@@ -20,9 +20,9 @@ const NOT_CONTENT = [
 const ONE_LINE = { leadingLineBreaks: 1, trailingLineBreaks: 1 };
 
 const FORMATTERS: Record<string, FormatCallback> = {
-  markdownHeading(element, walk, builder, { level }) {
-    builder.openBlock({ leadingLineBreaks: 2 });
-    builder.addInline(`${"#".repeat(level)} `);
+  prefixed(element, walk, builder, { prefix = "", leadingLineBreaks }) {
+    builder.openBlock({ leadingLineBreaks });
+    builder.addInline(prefix);
     walk(element.children, builder);
     builder.closeBlock({ trailingLineBreaks: 1 });
   },
@@ -40,14 +40,19 @@ export function htmlToText(html: string, url: URL): string {
     ...NOT_CONTENT.map((selector) => ({ selector, format: "skip" })),
     ...[1, 2, 3, 4, 5, 6].map((level) => ({
       selector: `h${level}`,
-      format: "markdownHeading",
-      options: { level },
+      format: "prefixed",
+      options: { prefix: `${"#".repeat(level)} `, leadingLineBreaks: 2 },
     })),
     { selector: "a", options: { hideLinkHrefIfSameAsText: true, pathRewrite } },
     { selector: 'a[href^="#"]', format: "inline" },
     { selector: 'a[href^="javascript:"]', format: "inline" },
-    { selector: "hr", format: "block" },
-    ...["tr", "dt", "dd"].map((selector) => ({ selector, format: "block", options: ONE_LINE })),
+    // The library's own lists and quotes indent all their text again at each level, which a page could exploit.
+    { selector: "li", format: "prefixed", options: { prefix: "- ", leadingLineBreaks: 1 } },
+    ...["ul", "ol", "blockquote", "hr", "tr", "dt", "dd"].map((selector) => ({
+      selector,
+      format: "block",
+      options: ONE_LINE,
+    })),
     ...["td", "th"].map((selector) => ({ selector, format: "cell" })),
   ];
   const text = convert(html, {

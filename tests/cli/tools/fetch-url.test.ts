@@ -108,7 +108,7 @@ describe("the content", () => {
       <p hidden>unseen<pre>if a:\n  b</pre><ul><li>one</ul><table><tr><th>k<th>v<tr><td>x<td>1</table></main>`;
     const { text } = await (await web(serve("text/html", html))).fetch();
     expect(text).toBe(
-      `${MARK}A & B\n\n## Install\n\nSee the docs [http://site.test/docs] top.\n\nif a:\n  b\n\n * one\n\nk | v |\nx | 1 |`,
+      `${MARK}A & B\n\n## Install\n\nSee the docs [http://site.test/docs] top.\n\nif a:\n  b\n\n- one\nk | v |\nx | 1 |`,
     );
   });
 
@@ -158,6 +158,11 @@ describe("the limits", () => {
       "more than 512 elements deep",
     );
     expect(await textOf(serve("text/html", `${"<div>".repeat(512)}deep`))).toBe("deep");
+  });
+
+  test("nested quotes and lists do not multiply the text", async () => {
+    const html = "<blockquote><ul><li>".repeat(170) + "a<br>".repeat(20_000);
+    expect((await textOf(serve("text/html", html))).length).toBeLessThan(41_000);
   });
 
   test("redirects", async () => {

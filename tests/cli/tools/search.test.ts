@@ -30,11 +30,27 @@ describe("glob", () => {
     ["app/*", ["app/[id]/page.tsx"]],
     ["**/*.log", ["No files match. Ignored files are left out."]],
     ["**/.git*", [".gitignore"]],
+    ["src/deep/**/*.ts", ["src/deep/b é.ts"]],
+    [".github/*", [".github/ci.yml"]],
     ["a.ts", ["src/a.ts"]],
     ["app/[id]/*.tsx", ["app/[id]/page.tsx"]],
     ["dist/**", ["No files match. Ignored files are left out."]],
   ])("lists %s, shallow files first", async (pattern, expected) => {
     expect(await search("glob", { pattern })).toEqual(expected);
+  });
+
+  test("finds a folder among others whose names start alike", async () => {
+    const files = {
+      "a-b/c/1.ts": "",
+      "a-b/cc/2.ts": "",
+      "a-bb/c/3.ts": "",
+      "a/4.ts": "",
+      "a-b/c/a/5.ts": "",
+    };
+    expect(await search("glob", { pattern: "a-b/c/**/*.ts" }, { files })).toEqual([
+      "a-b/c/1.ts",
+      "a-b/c/a/5.ts",
+    ]);
   });
 
   test("counts what it leaves out", async () => {

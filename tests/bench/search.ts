@@ -1,0 +1,81 @@
+// Times the glob and grep tools against bare ripgrep in a generated repository of 100,000 files.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { loadConfig } from "../../cli/config/load.ts";
+import { createSafety } from "../../cli/safety/safety.ts";
+import { diskWorkspace } from "../../cli/tools/disk-workspace.ts";
+import { ripgrepPath } from "../../cli/tools/ripgrep.ts";
+import { createToolbox } from "../../cli/tools/toolbox.ts";
+import type { ToolContext } from "../../shared/agent/tool.ts";
+
+const FILES = 100_000;
+const RUNS = 9;
+const MAX_RATIO = 2;
+const CASES = [
+  ["glob", "**/file77777.*", ["--files", "--glob=**/file77777.*"]],
+  ["glob", "**/*.ts", ["--files", "--glob=**/*.ts"]],
+  ["glob", "*", ["--files"]],
+  ["glob", "packages/p7/**/*.py", ["--files", "--glob=packages/p7/**/*.py"]],
+  ["grep", "handler77777\\b", ["--line-number", "handler77777\\b"]],
+  ["grep", "function \\w+999\\(", ["--line-number", "function \\w+999\\("]],
+  ["grep", "return", ["--line-number", "return"]],
+] as const;
+
+function generate(root) {
+  mkdirSync(join(root, ".git"), { recursive: true });
+  writeFileSync(join(root, ".gitignore"), "node_modules/\n*.log\n");
+  const filler = "// An ordinary line of source code, about as long as most are.\n".repeat(15);
+  for (let n = 0; n < FILES; n++) {
+    const folder = join(root, "packages", `p${Math.floor(n / 1000)}`, "src", `m${Math.floor(n / 25) % 40}`);
+    if (n % 25 === 0) mkdirSync(folder, { recursive: true });
+    const name = `file${n}.${["ts", "js", "py", "md"][n % 4]}`;
+    writeFileSync(join(folder, name), `${filler}export function handler${n}() {\n  return ${n};\n}\n`);
+  }
+}
+
+async function time(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+const median = (times) => times.sort((a, b) => a - b)[times.length >> 1];
+
+const home = mkdtempSync(join(tmpdir(), "polycode-bench-"));
+try {
+  const cwd = join(home, "project");
+  generate(cwd);
+  const notify = () => {};
+  const config = await loadConfig({ env: { HOME: home, USERPROFILE: home }, cwd, flags: {}, notify });
+  const { guard, confine, canRead } = await createSafety({ config, notify, persist: false });
+  const { tools } = createToolbox({ config, workspace: diskWorkspace(cwd), redact: guard, confine, canRead });
+  const context = { signal: new AbortController().signal } as ToolContext;
+
+  function bareRipgrep(args) {
+    const child = spawn(ripgrepPath(), ["--no-config", ...args], {
+      cwd,
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    child.stdout.resume();
+    return once(child, "close");
+  }
+
+  console.log(`${FILES} files, median of ${RUNS} alternating runs, ${cpus().length} x ${cpus()[0].model}\n`);
+  console.log("| Tool | Pattern | polycode (ms) | ripgrep (ms) | Ratio |\n|---|---|--:|--:|--:|");
+  for (const [name, pattern, args] of CASES) {
+    const call = tools.find((tool) => tool.name === name).prepare({ pattern });
+    const [ours, theirs] = [[], []];
+    for (let run = 0; run < RUNS; run++) {
+      theirs.push(await time(() => bareRipgrep(args)));
+      ours.push(await time(() => call.run(context)));
+    }
+    const ratio = median(ours) / median(theirs);
+    const figures = [median(ours).toFixed(0), median(theirs).toFixed(0), ratio.toFixed(2)];
+    console.log(`| ${name} | \`${pattern}\` | ${figures.join(" | ")} |`);
+    if (ratio > MAX_RATIO) process.exitCode = 1;
+  }
+} finally {
+  rmSync(home, { recursive: true, force: true });
+}
