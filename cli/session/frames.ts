@@ -26,7 +26,10 @@ export function frames({
 }: Sources): Pick<AgentOptions, "frameFor" | "chatPrompt"> {
   const surroundings = `Commands run in ${toolbox.shellName} on ${SYSTEMS[process.platform] ?? process.platform}.`;
   return {
-    chatPrompt: redact(chatPrompt({ role: extensions.systemPrompt, instructions: [instructions] })),
+    chatPrompt(budget) {
+      const standing = extensions.offer(budget, () => false).instructions;
+      return redact(chatPrompt({ role: extensions.systemPrompt, instructions: [standing, instructions] }));
+    },
     frameFor(budget, profile) {
       const offer = extensions.offer(budget, profile?.allows);
       const role = profile?.systemPrompt ?? extensions.systemPrompt;

@@ -33,8 +33,8 @@ export interface AgentOptions extends ChainOptions, Staffing {
   guard: Guard;
   past?: readonly RecordedEvent[];
   forceBuild?: boolean;
-  /** The system prompt for a plain answer. */
-  chatPrompt: string;
+  /** The system prompt for a plain answer, within a request budget. */
+  chatPrompt(budget: number): string;
   /** Keeps an event. If it throws, the turn fails: nothing goes on unrecorded. */
   store(event: RecordedEvent): void;
   onEvent(event: AgentEvent): void;
@@ -161,7 +161,7 @@ export class Agent {
         return this.#draw(request, scope);
       case "chat":
         await this.#compiler.beginTurn(
-          { frameFor: () => ({ system: this.options.chatPrompt, tools: [] }) },
+          { frameFor: (budget) => ({ system: this.options.chatPrompt(budget), tools: [] }) },
           scope,
         );
         return runLoop(scope, this.#compiler, this.options);

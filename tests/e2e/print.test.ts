@@ -62,6 +62,15 @@ test("the first request, with all nine tools, is one request of at most 1,000 to
   expect(tokens).toBeLessThanOrEqual(1_000);
 });
 
+test("a plain answer follows the standing instructions, and pays for no skill", async () => {
+  const skill = "---\nname: deploy\ndescription: Ships it.\n---\nSteps.";
+  const files = { "AGENTS.md": "Answer in Dutch.", ".agents/skills/deploy/SKILL.md": skill };
+  const { run, sent } = await setUp(["Een functie."], { files });
+  await run(["-p", "what is a closure"]);
+  expect(sent()).toContain("Answer in Dutch.");
+  expect(sent()).not.toContain("deploy");
+});
+
 describe("JSON output", () => {
   const FIELDS =
     "code result session_id is_error stop_reason persisted cost_usd tokens reliability fell_back_to denied substrate provider model";

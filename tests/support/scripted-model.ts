@@ -74,7 +74,7 @@ export function testAgent(
     { models: [models].flat(), selector },
     {
       guard: openGuard,
-      chatPrompt: chatPrompt(),
+      chatPrompt: () => chatPrompt(),
       frameFor: (_budget, profile) => ({
         system: profile?.systemPrompt ?? system,
         tools: tools.filter(({ name }) => profile?.allows(name) ?? true),
