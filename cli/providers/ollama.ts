@@ -1,7 +1,7 @@
 // Ollama's own chat API. Its Chat Completions one cannot set the context size, and drops what does not fit in silence.
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import type { CallOptions, Message, ToolCall } from "../../shared/agent/model.ts";
+import { type CallOptions, type Message, ModelError, type ToolCall } from "../../shared/agent/model.ts";
 import {
   type Adapter,
   argumentsOf,
@@ -10,7 +10,7 @@ import {
   type UnpricedReply,
 } from "../../shared/chat/adapter.ts";
 import { chatTools } from "../../shared/chat/chat-request.ts";
-import { attempt, jsonHeaders, unfinished } from "../../shared/chat/endpoint.ts";
+import { attempt, jsonHeaders, requestJson, unfinished } from "../../shared/chat/endpoint.ts";
 import { classifyFailure } from "../../shared/chat/failures.ts";
 import type { JsonObject } from "../../shared/json.ts";
 
@@ -28,8 +28,10 @@ interface Line {
 }
 
 export function ollamaAdapter({ endpoint, model, spec }: Target): Adapter {
-  return (request, { signal, onEvent }) =>
-    attempt(endpoint, signal, async (fetch) => {
+  return async (request, { signal, onEvent }) => {
+    if (request.messages.some((message) => message.role === "user" && message.images?.length))
+      await requireVision({ endpoint, model }, signal);
+    return attempt(endpoint, signal, async (fetch) => {
       const system = request.system ? [{ role: "system", content: request.system }] : [];
       const body = JSON.stringify({
         model,
@@ -48,6 +50,14 @@ export function ollamaAdapter({ endpoint, model, spec }: Target): Adapter {
       const input = Readable.from(response.body ?? []).on("error", () => {});
       return readReply(createInterface({ input }), model, onEvent);
     });
+  };
+}
+
+/** A text model is given the question without the image, and makes up an answer. */
+async function requireVision({ endpoint, model }: Omit<Target, "spec">, signal: AbortSignal): Promise<void> {
+  const { capabilities } = await requestJson(endpoint, "/api/show", { body: { model }, signal });
+  if (Array.isArray(capabilities) && !capabilities.includes("vision"))
+    throw new ModelError("bad_request", `${model} cannot read images. Choose a vision model with --model.`);
 }
 
 function ollamaMessage(message: Message) {

@@ -5,20 +5,40 @@ import { ModelError, type ModelReply, type ModelRequest } from "../agent/model.t
 import type { Adapter, Target } from "./adapter.ts";
 import { readChatReply } from "./chat-reply.ts";
 import { chatMessages, chatTools } from "./chat-request.ts";
-import { attempt, jsonHeaders, MAX_TIMER_MS } from "./endpoint.ts";
+import { attempt, type Endpoint, jsonHeaders } from "./endpoint.ts";
 import { durationMs, numberOf } from "./failures.ts";
-import type { HttpResponse } from "./http.ts";
+import type { Fetch, HttpResponse } from "./http.ts";
 
 /**
- * On Node, the SDK's first use of `Headers` loads all of undici: 20 ms, near half of what a turn may cost.
- * So headers are kept from it both ways, which also keeps GROQ_CUSTOM_HEADERS from other servers.
+ * On Node, the SDK's first touch of `Headers` and `ReadableStream` loads undici and web streams: near half of
+ * what a whole turn may cost. So its transport is replaced, which also keeps GROQ_CUSTOM_HEADERS from other servers.
  */
-class HeaderlessGroq extends Groq {
+class LightGroq extends Groq {
+  tokenLimit: ModelReply["tokenLimit"];
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly send: Fetch,
+  ) {
+    super({
+      baseURL: endpoint.baseUrl,
+      apiKey: "",
+      maxRetries: 0,
+      logLevel: "off",
+      dangerouslyAllowBrowser: true,
+    });
+  }
+
   override async buildRequest(...[{ path, body }]: Parameters<Groq["buildRequest"]>) {
-    const req = { method: "POST", body: JSON.stringify(body) };
-    return { req, url: this.buildURL(path, null), timeout: MAX_TIMER_MS } as Awaited<
-      ReturnType<Groq["buildRequest"]>
-    >;
+    const built = { url: this.buildURL(path, null), req: { body: JSON.stringify(body) } };
+    return built as Awaited<ReturnType<Groq["buildRequest"]>>;
+  }
+
+  override async fetchWithTimeout(url: string, { body }: RequestInit): Promise<Response> {
+    const request = { method: "POST", headers: jsonHeaders(this.endpoint), body: String(body) };
+    const { headers, ...response } = await this.send(url, request);
+    this.tokenLimit = tokenLimitOf(headers);
+    return response as Response;
   }
 }
 
@@ -72,22 +92,9 @@ function commonFields({ tools }: ModelRequest, { model, spec }: Target): Omit<Bo
 
 function send({ endpoint, model }: Target, { signal, onEvent }: Parameters<Adapter>[1], body: Body) {
   return attempt(endpoint, signal, async (fetch) => {
-    let tokenLimit: ModelReply["tokenLimit"];
-    const client = new HeaderlessGroq({
-      baseURL: endpoint.baseUrl,
-      apiKey: "",
-      maxRetries: 0,
-      logLevel: "off",
-      dangerouslyAllowBrowser: true,
-      async fetch(url, init) {
-        const request = { method: init?.method, body: String(init?.body), headers: jsonHeaders(endpoint) };
-        const { headers, ...response } = await fetch(String(url), request);
-        tokenLimit = tokenLimitOf(headers);
-        return response as Response;
-      },
-    });
+    const client = new LightGroq(endpoint, fetch);
     const chunks = await client.chat.completions.create(body, { path: "/chat/completions" });
-    return { ...(await readChatReply(chunks, model, onEvent)), tokenLimit };
+    return { ...(await readChatReply(chunks, model, onEvent)), tokenLimit: client.tokenLimit };
   });
 }
 

@@ -48,7 +48,9 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
   return {
     get info() {
       const requestBudget = Math.min(admitted, ceiling);
-      return { provider: "hosted", id, limitKey: `hosted ${proxy.baseUrl}`, requestBudget, maxOutputTokens };
+      // With the budget in the key, a limit learned under the proxy's old plan does not outlive it.
+      const limitKey = `hosted ${proxy.baseUrl} ${admitted}`;
+      return { provider: "hosted", id, limitKey, requestBudget, maxOutputTokens };
     },
     async complete(request, callOptions) {
       let headers: HttpResponse["headers"] | undefined;

@@ -192,3 +192,9 @@ test("Ollama is given the context size, and told to drop nothing", async () => {
     ],
   });
 });
+
+test("Ollama's text models are not left to guess at an image", async () => {
+  const { model } = await adapterPlaying("ollama", [{ json: { capabilities: ["completion", "tools"] } }]);
+  const images = [{ mediaType: "image/png", base64: "QUJD" }];
+  await expect(ask(model, { messages: [{ ...user, images }] })).rejects.toThrow("m cannot read images");
+});

@@ -50,11 +50,15 @@ describe.each(Object.entries(ADAPTERS))("%s", (name, { format }) => {
   });
 
   test("sends an image", async () => {
-    const { model, requests } = await adapterPlaying(name, [whole(format, { text: ["A dot."] })]);
+    const abilities = name === "ollama" ? [{ json: { capabilities: ["vision"] } }] : [];
+    const { model, requests } = await adapterPlaying(name, [
+      ...abilities,
+      whole(format, { text: ["A dot."] }),
+    ]);
     await ask(model, {
       messages: [{ role: "user", text: "What?", images: [{ mediaType: "image/png", base64: "QUJD" }] }],
     });
-    expect(JSON.stringify(requests[0].body)).toContain('QUJD"');
+    expect(JSON.stringify(requests.at(-1).body)).toContain('QUJD"');
   });
 
   test("says when the reply allowance cut the reply", async () => {
