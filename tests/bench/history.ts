@@ -14,7 +14,7 @@ import { prompt, reply, toolCall, toolResult, turnEnd } from "../support/recorde
 
 const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
 const SIZES = [100, 10_000, 100_000];
-const RUNS = 15;
+const RUNS = 11;
 const ROWS_A_DAY = 1000;
 
 const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "polycode-bench-")));
