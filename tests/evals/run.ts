@@ -1,0 +1,90 @@
+// `npm run eval`: see docs/evaluation.md.
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { installAgents } from "../support/agent-clis.ts";
+import { CONTEXT_TOKENS, MODEL, startLlamaServer } from "../support/llama-server.ts";
+import { writeFiles } from "../support/machine.ts";
+import { AGENTS } from "./agents.ts";
+import { attempt } from "./attempt.ts";
+import { TASKS } from "./tasks.ts";
+
+const LOGS = fileURLToPath(new URL("../../.cache/eval", import.meta.url));
+/** The test model can ramble for minutes, and no task needs a longer reply. */
+const TEST_MODEL_MAX_REPLY = 256;
+
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
+  return Number(text);
+}
+
+const program = new Command("npm run eval --")
+  .argument("[flags...]", "after --, polycode's own flags, such as --local or --provider groq")
+  .addOption(new Option("--agent <names...>").choices(Object.keys(AGENTS)).default(["polycode"]))
+  .addOption(new Option("--task <names...>").choices(TASKS.map(({ name }) => name)))
+  .addOption(
+    new Option("--serve", "start llama.cpp's server on the test model").conflicts(["baseUrl", "model"]),
+  )
+  .option("--base-url <url>", "a Chat Completions server; its key is read from EVAL_API_KEY")
+  .option("--model <id>", "that server's model")
+  .option("--context <tokens>", "that model's context window", count, CONTEXT_TOKENS)
+  .option("--max-steps <n>", "model replies for one task", count, 10)
+  .option("--timeout <seconds>", "for one task", count, 1800)
+  .parse();
+const options = program.opts();
+
+if (Boolean(options.baseUrl) !== Boolean(options.model)) program.error("--base-url and --model go together.");
+if (options.agent.includes("pi")) {
+  if (!options.serve && !options.baseUrl) program.error("pi needs --serve or --base-url.");
+  installAgents();
+}
+
+const llama = options.serve && (await startLlamaServer());
+const upstream = llama
+  ? { url: llama.url, model: MODEL, maxReply: TEST_MODEL_MAX_REPLY }
+  : { url: options.baseUrl?.replace(/\/$/, ""), model: options.model, key: process.env.EVAL_API_KEY };
+const interrupt = new AbortController();
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => interrupt.abort());
+
+const row = (...cells) => console.log(`| ${cells.map((cell) => cell.toLocaleString("en")).join(" | ")} |`);
+const heading = (...names) => console.log(`\n| ${names.join(" | ")} |\n${"|---".repeat(names.length)}|`);
+const sum = (steps, field) => steps.reduce((total, step) => total + step[field], 0);
+const costs = (steps) => [steps.length, sum(steps, "input"), sum(steps, "output")];
+const COSTS = ["Steps", "Input tokens", "Output tokens"];
+
+const tasks = TASKS.filter(({ name }) => options.task?.includes(name) ?? true);
+const totals = [];
+heading("Agent", "Task", "Result", ...COSTS);
+// One agent at a time, so that a server's prompt cache keeps that agent's prefix.
+for (const agent of options.agent) {
+  const results = [];
+  for (const task of tasks) {
+    const result = await attempt(AGENTS[agent], task, {
+      server: upstream.url && { ...upstream, contextWindow: options.context },
+      flags: agent === "polycode" ? program.args : [],
+      maxSteps: options.maxSteps,
+      timeoutMs: options.timeout * 1000,
+      signal: interrupt.signal,
+    });
+    const log = join(agent, `${task.name}.log`);
+    writeFiles(LOGS, { [log]: result.log });
+    // A wrong route or key is no result.
+    if (result.steps.length === 0 && !result.timedOut)
+      program.error(
+        `${agent} got no reply from the model. See ${join(LOGS, log)}, which ends:\n${result.log.slice(-500)}`,
+      );
+    row(
+      agent,
+      task.name,
+      result.passed ? "pass" : result.timedOut ? "timeout" : "fail",
+      ...costs(result.steps),
+    );
+    results.push(result);
+  }
+  const passed = results.filter((result) => result.passed).length;
+  const rate = `${passed} of ${tasks.length} (${Math.round((100 * passed) / tasks.length)}%)`;
+  totals.push([agent, rate, ...costs(results.flatMap(({ steps }) => steps))]);
+}
+heading("Agent", "Passed", ...COSTS);
+for (const total of totals) row(...total);
+llama?.close();
