@@ -3,8 +3,8 @@ import { once } from "node:events";
 import * as http from "node:http";
 import * as https from "node:https";
 import { isIP, isIPv6 } from "node:net";
-import { codeOf, messageOf } from "../../../shared/errors.ts";
 import type { Env } from "../../config/config.ts";
+import { explain } from "../../net/fetch.ts";
 import { forwardProxyFor } from "../../net/forward-proxy.ts";
 
 /** The two steps of a request, kept apart so that the guard can stand between them. */
@@ -25,7 +25,7 @@ export function realNetwork(env: Env): Network {
     async resolve(name, signal) {
       signal.throwIfAborted();
       const found = lookup(name, { all: true }).catch((error) => {
-        throw new Error(`${name} could not be looked up (${codeOf(error)}).`);
+        throw new Error(`Could not reach ${name}: ${explain(error)}`);
       });
       // A lookup cannot be cancelled, only left behind.
       await Promise.race([found, once(signal, "abort")]);
@@ -42,7 +42,7 @@ export function realNetwork(env: Env): Network {
       return new Promise((resolve, reject) => {
         (url.protocol === "https:" ? https : http).get(url, options, resolve).on("error", (error) => {
           const through = proxy ? ` through ${proxy.name}` : "";
-          reject(new Error(`Could not reach ${url.host}${through}: ${messageOf(error) || codeOf(error)}`));
+          reject(new Error(`Could not reach ${url.host}${through}: ${explain(error)}`));
         });
       });
     },
