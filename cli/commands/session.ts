@@ -122,11 +122,13 @@ async function runTurn(flags: TurnFlags, context: Context): Promise<void> {
   const { stdin, stdout, stderr } = context;
   const { output, file } = flags;
   const printId = (id: string | undefined) => id && stderr.write(`session: ${id}\n`);
+  const readerLeft = new AbortController();
+  stdout.on("error", () => readerLeft.abort());
   try {
     if ((flags.message ?? file) === undefined && stdin.isTTY)
       throw new UsageError("Give the message with --message or --file, or pipe it in.");
     const message = flags.message ?? (await readMessage(file ?? "-", context));
-    const signal = abortOn("SIGINT", "SIGTERM", "SIGHUP");
+    const signal = AbortSignal.any([abortOn("SIGINT", "SIGTERM", "SIGHUP"), readerLeft.signal]);
     const onLine = output === "stream-json" ? (line: string) => stdout.write(`${line}\n`) : undefined;
     const { text, ...session } = await send(hostFor(context, { signal, onLine }), { ...flags, message });
     if (output === "json") stdout.write(toJson({ ...session, result: text, isError: false }));
@@ -134,6 +136,7 @@ async function runTurn(flags: TurnFlags, context: Context): Promise<void> {
       stdout.write(`${stdout.isTTY ? harmless(text) : text}${text.endsWith("\n") ? "" : "\n"}`);
     printId(session.sessionId);
   } catch (error) {
+    if (readerLeft.signal.aborted) return;
     const { provider, sessionId, sessionName } = error instanceof TurnError ? error.session : flags;
     if (output === "json")
       stdout.write(toJson({ provider, sessionId, sessionName, result: messageOf(error), isError: true }));

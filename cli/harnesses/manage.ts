@@ -14,6 +14,7 @@ import {
   type Selector,
   withPreferences,
 } from "./target.ts";
+import { turnTimeout } from "./turns.ts";
 
 export function requireFreeName(host: Host, name: string | undefined): void {
   if (name !== undefined && readName(host, name))
@@ -49,7 +50,12 @@ export async function fork(host: Host, { name, ...selector }: ForkRequest): Prom
   const original = withPreferences(host, binding, {});
   return withClaim(host, { name }, async () => {
     requireFreeName(host, name);
-    const sessionId = await host.drivers[original.provider].fork(session, { ...host, cwd: original.cwd });
+    const signal = AbortSignal.any([host.signal, AbortSignal.timeout(turnTimeout(host.env))]);
+    const sessionId = await host.drivers[original.provider].fork(session, {
+      ...host,
+      cwd: original.cwd,
+      signal,
+    });
     return bind(host, { ...original, name, sessionId, saved: {} }).binding;
   });
 }

@@ -9,7 +9,7 @@ import { FILE_PROVIDERS, writeAgentSession } from "../support/agent-files.ts";
 
 const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
 const SESSIONS = 2000;
-const RUNS = 5;
+const RUNS = 3;
 /** About 60 KB a session. */
 const texts = Array.from({ length: 20 }, (_, index) => `message ${index} `.repeat(280));
 /** Codex puts its whole system prompt in the first line. */

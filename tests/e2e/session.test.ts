@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeAgentSession } from "../support/agent-files.ts";
 import { agentSetups } from "../support/agent-mock.ts";
 import { commandsOf, eventually, held, scriptedAgentMock } from "../support/agent-script.ts";
-import { machine } from "../support/machine.ts";
+import { machine, tempDir } from "../support/machine.ts";
 
 /** With an empty PATH, the only agent is polycode itself. */
 async function setUp({ env = {}, files = {} } = {}) {
@@ -94,6 +94,24 @@ test("a turn that runs out of time fails, and says which variable sets the limit
     code: 1,
     stderr: expect.stringMatching(/50 ms. POLYCODE_TURN_TIMEOUT_MS/),
   });
+});
+
+test("a reader that leaves ends the turn quietly", async () => {
+  const w = await setUp();
+  w.script.push(held("never"));
+  const { child, done } = w.start("session send --output stream-json -m why?");
+  child.stdout.destroy();
+  expect(await done).toMatchObject({ code: 0, stderr: "" });
+});
+
+test.each(["claude", "codex", "pi"])("a %s that exits 0 without an answer has failed", async (provider) => {
+  const PATH = tempDir();
+  writeFileSync(join(PATH, provider), "#!/bin/sh\necho 'not JSON'; echo 'please log in' >&2\n", {
+    mode: 0o755,
+  });
+  const w = await setUp({ env: { PATH } });
+  const failed = await w.run(`session send -p ${provider} -m hello`);
+  expect(failed).toEqual({ code: 1, stdout: "", stderr: `${provider} stopped (0): please log in\n` });
 });
 
 test("a long list reaches a pipe whole", async () => {

@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 
 /** Text, a call of the agent's shell tool, or a refusal with status 400. */
-export type MockReply = string | { shell: string } | { error: string };
+export type MockReply = string | { shell: string; escalate?: true } | { error: string };
 
 function messagesEvents(reply, { model }) {
   const usage = { input_tokens: 1, output_tokens: 1 };
@@ -35,6 +35,8 @@ function messagesEvents(reply, { model }) {
   ];
 }
 
+const OUT_OF_SANDBOX = { sandbox_permissions: "require_escalated", justification: "It needs to write." };
+
 function responsesEvents(reply) {
   const id = randomUUID();
   const item = reply.shell
@@ -42,7 +44,7 @@ function responsesEvents(reply) {
         type: "function_call",
         call_id: id,
         name: "exec_command",
-        arguments: JSON.stringify({ cmd: reply.shell }),
+        arguments: JSON.stringify({ cmd: reply.shell, ...(reply.escalate && OUT_OF_SANDBOX) }),
       }
     : {
         type: "message",

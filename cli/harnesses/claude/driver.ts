@@ -17,6 +17,8 @@ function flags({ session, model, permissionMode }: Choices, place: Place): strin
     ...option("--resume", knownById ? session?.id : session?.path),
     ...option("--model", model),
     ...option("--permission-mode", permissionMode && MODES[permissionMode]),
+    // Otherwise plan mode leaves it to auto mode's check whether a command that writes may run.
+    ...option("--settings", permissionMode === "plan" ? '{"useAutoModeDuringPlan":false}' : undefined),
   ];
 }
 

@@ -9,6 +9,7 @@ import { kimiStore } from "./store.ts";
 
 /** Kimi takes a message only as an argument, and Linux admits 128 KiB in one. */
 const MAX_MESSAGE_BYTES = 120_000;
+const LOOK_EVERY_MS = 500;
 /** Without `base_prompt`, an agent file replaces Kimi's own system prompt. */
 const AGENT_FILE_START = `---\nname: polycode\ndescription: Kimi with added instructions\n---\n\${base_prompt}\n\n`;
 
@@ -24,11 +25,35 @@ async function prompt(turn: Turn, moreFlags: string[] = []): Promise<string> {
     );
   let answer = "";
   const args = [...flags(turn), ...moreFlags, "--output-format", "stream-json", `--prompt=${turn.message}`];
+  const stopLooking = turn.session ? undefined : lookForSession(turn);
+  let id: string | undefined;
   await runAgent("kimi", args, turn, ({ role, content, session_id }) => {
     if (role === "assistant") answer = textOf(content);
-    if (typeof session_id === "string") turn.onSession(session_id);
-  });
+    if (typeof session_id === "string") id = session_id;
+  }).finally(stopLooking);
+  if (id) turn.onSession(id);
   return answer;
+}
+
+/** Kimi names a new session only when its turn has succeeded. Until then, it is known by its first message. */
+function lookForSession(turn: Turn): () => void {
+  const store = kimiStore(turn);
+  const earlier = new Set(store.list(turn.cwd).map(({ id }) => id));
+  let found = false;
+  function look(): void {
+    if (found) return;
+    const [only, another] = store
+      .list(turn.cwd)
+      .filter((session) => !earlier.has(session.id) && store.firstMessage(session)?.text === turn.message);
+    if (!only || another) return;
+    found = true;
+    turn.onSession(only.id);
+  }
+  const timer = setInterval(look, LOOK_EVERY_MS);
+  return () => {
+    clearInterval(timer);
+    look();
+  };
 }
 
 async function run(turn: Turn): Promise<string> {

@@ -65,9 +65,12 @@ describe.each(PROVIDERS)("%s", (provider) => {
 
   test("the provider's failure is a non-zero exit with its reason", async () => {
     const w = await world({ otherwise: { error: "the moon is full" } });
-    const { code, stdout, stderr } = await w.run(`session send -p ${provider} -m hello`);
+    const { code, stdout, stderr } = await w.run(
+      `session send -p ${provider} --session-name doomed -m hello`,
+    );
     expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
     expect(stderr).toContain("the moon is full");
+    expect(await w.json("session list")).toMatchObject([{ session_name: "doomed", message: "hello" }]);
   });
 });
 
@@ -118,6 +121,7 @@ test.each(["claude", "codex"])(
 );
 
 test.each([
+  ["claude", "plan", false],
   ["claude", "manual", false],
   ["claude", "edits", true],
   ["codex", "plan", false],
@@ -132,6 +136,15 @@ test.each([
   await w.ok(`session create -p ${provider} --permission-mode ${mode} --session-name work`);
   expect(await w.ok("session send --session-name work -m", "create the file made")).toBe("done\n");
   expect(existsSync(join(w.cwd, "made")), w.requests[1].slice(-3000)).toBe(writes);
+});
+
+test("a narrower mode holds when codex resumes, and what it asks for is denied", async () => {
+  const w = await world();
+  w.script.push("alpha", { shell: "touch made" }, { shell: "touch made", escalate: true }, "done");
+  await w.ok("session send -p codex --permission-mode auto --session-name work -m hello");
+  const narrowed = await w.run("session send --permission-mode manual --session-name work -m write");
+  expect(narrowed).toMatchObject({ code: 0, stdout: "done\n", stderr: expect.stringContaining("denied") });
+  expect(existsSync(join(w.cwd, "made"))).toBe(false);
 });
 
 test("doctor finds each agent at its tested version", async () => {

@@ -42,7 +42,8 @@ export async function world({ otherwise = undefined, files = {} } = {}) {
   }
   // Kimi and Pi start several times faster with their compiled code kept.
   user.env.NODE_COMPILE_CACHE = join(AGENTS_BIN, "..", "compiled");
-  const elsewhere = join(user.userHome, "elsewhere");
+  // Each agent makes a folder name of this path in its own way.
+  const elsewhere = join(user.userHome, `else.where_é${"-long".repeat(36)}`);
   mkdirSync(elsewhere);
 
   return {
