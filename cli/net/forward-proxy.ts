@@ -27,10 +27,10 @@ export function forwardProxyFor(url: URL, env: Env): ForwardProxy | undefined {
     throw new UsageError(`${variable} must be an address such as http://proxy.example:3128.`);
   return {
     name: `${variable} (${new URL(address).host})`,
-    agent: async (signal) =>
-      secure
-        ? new (await import("https-proxy-agent")).HttpsProxyAgent(address, { signal })
-        : new (await import("http-proxy-agent")).HttpProxyAgent(address, { signal }),
+    async agent(signal) {
+      const { HttpProxyAgent, HttpsProxyAgent } = await import("./proxy-agents.ts");
+      return secure ? new HttpsProxyAgent(address, { signal }) : new HttpProxyAgent(address, { signal });
+    },
   };
 }
 

@@ -57,8 +57,8 @@ export function serverFor({ provider, address, key }: Selection, config: Config)
       ? baseUrlOf(ollamaAddress(address), /\/(v1|api(\/chat)?)$/)
       : "http://localhost:11434";
     const advice = {
-      unavailable: "If Ollama is not running, start it with: ollama serve",
-      model_gone: "See what it has with: ollama list. Fetch a model with: ollama pull NAME",
+      unavailable: "If Ollama is not running, `ollama serve` starts it.",
+      model_gone: "`ollama list` shows its models, and `ollama pull NAME` fetches one.",
     };
     return server("ollama", 600, { name: "Ollama", baseUrl, advice });
   }

@@ -58,7 +58,7 @@ export async function readPresets(config: Config, notify: Notify): Promise<Prese
   const strongestFirst = config.trusted ? [...allowed, ...home.presets] : [...home.presets, ...allowed];
   const find = (name: string, among = strongestFirst) =>
     among.find((preset) => preset.name === name) ??
-    among.find((preset) => preset.name.toLowerCase() === name.toLowerCase());
+    among.find((preset) => preset.name.trim().toLowerCase() === name.trim().toLowerCase());
 
   function get(name: string, namedIn?: string): Preset {
     const preset = find(name);

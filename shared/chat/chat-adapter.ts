@@ -2,12 +2,13 @@
 import Groq from "groq-sdk";
 import type { ChatCompletionCreateParamsStreaming } from "groq-sdk/resources/chat/completions";
 import { ModelError, type ModelReply, type ModelRequest } from "../agent/model.ts";
+import { isJsonObject, tryParseJson } from "../json.ts";
 import type { Adapter, Target } from "./adapter.ts";
 import { readChatReply } from "./chat-reply.ts";
 import { chatMessages, chatTools } from "./chat-request.ts";
 import { attempt, type Endpoint, jsonHeaders } from "./endpoint.ts";
-import { durationMs, numberOf } from "./failures.ts";
-import type { Fetch, HttpResponse } from "./http.ts";
+import { classifyFailure, durationMs, numberOf } from "./failures.ts";
+import { type Fetch, type HttpResponse, textOf } from "./http.ts";
 
 /**
  * On Node, the SDK's first touch of `Headers` and `ReadableStream` loads undici and web streams: near half of
@@ -38,8 +39,17 @@ class LightGroq extends Groq {
     const request = { method: "POST", headers: jsonHeaders(this.endpoint), body: String(body) };
     const { headers, ...response } = await this.send(url, request);
     this.tokenLimit = tokenLimitOf(headers);
-    return response as Response;
+    const streamed = !headers.get("content-type")?.startsWith("application/json");
+    return (streamed ? response : { ...response, body: asOneEvent(response) }) as Response;
   }
+}
+
+/** Some servers ignore `stream`. LM Studio answers a wrong path with status 200 and an error. */
+async function* asOneEvent(response: Pick<HttpResponse, "body">): AsyncGenerator<Uint8Array> {
+  const text = await textOf(response, Number.POSITIVE_INFINITY);
+  const reply = tryParseJson(text);
+  if (isJsonObject(reply) && reply.error) throw classifyFailure({ status: 400, body: reply });
+  yield new TextEncoder().encode(reply ? `data: ${JSON.stringify(reply)}\n\n` : text);
 }
 
 /** The fields that compatible servers disagree about. */

@@ -12,17 +12,21 @@ interface ChatUsage {
   prompt_tokens_details?: { cached_tokens?: number } | null;
 }
 
+interface Delta {
+  content?: string | null;
+  reasoning?: string | null;
+  reasoning_content?: string | null;
+  reasoning_details?: JsonObject[] | null;
+  tool_calls?: CallDelta[] | null;
+}
+
 /** A chunk as any server may send it: looser than the SDK's type, and with the fields that others add. */
 export interface Chunk {
   model?: string;
   choices?: {
-    delta?: {
-      content?: string | null;
-      reasoning?: string | null;
-      reasoning_content?: string | null;
-      reasoning_details?: JsonObject[] | null;
-      tool_calls?: CallDelta[] | null;
-    } | null;
+    delta?: Delta | null;
+    /** In place of deltas, from a server that does not stream. */
+    message?: Delta | null;
     finish_reason?: string | null;
   }[];
   usage?: ChatUsage | null;
@@ -44,7 +48,7 @@ export async function readChatReply(
   try {
     for await (const chunk of chunks) {
       if (chunk.x_groq?.error) throw classifyFailure({ body: chunk.x_groq.error });
-      const { delta, finish_reason } = chunk.choices?.[0] ?? {};
+      const { message, delta = message, finish_reason } = chunk.choices?.[0] ?? {};
       model = chunk.model || model;
       usage = usageOf(chunk.usage ?? chunk.x_groq?.usage) ?? usage;
       finish = finish_reason || finish;

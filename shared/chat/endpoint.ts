@@ -123,7 +123,8 @@ function explained(cause: unknown, { name, key, advice }: Endpoint): ModelError 
   const lead = kind === "auth" && key ? `${name} refused the key from ${key.source}` : name;
   // Some servers quote the key that they refuse. A short one is a stand-in, and may be an ordinary word.
   const text = key && key.value.length >= 12 ? message.replaceAll(key.value, "<key>") : message;
-  return new ModelError(kind, `${lead}: ${text}`, { advice: advice?.[kind], ...details });
+  const sentence = /[.!?]$/.test(text) ? text : `${text}.`;
+  return new ModelError(kind, `${lead}: ${sentence}`, { advice: advice?.[kind], ...details });
 }
 
 function asModelError(cause: unknown): ModelError {

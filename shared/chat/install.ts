@@ -41,10 +41,7 @@ export function installFetch({ proxyUrl, fetch, store, invite, tokenSource }: In
     const body = tryParseJson(await textOf(response));
     if (isJsonObject(body) && typeof body.install_id === "string" && typeof body.token === "string")
       return { install_id: body.install_id, token: body.token };
-    throw new ModelError(
-      "bad_request",
-      `${proxyUrl} does not answer as a polycode proxy. Check the address.`,
-    );
+    throw new ModelError("bad_request", "it does not answer as a polycode proxy. Check the address.");
   }
 
   return async (url, request = {}) => {

@@ -6,6 +6,7 @@ import { fakeGroq, GROQ_KEY, GROQ_ORG, groqErrors } from "../support/fake-groq.t
 import { FORMATS, whole, wireServer } from "../support/fake-wires.ts";
 import { machine } from "../support/machine.ts";
 import { startProxy } from "../support/proxy.ts";
+import { tunnelTo } from "../support/tunnel.ts";
 
 const JSON_OUTPUT = ["--output-format", "json"];
 
@@ -102,6 +103,15 @@ test("a session begun on Anthropic goes on with Groq, and then with Ollama", asy
   expect(
     (await run(["-p", "and a.txt now?", "--resume", "--provider", "ollama", "--model", "m"])).stdout,
   ).toBe("Plum again.\n");
+});
+
+test("on a network with its own proxy and certificate authority, a turn goes through", async () => {
+  const groq = await fakeGroq(["Hello."]);
+  const { url, certificate } = await tunnelTo(groq.url);
+  const env = { ...groq.env, GROQ_BASE_URL: "https://api.test", HTTPS_PROXY: url };
+  const { run, userHome } = machine({ env, homeFiles: { "ca.pem": certificate } });
+  const trusting = { env: { NODE_EXTRA_CA_CERTS: join(userHome, "ca.pem") } };
+  expect(await run(["-p", "hi"], trusting)).toMatchObject({ code: 0, stdout: "Hello.\n" });
 });
 
 test("a plain turn makes one request and never loads Node's own fetch", async () => {

@@ -1,45 +1,12 @@
-import { generateKeyPairSync, sign } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:https";
-import { type AddressInfo, connect } from "node:net";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { createFetch } from "../../../cli/net/fetch.ts";
 import { forwardProxyFor } from "../../../cli/net/forward-proxy.ts";
 import { asWebFetch } from "../../../cli/net/web-fetch.ts";
 import { textOf } from "../../../shared/chat/http.ts";
 import { httpServer } from "../../support/http-server.ts";
+import { tunnelTo } from "../../support/tunnel.ts";
 
 const fetch = createFetch({});
-
-/** The port of an HTTPS server whose certificate nobody vouches for. Node can read certificates but not make them. */
-async function selfSignedServer() {
-  const { publicKey, privateKey } = generateKeyPairSync("ed25519");
-  const der = (tag, ...parts) => {
-    const content = Buffer.concat(parts.map((part) => Buffer.from(part)));
-    return Buffer.concat([
-      Buffer.from(content.length < 128 ? [tag, content.length] : [tag, 0x81, content.length]),
-      content,
-    ]);
-  };
-  const algorithm = der(0x30, der(6, [43, 101, 112]));
-  const name = der(0x30, der(0x31, der(0x30, der(6, [85, 4, 3]), der(12, "api.test"))));
-  const validity = der(0x30, der(0x17, "200101000000Z"), der(0x17, "490101000000Z"));
-  const claims = der(
-    0x30,
-    der(2, [1]),
-    algorithm,
-    name,
-    validity,
-    name,
-    publicKey.export({ type: "spki", format: "der" }),
-  );
-  const signed = der(0x30, claims, algorithm, der(3, [0], sign(null, claims, privateKey)));
-  const cert = `-----BEGIN CERTIFICATE-----\n${signed.toString("base64")}\n-----END CERTIFICATE-----\n`;
-  const server = createServer({ cert, key: privateKey.export({ type: "pkcs8", format: "pem" }) });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  return (server.address() as AddressInfo).port;
-}
 
 describe("redirects", () => {
   test("keep the body, and leave credentials at the origin that they were meant for", async () => {
@@ -66,14 +33,7 @@ describe("redirects", () => {
 
 describe("a network's own proxy", () => {
   test("carries HTTPS through a tunnel, and a certificate fault names NODE_EXTRA_CA_CERTS", async () => {
-    const port = await selfSignedServer();
-    const proxy = await httpServer(() => {});
-    const tunnels = [];
-    proxy.server.on("connect", (request, socket) => {
-      tunnels.push([request.url, request.headers["proxy-authorization"]]);
-      socket.on("error", () => {}).write("HTTP/1.1 200 OK\r\n\r\n");
-      socket.pipe(connect(port, "127.0.0.1").on("error", () => {})).pipe(socket);
-    });
+    const { tunnels, ...proxy } = await tunnelTo((await httpServer(() => {})).url);
     const { host } = new URL(proxy.url);
     await expect(createFetch({ HTTPS_PROXY: `me:pw@${host}` })("https://api.test/")).rejects.toThrow(
       new RegExp(

@@ -124,7 +124,7 @@ describe.each(Object.entries(ADAPTERS))("%s", (name, { format }) => {
     const { model } = await adapterPlaying(name, [{ status: 401, json }]);
     expect(await failure(ask(model))).toMatchObject({
       kind: "auth",
-      message: "Server refused the key from TEST_KEY: Incorrect key <key>",
+      message: "Server refused the key from TEST_KEY: Incorrect key <key>.",
     });
   });
 

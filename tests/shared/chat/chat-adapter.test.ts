@@ -229,6 +229,23 @@ describe("a compatible server", () => {
     expect(await ask(model)).toMatchObject({ text: "Hi", usage: undefined });
   });
 
+  test("may answer with one JSON object: a whole reply, or an error under status 200", async () => {
+    const message = { content: "Hi", tool_calls: [piece({ id: "1" }, "f", A)] };
+    const script = [
+      { choices: [{ message, finish_reason: "tool_calls" }] },
+      { error: "Unexpected endpoint or method." },
+    ];
+    const { model } = await adapterPlaying(
+      "compatible",
+      script.map((json) => ({ json })),
+    );
+    expect(await ask(model)).toMatchObject({ text: "Hi", toolCalls: [{ id: "1", name: "f", arguments: A }] });
+    expect(await failure(ask(model))).toMatchObject({
+      kind: "bad_request",
+      message: "Server: Unexpected endpoint or method.",
+    });
+  });
+
   test("an error in mid-stream is read by its numeric code", async () => {
     const { model } = await adapterPlaying("compatible", [data({ error: { code: 429, message: "Busy" } })]);
     expect((await failure(ask(model))).kind).toBe("rate_limit");
