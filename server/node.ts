@@ -23,18 +23,12 @@ export interface ServerOptions {
   log: Log;
 }
 
-/** Runs `job` now and after each pause, never overlapping. Returns what stops it. */
-function repeat(pauseMs: number, job: () => Promise<void>): () => void {
-  let stopped = false;
-  async function run() {
-    if (stopped) return;
+/** Runs `job` now and after each pause, until the signal aborts. */
+async function repeat(pauseMs: number, signal: AbortSignal, job: () => Promise<void>): Promise<void> {
+  while (!signal.aborted) {
     await job();
-    setTimeout(run, pauseMs).unref();
+    await sleep(pauseMs, undefined, { signal }).catch(() => {});
   }
-  void run();
-  return () => {
-    stopped = true;
-  };
 }
 
 async function listen(server: Server, host: string, port: number): Promise<string> {
@@ -93,12 +87,11 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
     throw error;
   });
 
-  const chores = [
-    repeat(SECOND, services.usage.flush),
-    repeat(MINUTE, () =>
-      services.prune().catch((error) => log({ event: "prune_failed", reason: rootCause(error) })),
-    ),
-  ];
+  const chores = new AbortController();
+  const prune = () =>
+    services.prune().catch((error) => log({ event: "prune_failed", reason: rootCause(error) }));
+  defer(repeat(SECOND, chores.signal, services.usage.flush));
+  defer(repeat(MINUTE, chores.signal, prune));
 
   async function saveLastRecords() {
     while (services.metrics.openRequests > 0) await sleep(10, undefined, { ref: false });
@@ -112,7 +105,7 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
     /** Lets open streams finish, for up to POLYCODE_DRAIN_TIMEOUT. */
     async close(): Promise<void> {
       await drain(server, settings.drainMs);
-      for (const stop of chores) stop();
+      chores.abort();
       const patience = new AbortController();
       await Promise.race([saveLastRecords(), sleep(3 * SECOND, undefined, patience)]);
       patience.abort();

@@ -38,6 +38,8 @@ export function define(command: Command, context: Context): void {
   command
     .option("--url <address>", "the proxy (default: POLYCODE_PROXY_URL, or else http://127.0.0.1:8787)")
     .option("--json", "print the proxy's reply as it is")
+    // So that these two may also follow the subcommand.
+    .enablePositionalOptions(false)
     .configureHelp({ showGlobalOptions: true })
     .addHelpText("afterAll", "\nNeeds POLYCODE_ADMIN_TOKEN.");
 

@@ -35,13 +35,20 @@ function groupCommits(db: Database.Database) {
     }
   }
 
-  return async <T>(write: () => T): Promise<T> => {
-    if (!committed) {
-      db.exec("BEGIN IMMEDIATE");
-      committed = commit();
-    }
-    const [result] = await Promise.all([(async () => write())(), committed]);
-    return result;
+  return {
+    async write<T>(change: () => T): Promise<T> {
+      if (!committed) {
+        db.exec("BEGIN IMMEDIATE");
+        committed = commit();
+      }
+      const [result] = await Promise.all([(async () => change())(), committed]);
+      return result;
+    },
+
+    async close(): Promise<void> {
+      while (committed) await committed.catch(() => {});
+      db.close();
+    },
   };
 }
 
@@ -60,7 +67,7 @@ export function openLibsql(path: string) {
     statements.set(sql, statement);
     return statement;
   }
-  const write = groupCommits(db);
+  const { write, close } = groupCommits(db);
 
   const runner: SqlRunner = {
     read: async (sql, values) => prepared(sql).get(values),
@@ -76,5 +83,5 @@ export function openLibsql(path: string) {
     return { rows: sql.startsWith("select") ? run() : await write(run) };
   });
 
-  return { store: createStore(orm, schema), ledger: sqlLedger(runner), close: async () => void db.close() };
+  return { store: createStore(orm, schema), ledger: sqlLedger(runner), close };
 }
