@@ -16,11 +16,10 @@ vi.setConfig({ testTimeout: 1_800_000, hookTimeout: 600_000 });
 const FILES = {
   "README.md": "# tally\n\nA tiny library that adds up the prices in a shopping basket.\n",
   "add.js": "module.exports = (a, b) => a - b;\n",
-  ".polycode/settings.json": JSON.stringify({ local: { threads: THREADS } }),
 };
 
-function repository(env) {
-  const user = machine({ files: FILES, env });
+function repository(env, homeFiles = {}) {
+  const user = machine({ files: FILES, homeFiles, env });
   const git = (...args) => execFileSync("git", args, { cwd: user.cwd, env: user.env, encoding: "utf8" });
   git("init", "-q");
   git("add", ".");
@@ -66,5 +65,6 @@ describe("through polycode serve", () => {
 });
 
 test("--local installs the engine, summarizes a file and fixes a bug", async () => {
-  await doesTheMainJob(repository(NPM_ENV), ["--local", "--model", MODEL_FILE]);
+  const homeFiles = { ".polycode/settings.json": JSON.stringify({ local: { threads: THREADS } }) };
+  await doesTheMainJob(repository(NPM_ENV, homeFiles), ["--local", "--model", MODEL_FILE]);
 });
