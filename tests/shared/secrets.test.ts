@@ -26,7 +26,7 @@ describe("redact", () => {
   });
 
   test("hides an AWS secret only beside its name", () => {
-    const secret = "aB3/".repeat(9) + "aB3c";
+    const secret = `${"aB3/".repeat(9)}aB3c`;
     expect(redact(`aws_secret_access_key = ${secret}`)).toBe("aws_secret_access_key = [REDACTED:aws-secret]");
     expect(redact(`digest = ${secret}`)).toBe(`digest = ${secret}`);
   });
