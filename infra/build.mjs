@@ -1,12 +1,38 @@
 // Bundles the CLI into dist/. Node starts CommonJS faster than ES modules, but esbuild splits only
 // ES modules into lazily loaded chunks, so the chunks are made first and converted afterwards.
-import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { execFileSync } from "node:child_process";
+import { chmod, copyFile, mkdir, rm, writeFile } from "node:fs/promises";
+import { basename, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
 
 const OUT = "dist";
+/** Bytes that compile faster than a second file loads. */
+const SMALL_CHUNK = 20_000;
 
-const { outputFiles } = await build({
+/** With their static imports, all that a plain turn runs. */
+const CORE = ["cli/program.ts", "cli/frontends/print/turn.ts", "shared/chat/chat-adapter.ts"];
+
+/**
+ * esbuild makes a chunk for each set of entry points that share code, which would scatter the core over sixty
+ * files. When every lazy module imports the whole core, they all share it alike, and it is one.
+ * @type {import("esbuild").Plugin}
+ */
+const oneCoreChunk = {
+  name: "one-core-chunk",
+  setup(bundler) {
+    bundler.onResolve({ filter: /\.ts$/ }, ({ kind, path, resolveDir }) =>
+      kind === "dynamic-import" || (kind === "entry-point" && path.endsWith("index.ts"))
+        ? { path: resolve(resolveDir, path), namespace: "with-core" }
+        : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "with-core" }, ({ path }) => ({
+      contents: `${CORE.map((file) => `import "./${file}";`).join("")} export * from ${JSON.stringify(path)};`,
+      resolveDir: ".",
+    }));
+  },
+};
+
+const { outputFiles, metafile } = await build({
   entryPoints: { polycode: "cli/main.ts", index: "cli/index.ts" },
   bundle: true,
   splitting: true,
@@ -15,23 +41,38 @@ const { outputFiles } = await build({
   target: "node20",
   mainFields: ["module", "main"],
   external: ["libsql", "@vscode/ripgrep"],
+  plugins: [oneCoreChunk],
   outdir: OUT,
   outExtension: { ".js": ".cjs" },
+  metafile: true,
   write: false,
 });
 
 await rm(OUT, { recursive: true, force: true });
 await mkdir(OUT);
-await Promise.all(
-  outputFiles.map(async ({ path, text }) => {
-    const { code } = await transform(text, {
-      format: "cjs",
-      target: "node20",
-      minify: true,
-      supported: { "dynamic-import": false },
-      define: { "import.meta.url": "__filename" },
-    });
-    await writeFile(join(OUT, basename(path)), code);
-  }),
+await copyFile("infra/load-compiled.cjs", join(OUT, "load-compiled.cjs"));
+
+const core = Object.entries(metafile.outputs).find(([, { inputs }]) => "cli/program.ts" in inputs);
+if (!core) throw new Error("No chunk holds cli/program.ts.");
+const coreImports = core[1].imports.filter(({ kind }) => kind === "import-statement");
+const compiledAhead = new Set(
+  [core[0], ...coreImports.map(({ path }) => path)].map((path) => basename(path)),
 );
+
+for (const { path, text } of outputFiles) {
+  const { code } = await transform(text, {
+    format: "cjs",
+    target: "node20",
+    minify: true,
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "__filename" },
+  });
+  const target = join(OUT, basename(path));
+  if (compiledAhead.has(basename(path)) && code.length > SMALL_CHUNK) {
+    await writeFile(target.replace(/\.cjs$/, ".js"), `(function(module,require,__filename){${code}\n})`);
+    await writeFile(target, 'require("./load-compiled.cjs")(module);\n');
+  } else await writeFile(target, code);
+}
 await chmod(join(OUT, "polycode.cjs"), 0o755);
+// The first run compiles the core.
+execFileSync(process.execPath, [join(OUT, "polycode.cjs"), "--help"]);
