@@ -35,7 +35,9 @@ const SHAPES: Record<string, RegExp> = {
 /** What may stand just before a key: no letter or digit, unless it ends an escape such as `\n`, a colour or `%20`. */
 const BEFORE_KEY = /(?:^|[^A-Za-z0-9]|\\[nrt]|\[[\d;]*[mK]|%[0-9A-F]{2})$/;
 
-const BASE64_LINE = /[A-Za-z0-9+/]{48,}={0,2}/g;
+/** Longer than a commit hash, and shorter than a line of PEM. */
+const MIN_BASE64_LINE = 48;
+const BASE64_LINE = new RegExp(`[A-Za-z0-9+/]{${MIN_BASE64_LINE},}={0,2}`, "g");
 /** Room between the lines of a key for line numbers, file names and `Proc-Type:` headers. */
 const PEM_GAP = 200;
 const PEM_HEADER = /-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?![\s\S]*-----)/;
@@ -118,16 +120,18 @@ export function redact(text: string, more: MoreSecrets = {}): string {
 /** Like `redact`, however the text is split into chunks. */
 export function redactStream(more: MoreSecrets = {}): StreamRedactor {
   const hasSpaces = more.find !== undefined || more.values?.some((value) => /\s/.test(value));
-  const boundaries = hasSpaces ? "\n" : " \t\r\n";
+  const boundaries = [...(hasSpaces ? "\n" : " \t\r\n")];
   let text = "";
   // What comes before `shown` has been returned already, and is kept as context for what follows.
   let shown = 0;
 
   /** Before the last word or line, and before base64 that may yet turn out to be a private key. */
   function safeEnd(): number {
-    let end = Math.max(...[...boundaries].map((boundary) => text.lastIndexOf(boundary))) + 1;
-    const block = base64Blocks(text).at(-1);
-    if (block && text.length - block.end <= PEM_GAP) end = Math.min(end, block.start);
+    let end = Math.max(...boundaries.map((boundary) => text.lastIndexOf(boundary))) + 1;
+    if (base64Blocks(text.slice(-PEM_GAP - MIN_BASE64_LINE)).length > 0) {
+      const from = Math.max(0, text.length - 3 * MAX_HELD);
+      end = Math.min(end, from + (base64Blocks(text.slice(from)).at(-1)?.start ?? 0));
+    }
     return text.length - end > 2 * MAX_HELD ? text.length - MAX_HELD : end;
   }
 
@@ -146,7 +150,8 @@ export function redactStream(more: MoreSecrets = {}): StreamRedactor {
   return {
     push(chunk) {
       text += chunk;
-      return release(safeEnd());
+      const isUnfinished = !boundaries.some((boundary) => chunk.includes(boundary));
+      return isUnfinished && text.length <= 2 * MAX_HELD ? "" : release(safeEnd());
     },
     end: () => release(text.length),
   };

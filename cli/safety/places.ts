@@ -24,6 +24,7 @@ const SYSTEM_SECRET =
   /^(?:\/private)?\/etc\/(?:(?:passwd|g?shadow|master\.passwd|sudoers(?:\.d)?|ssl\/private)-?(?:\/|$)|ssh\/ssh_host_\w+_key$)|^\/proc\/.+\/environ$|\/\.ssh(?:\/|$)/;
 const KEY_NAME = /(?:^|[\\/])id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.ppk$/i;
 const MAYBE_KEY_NAME = /\.(?:pem|key|p8)$/i;
+const MAX_PATH = 4096;
 const MAX_KEY_BYTES = 100_000;
 
 export const AGENTS_SETTINGS = [
@@ -61,6 +62,7 @@ function fold(path: string): string {
 
 /** Where links lead. A word that cannot be a path stays as it is. */
 export function realPath(path: string): string {
+  if (path.length > MAX_PATH) return path;
   try {
     return followLinks(path);
   } catch {

@@ -8,8 +8,11 @@ import { interpretationOf, wrappedCommands } from "./programs.ts";
 const MAX_DEPTH = 100;
 const MAX_COMMANDS = 2000;
 const MAX_FOLDERS = 16;
-/** Longer than any path, and short enough that `a=$a$a` repeated stays small. */
-const MAX_VALUE = 4096;
+/** About how many paths one line may stand for, once its variables, braces and folders are multiplied out. */
+const MAX_WEIGHT = 10_000;
+const GLOB_WEIGHT = 20;
+const CHARS_PER_WEIGHT = 200;
+const TOO_LARGE = "it is too long or too deeply nested";
 
 const COMPUTING = /^(?:Arithmetic\w+|TestCommand|Function|Coproc|Transform|Slice)$/;
 
@@ -38,6 +41,7 @@ class Splitter {
   readonly #variables = new Map<string, Expansion>();
   #folders: string[];
   #depth = 0;
+  #weight = 0;
 
   constructor(readonly where: Where) {
     this.#folders = [where.cwd];
@@ -52,7 +56,7 @@ class Splitter {
 
   #bounded(work: () => void): void {
     if (this.#depth >= MAX_DEPTH || this.line.commands.length >= MAX_COMMANDS) {
-      this.line.fault ??= "it is too long or too deeply nested";
+      this.line.fault ??= TOO_LARGE;
       return;
     }
     this.#depth++;
@@ -170,7 +174,15 @@ class Splitter {
     const expansion = node.parts ? joined(node.parts.map((part) => this.#expand(part))) : known(text);
     if (node.type === "Word" && /^~(?:\/|$)/.test(node.text))
       expansion.values = expansion.values.map((value) => this.where.userHome + value.slice(1));
-    return { source: node.text, text, ...expansion };
+    return { source: node.text, text, ...this.#withinLimit(expansion) };
+  }
+
+  #withinLimit(expansion: Expansion): Expansion {
+    const each = this.#folders.length * (expansion.glob ? GLOB_WEIGHT : 1);
+    for (const { length } of expansion.values) this.#weight += each + length / CHARS_PER_WEIGHT;
+    if (this.#weight <= MAX_WEIGHT) return expansion;
+    this.line.fault ??= TOO_LARGE;
+    return { ...known(""), dynamic: true };
   }
 
   #assignment({ name, value, index, text, append }: bash.Assignment): Word {
@@ -178,8 +190,7 @@ class Splitter {
     if (index || value.type === "ArrayValue") this.line.computes = true;
     const words = (value.type === "Word" ? [value] : value.elements).map((word) => this.#word(word));
     const expansion = append ? joined([this.#variable(name, ""), eitherOf(words)]) : eitherOf(words);
-    const values = expansion.values.map((each) => each.slice(0, MAX_VALUE));
-    this.#variables.set(name, { ...expansion, values });
+    this.#variables.set(name, expansion);
     return { source: text, text, ...expansion, values: [text] };
   }
 

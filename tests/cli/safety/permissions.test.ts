@@ -156,6 +156,8 @@ describe("allow rules see each command", () => {
     ["wrapped", `${"env ".repeat(5000)}a`],
     ["evaluated", `${"eval ".repeat(5000)}a`],
     ["long", "a | ".repeat(20_000)],
+    ["multiplied", `cd a; cd b; cd c; cat ${"{a,b}{c,d}{e,f}{g,h}{i,j}{k,l} ".repeat(500)}`],
+    ["swollen", `a=x; ${"a=$a$a; ".repeat(100)}`],
     ["self-doubling", `a='eval "$a"; eval "$a"'; eval "$a"`],
   ])("a line too %s to follow asks, even under --allow-all", async (_how, line) => {
     expect(await (await guarded({ flags: { allowAll: true } })).judge(line)).toBe("denied");
