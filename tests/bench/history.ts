@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { createServer } from "node:http";
-import { cpus, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -11,6 +11,7 @@ import { hashOf, historyPath, writeHead } from "../../cli/history/log-files.ts";
 import { recentTurns } from "../../cli/history/recent-turns.ts";
 import { draftRow, toLine } from "../../shared/history/row.ts";
 import { prompt, reply, toolCall, toolResult, turnEnd } from "../support/recorded-events.ts";
+import { MACHINE, median } from "./report.ts";
 
 const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
 const SIZES = [100, 10_000, 100_000];
@@ -131,24 +132,19 @@ try {
     }
   }
 
-  const median = (name) => (log) => {
-    const times = log.times[name].toSorted((a, b) => a - b);
-    return `${times[times.length >> 1].toFixed(name === "recent" ? 1 : 0)} ms`;
-  };
+  const typical = (name) => (log) => `${median(log.times[name]).toFixed(name === "recent" ? 1 : 0)} ms`;
   const row = (label, cell) => console.log(`| ${label} | ${logs.map(cell).join(" | ")} |`);
   row("Rows", ({ size }) => size.toLocaleString("en"));
   row("---", () => "---:");
   row("Log size", ({ bytes }) => `${(bytes / 2 ** 20).toFixed(1)} MB`);
-  row("A whole `-p` turn", median("turn"));
-  row("The same with `--resume`", median("resume"));
-  row("Finding recent turns, in process", median("recent"));
-  row("`--verify`", median("verify"));
-  row("`--verify`, processor time", median("cpu"));
+  row("A whole `-p` turn", typical("turn"));
+  row("The same with `--resume`", typical("resume"));
+  row("Finding recent turns, in process", typical("recent"));
+  row("`--verify`", typical("verify"));
+  row("`--verify`, processor time", typical("cpu"));
   row("`--verify`, peak memory", ({ peak }) => `${peak.toFixed(0)} MB`);
-  row("Rebuilding a deleted cache, once", median("rebuild"));
-  console.log(
-    `\nMedians of ${RUNS} runs (3 for --verify). Node ${process.version}, ${cpus().length} × ${cpus()[0].model}.`,
-  );
+  row("Rebuilding a deleted cache, once", typical("rebuild"));
+  console.log(`\nMedians of ${RUNS} runs (3 for --verify). ${MACHINE}.`);
 } finally {
   mock.close();
   fs.rmSync(root, { recursive: true, force: true });

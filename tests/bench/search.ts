@@ -1,8 +1,8 @@
 // Times the glob and grep tools against bare ripgrep in a generated repository of 100,000 files.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { loadConfig } from "../../cli/config/load.ts";
 import { createSafety } from "../../cli/safety/safety.ts";
@@ -10,8 +10,9 @@ import { diskWorkspace } from "../../cli/tools/disk-workspace.ts";
 import { ripgrepPath } from "../../cli/tools/ripgrep.ts";
 import { createToolbox } from "../../cli/tools/toolbox.ts";
 import type { ToolContext } from "../../shared/agent/tool.ts";
+import { FILES, makeLargeRepository } from "./large-repository.ts";
+import { MACHINE, median } from "./report.ts";
 
-const FILES = 100_000;
 const RUNS = 9;
 const MAX_RATIO = 2;
 const CASES = [
@@ -24,29 +25,16 @@ const CASES = [
   ["grep", "return", ["--line-number", "return"]],
 ] as const;
 
-function generate(root) {
-  mkdirSync(join(root, ".git"), { recursive: true });
-  writeFileSync(join(root, ".gitignore"), "node_modules/\n*.log\n");
-  const filler = "// An ordinary line of source code, about as long as most are.\n".repeat(15);
-  for (let n = 0; n < FILES; n++) {
-    const folder = join(root, "packages", `p${Math.floor(n / 1000)}`, "src", `m${Math.floor(n / 25) % 40}`);
-    if (n % 25 === 0) mkdirSync(folder, { recursive: true });
-    const name = `file${n}.${["ts", "js", "py", "md"][n % 4]}`;
-    writeFileSync(join(folder, name), `${filler}export function handler${n}() {\n  return ${n};\n}\n`);
-  }
-}
-
 async function time(work) {
   const start = performance.now();
   await work();
   return performance.now() - start;
 }
-const median = (times) => times.sort((a, b) => a - b)[times.length >> 1];
 
 const home = mkdtempSync(join(tmpdir(), "polycode-bench-"));
 try {
   const cwd = join(home, "project");
-  generate(cwd);
+  makeLargeRepository(cwd);
   const notify = () => {};
   const config = await loadConfig({ env: { HOME: home, USERPROFILE: home }, cwd, flags: {}, notify });
   const { guard, confine, canRead } = await createSafety({ config, notify, persist: false });
@@ -62,7 +50,7 @@ try {
     return once(child, "close");
   }
 
-  console.log(`${FILES} files, median of ${RUNS} alternating runs, ${cpus().length} x ${cpus()[0].model}\n`);
+  console.log(`${FILES} files, median of ${RUNS} alternating runs, ${MACHINE}\n`);
   console.log("| Tool | Pattern | polycode (ms) | ripgrep (ms) | Ratio |\n|---|---|--:|--:|--:|");
   for (const [name, pattern, args] of CASES) {
     const call = tools.find((tool) => tool.name === name).prepare({ pattern });

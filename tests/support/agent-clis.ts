@@ -1,5 +1,5 @@
 // Installs other agents' real CLIs, at pinned versions, into the ignored .cache/ folder. Linux only.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -42,4 +42,18 @@ export function installAgents() {
     symlinkSync(join("..", "node_modules", target), join(AGENTS_BIN, command));
   }
   writeFileSync(stamp, manifest);
+}
+
+/**
+ * Runs a command where agents can reach nothing: in a network namespace with only loopback, and a
+ * process namespace that takes every straggler with it when it ends. Returns its exit code.
+ */
+export function runIsolated(command: string[]) {
+  const namespaces = ["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"];
+  const script = 'ip link set lo up && "$@"; exit';
+  const { status, error } = spawnSync("unshare", [...namespaces, "bash", "-c", script, "bash", ...command], {
+    stdio: "inherit",
+  });
+  if (error) throw error;
+  return status ?? 1;
 }

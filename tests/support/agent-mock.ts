@@ -75,6 +75,7 @@ const FORMATS = {
   "/v1/messages": messagesEvents,
   "/v1/responses": responsesEvents,
   "/v1/chat/completions": chatEvents,
+  "/openai/v1/chat/completions": chatEvents,
 };
 
 function serverSent(event) {
