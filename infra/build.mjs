@@ -62,6 +62,8 @@ const compiledAhead = new Set(
 for (const { path, text } of outputFiles) {
   const { code } = await transform(text, {
     format: "cjs",
+    // Marks the exports, so that an ES module can import them by name.
+    platform: "node",
     target: "node20",
     minify: true,
     supported: { "dynamic-import": false },
