@@ -2,14 +2,15 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { readText } from "../../cli/files.ts";
 import { installAgents } from "../support/agent-clis.ts";
 import { CONTEXT_TOKENS, MODEL, startLlamaServer } from "../support/llama-server.ts";
 import { writeFiles } from "../support/machine.ts";
 import { AGENTS } from "./agents.ts";
 import { attempt } from "./attempt.ts";
-import { TASKS } from "./tasks.ts";
+import { TASKS, type Task } from "./tasks.ts";
 
-const LOGS = fileURLToPath(new URL("../../.cache/eval", import.meta.url));
+const DEFAULT_OUT = fileURLToPath(new URL("../../.cache/eval", import.meta.url));
 /** The test model can ramble for minutes, and no task needs a longer reply. */
 const TEST_MODEL_MAX_REPLY = 256;
 
@@ -28,8 +29,11 @@ const program = new Command("npm run eval --")
   .option("--base-url <url>", "a Chat Completions server; its key is read from EVAL_API_KEY")
   .option("--model <id>", "that server's model")
   .option("--context <tokens>", "that model's context window", count, CONTEXT_TOKENS)
+  .option("--max-reply <tokens>", "for one reply from that server", count)
   .option("--max-steps <n>", "model replies for one task", count, 10)
   .option("--timeout <seconds>", "for one task", count, 1800)
+  .option("--out <folder>", "for each task's result and transcript", DEFAULT_OUT)
+  .option("--resume", "keep the results that are already in that folder")
   .parse();
 const options = program.opts();
 
@@ -41,10 +45,38 @@ if (options.agent.includes("pi")) {
 
 const llama = options.serve && (await startLlamaServer());
 const upstream = llama
-  ? { url: llama.url, model: MODEL, maxReply: TEST_MODEL_MAX_REPLY }
-  : { url: options.baseUrl?.replace(/\/$/, ""), model: options.model, key: process.env.EVAL_API_KEY };
+  ? { url: llama.url, model: MODEL, maxReply: options.maxReply ?? TEST_MODEL_MAX_REPLY }
+  : {
+      url: options.baseUrl?.replace(/\/$/, ""),
+      model: options.model,
+      key: process.env.EVAL_API_KEY,
+      maxReply: options.maxReply,
+    };
 const interrupt = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => interrupt.abort());
+
+/** Each result is saved as it comes, as a run on a CPU takes long enough to be interrupted. */
+async function resultOf(agent: string, task: Task) {
+  const name = join(agent, task.name);
+  const saved = options.resume && readText(join(options.out, `${name}.json`));
+  if (saved) return JSON.parse(saved);
+
+  const { log, ...result } = await attempt(AGENTS[agent], task, {
+    server: upstream.url && { ...upstream, contextWindow: options.context },
+    flags: agent === "polycode" ? program.args : [],
+    maxSteps: options.maxSteps,
+    timeoutMs: options.timeout * 1000,
+    signal: interrupt.signal,
+  });
+  writeFiles(options.out, { [`${name}.log`]: log });
+  // A wrong route or key is no result.
+  if (result.steps.length === 0 && !result.timedOut)
+    program.error(
+      `${agent} got no reply from the model. See ${join(options.out, name)}.log, which ends:\n${log.slice(-500)}`,
+    );
+  writeFiles(options.out, { [`${name}.json`]: JSON.stringify(result) });
+  return result;
+}
 
 const row = (...cells) => console.log(`| ${cells.map((cell) => cell.toLocaleString("en")).join(" | ")} |`);
 const heading = (...names) => console.log(`\n| ${names.join(" | ")} |\n${"|---".repeat(names.length)}|`);
@@ -59,20 +91,7 @@ heading("Agent", "Task", "Result", ...COSTS);
 for (const agent of options.agent) {
   const results = [];
   for (const task of tasks) {
-    const result = await attempt(AGENTS[agent], task, {
-      server: upstream.url && { ...upstream, contextWindow: options.context },
-      flags: agent === "polycode" ? program.args : [],
-      maxSteps: options.maxSteps,
-      timeoutMs: options.timeout * 1000,
-      signal: interrupt.signal,
-    });
-    const log = join(agent, `${task.name}.log`);
-    writeFiles(LOGS, { [log]: result.log });
-    // A wrong route or key is no result.
-    if (result.steps.length === 0 && !result.timedOut)
-      program.error(
-        `${agent} got no reply from the model. See ${join(LOGS, log)}, which ends:\n${result.log.slice(-500)}`,
-      );
+    const result = await resultOf(agent, task);
     row(
       agent,
       task.name,

@@ -13,6 +13,8 @@ export const MODEL_FILE = join(ROOT, `${MODEL}.gguf`);
 export const CONTEXT_TOKENS = 8192;
 /** On a busy machine fewer threads are faster, as each waits for the slowest. */
 export const THREADS = Number(process.env.MODEL_THREADS ?? availableParallelism());
+/** A thread that spins while it waits takes the core from the one that it waits for. */
+const NO_SPINNING = { OMP_WAIT_POLICY: "passive" };
 
 /** Serves Chat Completions on loopback, always picking the likeliest token so that runs can be repeated. */
 export async function startLlamaServer(): Promise<{ url: string; close(): void }> {
@@ -22,7 +24,7 @@ export async function startLlamaServer(): Promise<{ url: string; close(): void }
     join(ROOT, "source/build/bin/llama-server"),
     ["--model", MODEL_FILE, ...flags.split(" ")],
     {
-      env: {},
+      env: NO_SPINNING,
       stdio: ["ignore", "ignore", "pipe"],
     },
   );
