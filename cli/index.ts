@@ -5,7 +5,7 @@ import type { Env, Flags } from "./config/config.ts";
 import { loadConfig } from "./config/load.ts";
 import { createApi } from "./harnesses/api.ts";
 import { openSession } from "./session/open.ts";
-import type { RunResult, SessionOptions } from "./session/session.ts";
+import type { ConversationOptions, RunResult } from "./session/session.ts";
 
 export type { AgentEvent, Attachment, StopReason, Substrate } from "../shared/agent/events.ts";
 export { UsageError } from "../shared/errors.ts";
@@ -23,13 +23,18 @@ export { ProviderName, TurnError } from "./harnesses/api.ts";
 export type { ApprovalAnswer, ApprovalRequest } from "./safety/approval.ts";
 export type { RunResult };
 
-/** The sessions of any agent: see docs/other-agents.md. */
-export const { createSession, send, listSessions, forkSession } = createApi(openSession);
+const agents = createApi(openSession);
+/** A conversation with any agent: see docs/other-agents.md. */
+export const createSession = agents.createSession;
+/** Runs one turn of any agent. Rejects with a `TurnError` when the provider fails. */
+export const send = agents.send;
+/** A folder's sessions, newest first. */
+export const listSessions = agents.listSessions;
+/** Copies a session, and leaves the original as it is. */
+export const forkSession = agents.forkSession;
 
 /** The command's flags in camel case, and what a shell would otherwise supply. */
-export interface RunOptions
-  extends Flags,
-    Pick<SessionOptions, "resume" | "persist" | "instructions" | "approve"> {
+export interface RunOptions extends Flags, ConversationOptions {
   /** Default: the process's working folder. */
   cwd?: string;
   /** Default: the process's environment. */

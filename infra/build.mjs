@@ -4,6 +4,8 @@ import { execFileSync } from "node:child_process";
 import { chmod, copyFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
+import { builtInProxy } from "./release/built-in-proxy.mjs";
+import { thirdPartyNotices } from "./release/notices.mjs";
 
 const OUT = "dist";
 /** Bytes that compile faster than a second file loads. */
@@ -41,7 +43,7 @@ const { outputFiles, metafile } = await build({
   target: "node20",
   mainFields: ["module", "main"],
   external: ["libsql", "@vscode/ripgrep"],
-  plugins: [oneCoreChunk],
+  plugins: [builtInProxy(process.env.POLYCODE_BUILT_IN_PROXY_URL), oneCoreChunk],
   outdir: OUT,
   outExtension: { ".js": ".cjs" },
   metafile: true,
@@ -75,6 +77,7 @@ for (const { path, text } of outputFiles) {
     await writeFile(target, 'require("./load-compiled.cjs")(module);\n');
   } else await writeFile(target, code);
 }
+await writeFile(join(OUT, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices([metafile]));
 await chmod(join(OUT, "polycode.cjs"), 0o755);
 // The first run compiles the core.
 execFileSync(process.execPath, [join(OUT, "polycode.cjs"), "--help"]);

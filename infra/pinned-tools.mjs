@@ -8,6 +8,8 @@ const TOOLS = {
   "drizzle-kit": { dependencies: { "drizzle-kit": "0.31.11" } },
   // The last release that runs on Node 20.
   wrangler: { dependencies: { wrangler: "4.86.0" } },
+  // The last release that runs on Node 20.
+  verdaccio: { dependencies: { verdaccio: "6.8.0" } },
   // With a newer @hono/node-server it answers every streamed request with 500.
   portkey: {
     dependencies: { "@portkey-ai/gateway": "1.15.2" },

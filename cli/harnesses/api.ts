@@ -62,12 +62,9 @@ export function createApi(openSession: OpenSession) {
 
   return {
     createSession: (provider: ProviderName): AgentSession => createSession(provider, hostFor),
-    /** Runs one turn. Rejects with a `TurnError` when the provider fails. */
     send: async (options: SendOptions): Promise<SendResult> => send(hostFor(options), options),
-    /** A folder's sessions, newest first. */
     listSessions: async (options: ListRequest & Surroundings = {}): Promise<SessionInfo[]> =>
       list(hostFor(options), options),
-    /** Copies a session, and leaves the original as it is. */
     forkSession: async (options: ForkRequest & Surroundings): Promise<Omit<SendResult, "text">> =>
       identityOf(await fork(hostFor(options), options)),
   };

@@ -1,2 +1,2 @@
-/** An operator who releases polycode for their own users puts their proxy's address here. */
+/** The build replaces this with POLYCODE_BUILT_IN_PROXY_URL, for an operator who releases to their own users. */
 export const BUILT_IN_PROXY_URL: string = "";

@@ -3,17 +3,20 @@ import type { Config, Flags, PermissionMode } from "../config/config.ts";
 import type { Extensions } from "../extensions/extensions.ts";
 import type { Approver } from "../safety/approval.ts";
 
-export interface SessionOptions {
-  config: Config;
+export interface ConversationOptions {
   /** A session's id, or true for the newest one in this folder. */
   resume?: string | true;
   /** False stores nothing about the conversation. */
   persist?: boolean;
   /** Added to the system prompt, and not stored. */
   instructions?: string;
-  onEvent(event: AgentEvent): void;
   /** Without it, a call that needs approval is denied. */
   approve?: Approver;
+}
+
+export interface SessionOptions extends ConversationOptions {
+  config: Config;
+  onEvent(event: AgentEvent): void;
 }
 
 export interface TurnOptions {

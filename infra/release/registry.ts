@@ -1,0 +1,59 @@
+// What the gate does with npm, against the registry that npm is set up for.
+import { join } from "node:path";
+import spawn from "cross-spawn";
+
+export interface Release {
+  version: string;
+  /** The digest of its tarball. */
+  integrity: string;
+}
+
+/** Builds the working copy and packs it into `folder`. */
+export function pack(folder: string): Release & { tarball: string } {
+  const [{ version, integrity, filename }] = ask(
+    "pack",
+    "--ignore-scripts=false",
+    "--pack-destination",
+    folder,
+  );
+  return { version, integrity, tarball: join(folder, filename) };
+}
+
+/** Undefined when the registry has no such package, version or tag. */
+export function published(spec: string): Release | undefined {
+  try {
+    const found = ask("view", spec, "version", "dist.integrity", "--prefer-online");
+    return found && { version: found.version, integrity: found["dist.integrity"] };
+  } catch (error) {
+    if (error instanceof Error && error.cause === "E404") return undefined;
+    throw error;
+  }
+}
+
+/** Installs as a user would, and returns the path of the command. */
+export function install(spec: string, prefix: string): string {
+  act("install", "--global", "--prefix", prefix, "--prefer-online", "--ignore-scripts", "--no-fund", spec);
+  return join(prefix, process.platform === "win32" ? "polycode.cmd" : "bin/polycode");
+}
+
+export function publish(tarball: string, tag: string): void {
+  act("publish", tarball, "--tag", tag, "--loglevel=warn");
+}
+
+export function promote(spec: string): void {
+  act("dist-tag", "add", spec, "latest");
+}
+
+function ask(...args: string[]) {
+  const { status, stdout, stderr, error } = spawn.sync("npm", [...args, "--json"], { encoding: "utf8" });
+  if (error) throw error;
+  const answer = stdout.trim() ? JSON.parse(stdout) : undefined;
+  if (status !== 0) throw new Error(`npm ${args[0]} failed:\n${stderr}`, { cause: answer?.error?.code });
+  return answer;
+}
+
+/** npm gets the terminal, since it may ask for a one-time password. */
+function act(...args: string[]): void {
+  const { status, error } = spawn.sync("npm", args, { stdio: "inherit" });
+  if (status !== 0) throw error ?? new Error(`npm ${args[0]} failed.`);
+}
