@@ -27,6 +27,7 @@ interface Bindings extends Variables {
 interface ExecutionContext {
   waitUntil(work: Promise<unknown>): void;
 }
+declare const IdentityTransformStream: new () => TransformStream<Uint8Array, Uint8Array>;
 
 const WORKERS_AI_MODEL = "@cf/black-forest-labs/flux-1-schnell";
 
@@ -73,41 +74,16 @@ async function start(bindings: Bindings) {
   return { services, app: createApp(services) };
 }
 
+/** Workers' own pipe: unlike a stream made in JavaScript, it reports a client that left during a write. */
 function replyStream(headers: Record<string, string>, leave: () => void): ReplyStream {
   const encoder = new TextEncoder();
-  let controller: ReadableStreamDefaultController<Uint8Array> | undefined;
-  let caughtUp = () => {};
-  const finish = () => {
-    controller = undefined;
-    caughtUp();
-  };
-  const body = new ReadableStream<Uint8Array>(
-    {
-      start(given) {
-        controller = given;
-      },
-      pull: () => caughtUp(),
-      cancel() {
-        finish();
-        leave();
-      },
-    },
-    { highWaterMark: 64 },
-  );
+  const { readable, writable } = new IdentityTransformStream();
+  const writer = writable.getWriter();
   return {
-    response: new Response(body, { headers }),
-    write(text) {
-      controller?.enqueue(encoder.encode(text));
-      if ((controller?.desiredSize ?? 1) > 0) return undefined;
-      return new Promise((resolve) => {
-        caughtUp = resolve;
-      });
-    },
-    end: () => controller?.close(),
-    drop() {
-      controller?.error(new Error("The client reads too slowly."));
-      finish();
-    },
+    response: new Response(readable, { headers }),
+    write: (text) => writer.write(encoder.encode(text)).catch(leave),
+    end: () => void writer.close().catch(() => {}),
+    drop: () => void writer.abort(new Error("The client reads too slowly.")).catch(() => {}),
   };
 }
 
