@@ -1,5 +1,6 @@
 // Talks to a proxy over plain HTTP, as any client could.
 import { type IncomingMessage, request } from "node:http";
+import type { Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { tryParseJson } from "../../shared/json.ts";
 import { HEADERS, PATHS } from "../../shared/protocol/wire.ts";
@@ -19,6 +20,7 @@ interface Call {
   /** A string is sent as it is. */
   body?: unknown;
   signal?: AbortSignal;
+  onSocket?: (socket: Socket) => void;
 }
 
 export const eventsOf = (stream: string) =>
@@ -47,7 +49,7 @@ export const NEVER = new Promise<never>(() => {});
 
 export function proxyClient(url: string) {
   /** Resolves at the reply's headers. */
-  function open(path: string, { method, token, turn, headers, body, signal }: Call = {}) {
+  function open(path: string, { method, token, turn, headers, body, signal, onSocket }: Call = {}) {
     const options = {
       method: method ?? (body === undefined ? "GET" : "POST"),
       headers: {
@@ -61,6 +63,7 @@ export function proxyClient(url: string) {
     return new Promise<IncomingMessage>((resolve, reject) =>
       request(url + path, options, resolve)
         .on("error", reject)
+        .on("socket", (socket) => onSocket?.(socket))
         .end(typeof body === "string" ? body : JSON.stringify(body)),
     );
   }
