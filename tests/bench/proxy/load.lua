@@ -1,0 +1,30 @@
+-- For wrk. Sends five requests to a turn, each turn as the next install, and counts complete 200 replies.
+-- Arguments: a file of tokens, the body, and a name for this run's turns.
+local tokens, sent, run, thread = {}, 0, nil, nil
+complete = 0
+
+function setup(given) thread = given end
+
+function init(args)
+  for token in io.lines(args[1]) do tokens[#tokens + 1] = token end
+  wrk.method, wrk.body, run = "POST", args[2], args[3]
+  math.randomseed(tonumber(run))
+  sent = 5 * math.random(#tokens)
+end
+
+function request()
+  local turn = math.floor(sent / 5)
+  sent = sent + 1
+  wrk.headers["Authorization"] = "Bearer " .. tokens[turn % #tokens + 1]
+  wrk.headers["X-Polycode-Turn"] = string.format("%08d-%012d", run, turn)
+  return wrk.format()
+end
+
+function response(status, _, body)
+  if status == 200 and body:find("data: [DONE]", 1, true) then complete = complete + 1 end
+end
+
+function done(summary)
+  io.write(string.format('\n{"complete":%d,"all":%d,"seconds":%f}\n',
+    thread:get("complete"), summary.requests, summary.duration / 1e6))
+end

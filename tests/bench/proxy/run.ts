@@ -1,0 +1,160 @@
+// The proxy beside Portkey's gateway, on loopback. Needs Linux, wrk, Redis and Postgres.
+// `npm run bench:proxy -- --speed-only` leaves out the memory figures, which take most of the time.
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { Agent, request } from "node:http";
+import { cpus } from "node:os";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { times, turnId } from "../../support/proxy-client.ts";
+import * as targets from "./targets.ts";
+
+const { TOKENS, TOKENS_FILE } = targets;
+type Target = targets.Target;
+
+const ROUNDS = 3;
+const bodyOf = (content: string) =>
+  JSON.stringify({ model: "openai/gpt-oss-120b", stream: true, messages: [{ role: "user", content }] });
+const BODY = bodyOf("Explain this code. ".repeat(105));
+
+const percentile = (values: number[], share: number) =>
+  values.toSorted((a, b) => a - b)[Math.floor(share * values.length)];
+const megabytes = ({ pid }: Target) =>
+  Math.round(Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024);
+
+function cpuMs({ pid }: Target) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
+  return (Number(user) + Number(system)) * 10;
+}
+
+let runs = 0;
+const served = new Map<Target, number>();
+
+async function load(target: Target, seconds: number) {
+  const headers = Object.entries({ "content-type": "application/json", ...target.headers });
+  const before = cpuMs(target);
+  const { stdout } = await promisify(execFile)("wrk", [
+    ...["-t1", "-c64", `-d${seconds}s`, "--timeout=10s", "-s", targets.here("load.lua")],
+    ...headers.flatMap(([name, value]) => ["-H", `${name}: ${value}`]),
+    ...[target.url, "--", TOKENS_FILE, BODY, `${++runs}`],
+  ]);
+  const result = JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
+  if (result.complete === 0) throw new Error(`${target.name} completed no request:\n${stdout}`);
+  served.set(target, (served.get(target) ?? 0) + result.complete);
+  const cpu = (cpuMs(target) - before) / result.complete;
+  return { rate: result.complete / result.seconds, failed: result.all - result.complete, cpu };
+}
+
+const agent = new Agent({ keepAlive: true });
+
+async function post(target: Target, body: string, turn: number) {
+  const headers = {
+    "content-type": "application/json",
+    authorization: `Bearer ${TOKENS[turn % TOKENS.length]}`,
+    "x-polycode-turn": turnId(turn),
+    ...target.headers,
+  };
+  const [response] = await once(
+    request(target.url, { method: "POST", agent, headers }).end(body),
+    "response",
+  );
+  if (response.statusCode !== 200) throw new Error(`${target.name}: ${await text(response)}`);
+  return response;
+}
+
+/** Interleaved, so that a noisy moment touches every target alike. */
+async function measureSpeed(all: Target[]) {
+  const results = all.map((target) => ({ target, rounds: [], latencies: [] as number[] }));
+  for (const target of all) await load(target, 3);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { target, rounds } of results) rounds.push(await load(target, 3));
+  }
+  await sleep(1500);
+  for (let index = 0; index < 300; index++) {
+    for (const { target, latencies } of results) {
+      const start = performance.now();
+      await text(await post(target, BODY, Math.floor(index / 5)));
+      latencies.push(performance.now() - start);
+    }
+  }
+  return results.map(({ target, rounds, latencies }) => ({
+    name: target.name,
+    rate: percentile(
+      rounds.map(({ rate }) => rate),
+      0.5,
+    ),
+    cpu: percentile(
+      rounds.map(({ cpu }) => cpu),
+      0.5,
+    ),
+    failed: rounds.reduce((sum, { failed }) => sum + failed, 0),
+    p50: percentile(latencies, 0.5),
+    p99: percentile(latencies, 0.99),
+  }));
+}
+
+async function measureMemory(target: Target) {
+  const samples: number[] = [];
+  for (const requests of [50_000, 75_000, 100_000]) {
+    while ((served.get(target) ?? 0) < requests) await load(target, 2);
+    samples.push(megabytes(target));
+  }
+  const streams = await times(1000, (index) => post(target, bodyOf("hold"), 1e6 + index));
+  for (const stream of streams) stream.resume();
+  await sleep(3000);
+  samples.push(megabytes(target));
+  if (streams.some((stream) => stream.destroyed)) throw new Error(`${target.name} dropped a stream.`);
+  for (const stream of streams) stream.destroy();
+  return samples;
+}
+
+function printTable(headings: string[], rows: unknown[][]) {
+  for (const row of [headings, headings.map(() => "---"), ...rows]) console.log(`| ${row.join(" | ")} |`);
+  console.log();
+}
+
+try {
+  const upstream = await targets.startUpstream();
+  const [portkey, embedded, bigEmbedded, replica, bigReplica] = await Promise.all([
+    targets.startPortkey(upstream),
+    targets.startEmbedded("embedded", upstream),
+    targets.startEmbedded("embedded, 1,000,000 installs", upstream, 1e6),
+    targets.startReplica("Redis and Postgres", upstream),
+    targets.startReplica("Redis and Postgres, 1,000,000 installs", upstream, 1e6),
+  ]);
+  console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
+
+  const [direct, ...gateways] = await measureSpeed([
+    upstream,
+    portkey,
+    embedded,
+    bigEmbedded,
+    replica,
+    bigReplica,
+  ]);
+  printTable(
+    ["Path", "Requests/s", "Against Portkey", "Added ms, p50 / p99", "CPU ms a request", "Failed"],
+    gateways.map(({ name, rate, cpu, failed, p50, p99 }) => [
+      name,
+      rate.toFixed(),
+      (rate / gateways[0].rate).toFixed(1),
+      `${(p50 - direct.p50).toFixed(1)} / ${(p99 - direct.p99).toFixed(1)}`,
+      cpu.toFixed(2),
+      failed,
+    ]),
+  );
+
+  if (!process.argv.includes("--speed-only")) {
+    printTable(
+      ["Resident MB", "50,000 requests", "75,000", "100,000", "Then 1,000 open streams"],
+      await Promise.all(
+        [embedded, replica].map(async (target) => [target.name, ...(await measureMemory(target))]),
+      ),
+    );
+  }
+} finally {
+  agent.destroy();
+  await targets.stopAll();
+}
