@@ -1,7 +1,8 @@
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { findProgram, PACKAGES, type Program, runAgent } from "../harnesses/agent-process.ts";
+import { PACKAGES, type Program, runAgent } from "../harnesses/agent-process.ts";
 import type { Place } from "../harnesses/driver.ts";
+import { findProgram } from "../process/find-program.ts";
 import type { Check, Finding } from "./check.ts";
 
 const PATIENCE_MS = 30_000;

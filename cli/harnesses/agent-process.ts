@@ -1,14 +1,12 @@
-import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, isAbsolute, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import spawn from "cross-spawn";
 import { UsageError } from "../../shared/errors.ts";
 import type { JsonObject } from "../../shared/json.ts";
 import type { Env } from "../config/config.ts";
+import { findProgram } from "../process/find-program.ts";
 import { OWN_TREE, ProcessTrees } from "../process/process-tree.ts";
 import type { Launch, ProviderName } from "./driver.ts";
-import { ifReadable } from "./file-store.ts";
-import { firstOf, onRecords } from "./records.ts";
+import { onRecords } from "./records.ts";
 
 export type Program = Exclude<ProviderName, "polycode">;
 
@@ -23,19 +21,6 @@ export const PACKAGES: Record<Program, { name: string; tested: string; node?: st
 const KEPT_OUTPUT_CHARS = 2000;
 /** How long output is still read after the exit, when a background child holds the pipe open. */
 const DRAIN_MS = 500;
-
-/** Looks only in PATH's absolute folders, so that a cloned project cannot supply the program. */
-export function findProgram(name: Program, env: Env): string | undefined {
-  const endings = process.platform === "win32" ? [".exe", ".cmd"] : [""];
-  const folders = (env.PATH ?? env.Path ?? "").split(delimiter).filter(isAbsolute);
-  const paths = folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending)));
-  return firstOf(paths, (path) =>
-    ifReadable(() => {
-      accessSync(path, constants.X_OK);
-      return statSync(path).isFile() ? path : undefined;
-    }),
-  );
-}
 
 export function requireProgram(name: Program, env: Env): string {
   const path = findProgram(name, env);

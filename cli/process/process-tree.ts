@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const WINDOWS = process.platform === "win32";
@@ -12,7 +13,9 @@ export const OWN_TREE = { detached: !WINDOWS, windowsHide: true } as const;
 export function killTree(pid: number, signal: NodeJS.Signals | 0 = "SIGKILL"): boolean {
   try {
     if (!WINDOWS || signal === 0) return process.kill(WINDOWS ? pid : -pid, signal);
-    return spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true }).status === 0;
+    // Windows looks for a program in the working folder first, and that may be a cloned project.
+    const options = { cwd: dirname(process.execPath), windowsHide: true };
+    return spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], options).status === 0;
   } catch {
     return false;
   }

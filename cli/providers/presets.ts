@@ -102,6 +102,8 @@ function readFile(
 async function warnOfTrackedKey(presets: Preset[], { env }: Config, notify: Notify): Promise<void> {
   const exposed = presets.find(({ fields }) => fields.api_key && !fields.api_key.startsWith("$"));
   if (!exposed) return;
+  const git = (await import("../process/find-program.ts")).findProgram("git", env);
+  if (!git) return;
   const { spawnSync } = await import("node:child_process");
   const file = realpathSync(exposed.file);
   // A repository's own fsmonitor setting is a program that git would run.
@@ -115,7 +117,7 @@ async function warnOfTrackedKey(presets: Preset[], { env }: Config, notify: Noti
     basename(file),
   ];
   const options = { env: { PATH: env.PATH, HOME: env.HOME }, stdio: "ignore", timeout: 5_000 } as const;
-  if (spawnSync("git", args, options).status === 0)
+  if (spawnSync(git, args, options).status === 0)
     notify(
       "warning",
       `${exposed.file} is tracked by git and holds a key. Write "api_key": "$NAME" there, and set NAME in the environment or secrets.env.`,

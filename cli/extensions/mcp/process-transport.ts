@@ -1,11 +1,13 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
+import { basename } from "node:path";
 import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import spawn from "cross-spawn";
 import { codeOf, messageOf } from "../../../shared/errors.ts";
 import type { Env } from "../../config/config.ts";
+import { findProgram } from "../../process/find-program.ts";
 import { OWN_TREE, ProcessTrees } from "../../process/process-tree.ts";
 
 const KEPT_STDERR_CHARS = 4000;
@@ -35,7 +37,8 @@ export class ProcessTransport implements Transport {
 
   async start(): Promise<void> {
     const { command, args, cwd, env } = this.program;
-    const child = spawn(command, args, { ...OWN_TREE, cwd, env });
+    const onPath = basename(command) === command ? findProgram(command, env) : undefined;
+    const child = spawn(onPath ?? command, args, { ...OWN_TREE, cwd, env });
     this.#child = child;
     if (child.pid !== undefined) this.#trees.add(child.pid);
     child.stdin?.on("error", () => {});
