@@ -3,6 +3,9 @@ import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { codeOf } from "../shared/errors.ts";
 
+const RENAME_ATTEMPTS = 20;
+const RENAME_PAUSE_MS = 50;
+
 /** The result of a file operation, or undefined when the path does not exist. */
 export function ifExists<T>(operation: () => T): T | undefined {
   try {
@@ -24,9 +27,32 @@ export function writePrivate(path: string, content: string | Uint8Array): void {
   const temporary = `${path}.${randomUUID()}.tmp`;
   try {
     fs.writeFileSync(temporary, content, { mode: 0o600, flag: "wx" });
-    fs.renameSync(temporary, path);
+    renameOver(temporary, path);
   } catch (error) {
     fs.rmSync(temporary, { force: true });
     throw error;
   }
+}
+
+/** Windows refuses to replace a file while a reader, an indexer or a virus scanner has it open, so this waits a second. */
+export function renameOver(
+  from: string,
+  to: string,
+  platform = process.platform,
+  rename = fs.renameSync,
+): void {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      rename(from, to);
+      return;
+    } catch (error) {
+      const mayPass = platform === "win32" && /^(?:EPERM|EACCES|EBUSY)$/.test(codeOf(error) ?? "");
+      if (!mayPass || attempt === RENAME_ATTEMPTS) throw error;
+      sleepSync(RENAME_PAUSE_MS);
+    }
+  }
+}
+
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 }

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { codeOf } from "../shared/errors.ts";
-import { ifExists } from "./files.ts";
+import { ifExists, sleepSync } from "./files.ts";
 import { sha256 } from "./sha256.ts";
 
 // To take a lock, a process puts an empty file named `<lock>.<claim>` beside it, and holds it if no other
@@ -48,7 +48,7 @@ export function acquireLock(path: string, waitMs = DEFAULT_WAIT_MS): () => void 
     if (!rival) return release;
     release();
     if (process.uptime() >= deadline) throw new LockBusy(rival.pid, rival.claim);
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Math.random() * Math.min(2 * attempt, 25));
+    sleepSync(Math.random() * Math.min(2 * attempt, 25));
   }
 }
 

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { draftRow, MAX_ROW_BYTES, type Row, type RowContent, toLine } from "../../shared/history/row.ts";
+import { renameOver } from "../files.ts";
 import { withLock } from "../lock.ts";
 import { sha256 } from "../sha256.ts";
 import {
@@ -96,5 +97,5 @@ function appendAtomically(path: string, text: string): void {
   if (fs.existsSync(path)) fs.copyFileSync(path, copy);
   else fs.writeFileSync(copy, "", { mode: 0o600 });
   fs.appendFileSync(copy, text);
-  fs.renameSync(copy, path);
+  renameOver(copy, path);
 }

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../../shared/errors.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
-import { ifExists } from "../files.ts";
+import { ifExists, renameOver } from "../files.ts";
 
 const MAX_LINKS = 40;
 
@@ -44,7 +44,7 @@ export function diskWorkspace(cwd: string): Workspace {
           fs.writeFileSync(file, bytes);
           fs.fsyncSync(file);
         });
-        fs.renameSync(temporary, full);
+        renameOver(temporary, full);
       } catch (error) {
         fs.rmSync(temporary, { force: true });
         throw error;
