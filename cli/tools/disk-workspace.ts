@@ -5,9 +5,11 @@ import type { Workspace } from "../../shared/files/workspace.ts";
 import { ifExists, renameOver } from "../files.ts";
 
 const MAX_LINKS = 40;
+/** Node can make these on Windows, but other programs there take them for a device, a stream or another name. */
+const NOT_A_WINDOWS_NAME = /(?:^|\/)(?:con|prn|aux|nul|com\d|lpt\d)(?:\/|$)|[:*?"<>|]|[. ](?:\/|$)/i;
 
 /** The files under `cwd`. No path leaves it, through a symbolic link or otherwise. */
-export function diskWorkspace(cwd: string): Workspace {
+export function diskWorkspace(cwd: string, platform = process.platform): Workspace {
   function locate(path: string): { full: string; inside: string } {
     const root = fs.realpathSync.native(cwd);
     const full = followLinks(resolve(root, path));
@@ -32,8 +34,10 @@ export function diskWorkspace(cwd: string): Workspace {
     },
 
     async write(path, bytes) {
-      const { full } = locate(path);
+      const { full, inside } = locate(path);
       const existing = statFile(full, path);
+      if (platform === "win32" && NOT_A_WINDOWS_NAME.test(inside))
+        throw new Error(`${path} is not a name that Windows allows. Choose another.`);
       // A rename would replace a read-only file without complaint.
       if (existing && !(existing.mode & 0o222)) throw new Error(`${path} is read-only.`);
       fs.mkdirSync(dirname(full), { recursive: true });
@@ -86,8 +90,8 @@ function copyOwnerAndMode({ uid, gid, mode }: fs.Stats, file: number): void {
   try {
     fs.fchownSync(file, uid, gid);
   } catch (error) {
-    // Only root may give a file away, and only to a user that its container knows.
-    if (codeOf(error) !== "EPERM" && codeOf(error) !== "EINVAL") throw error;
+    // Only root may give a file away, and only to a user that its container knows. Some disks have no owners.
+    if (!/^(?:EPERM|EINVAL|ENOTSUP)$/.test(codeOf(error) ?? "")) throw error;
   }
   fs.fchmodSync(file, mode & 0o7777);
 }

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { diskWorkspace } from "../../../cli/tools/disk-workspace.ts";
-import { machine } from "../../support/machine.ts";
+import { machine, tempDir } from "../../support/machine.ts";
 
 function setUp() {
   const user = machine({ files: { "src/a.txt": "a" }, homeFiles: { private: "mine" } });
@@ -68,4 +68,11 @@ test("reads only the start of a huge file", async () => {
   const { workspace, cwd } = setUp();
   fs.truncateSync(join(cwd, "src/a.txt"), 3e9);
   expect(await workspace.read("src/a.txt", 10)).toHaveLength(10);
+});
+
+test("on Windows it makes no file that other programs could not open or delete", async () => {
+  const workspace = diskWorkspace(tempDir(), "win32");
+  for (const path of ["nul", "src/CON", "com1/a", "notes.txt:hidden", ".git./hooks/x", "a ", "why?"])
+    await expect(workspace.write(path, Buffer.from("x"))).rejects.toThrow("not a name that Windows allows");
+  for (const path of ["null", "console/aux.ts", "./a b/.env"]) await workspace.write(path, Buffer.from("x"));
 });
