@@ -3,7 +3,7 @@ import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Paths } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
-import { isInside, withSlashes } from "./places.ts";
+import { fold, isInside, withSlashes } from "./places.ts";
 import { globMatcher, matchesText } from "./wildcards.ts";
 
 export type PathUse = "read" | "write";
@@ -61,7 +61,7 @@ export class PermissionRules {
 
 /** Tests absolute paths. As in .gitignore, a pattern with no slash before its end matches at any depth. */
 export function pathMatcher(pattern: string, paths: Paths, broad: boolean): (path: string) => boolean {
-  const spell = (text: string) => (broad ? withSlashes(text).toLowerCase() : withSlashes(text));
+  const spell = broad ? fold : withSlashes;
   const full = expandHome(pattern, paths.userHome);
   const glob = spell(full);
   const anchored = glob.slice(0, -1).includes("/");

@@ -19,6 +19,10 @@ const HOME_SECRETS = [
   ".pypirc",
   ".agents/models.json",
   "Library/Keychains",
+  "_netrc",
+  "AppData/Roaming/gnupg",
+  "AppData/Roaming/gcloud",
+  "AppData/Roaming/GitHub CLI/hosts.yml",
 ];
 const SYSTEM_SECRET =
   /^(?:\/private)?\/etc\/(?:(?:passwd|g?shadow|master\.passwd|sudoers(?:\.d)?|ssl\/private)-?(?:\/|$)|ssh\/ssh_host_\w+_key$)|^\/proc\/.+\/environ$|\/\.ssh(?:\/|$)/;
@@ -56,8 +60,12 @@ export function withSlashes(path: string): string {
 }
 
 /** As macOS and Windows compare paths. On Linux this can only make a rule stricter. */
-function fold(path: string): string {
-  return withSlashes(path).toLowerCase();
+export function fold(path: string): string {
+  // macOS shows the user's files under this folder too, and takes "é" for "e" with an accent.
+  return withSlashes(path)
+    .toLowerCase()
+    .normalize()
+    .replace(/^\/system\/volumes\/data(?=\/)/, "");
 }
 
 /** Where links lead. A word that cannot be a path stays as it is. */

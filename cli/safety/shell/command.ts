@@ -31,11 +31,11 @@ export interface Command {
   transparent?: boolean;
 }
 
-/** The program's name without folder or `.exe`, in lower case. */
+/** The program's name without folder or an ending such as `.exe`, in lower case. */
 export function programOf({ words }: Pick<Command, "words">): string {
   const path = words[0]?.values[0] ?? "";
   const name = path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
-  return name.toLowerCase().replace(/\.exe$/, "");
+  return name.toLowerCase().replace(/\.(?:exe|cmd|bat)$/, "");
 }
 
 export function isOption({ text }: Word): boolean {
@@ -70,4 +70,9 @@ export function plainForm(command: Command): string {
     programOf(command),
     ...argumentsOf(command).map(({ values, text }) => values[0] ?? text),
   ]);
+}
+
+/** A path as Node spells it. Git Bash writes `C:/Users` as `/c/Users`. */
+export function nativePath(path: string, platform = process.platform): string {
+  return platform === "win32" ? path.replace(/^\/([a-z])(?:\/|$)/i, "$1:/") : path;
 }

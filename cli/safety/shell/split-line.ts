@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import * as bash from "unbash";
 import type { Config } from "../../config/config.ts";
 import { combinations, expandBraces } from "../wildcards.ts";
-import { afterOptions, type Command, programOf, type Word } from "./command.ts";
+import { afterOptions, type Command, nativePath, programOf, type Word } from "./command.ts";
 import { interpretationOf, wrappedCommands } from "./programs.ts";
 
 const MAX_DEPTH = 100;
@@ -163,7 +163,7 @@ class Splitter {
 
   #enter(target: Word | undefined): void {
     const names = target?.values ?? [this.where.userHome];
-    const entered = this.#folders.flatMap((folder) => names.map((name) => resolve(folder, name)));
+    const entered = this.#folders.flatMap((folder) => names.map((name) => resolve(folder, nativePath(name))));
     const all = new Set([...entered, ...this.#folders]).add(this.where.cwd);
     this.#folders = [...new Set([...[...all].slice(0, MAX_FOLDERS), this.where.cwd])];
   }

@@ -4,7 +4,7 @@ import { expandHome } from "../../config/paths.ts";
 import type { PathUse } from "../permission-rules.ts";
 import { realPath } from "../places.ts";
 import { nameMatcher } from "../wildcards.ts";
-import { argumentsOf, type Command, isOption, programOf, type Word } from "./command.ts";
+import { argumentsOf, type Command, isOption, nativePath, programOf, type Word } from "./command.ts";
 import { interpretationOf, wrappedCommands } from "./programs.ts";
 
 export interface UsedPath {
@@ -72,7 +72,9 @@ export function inlineCode(command: Command): string {
 
 /** Every absolute path that a word may stand for, both as named and with links resolved. */
 export function pathsOf({ values, glob }: Pick<Word, "values" | "glob">, { folders }: Command): string[] {
-  const named = new Set(folders.flatMap((folder) => values.map((value) => resolve(folder, value))));
+  const named = new Set(
+    folders.flatMap((folder) => values.map((value) => resolve(folder, nativePath(value)))),
+  );
   const all = [...named].flatMap((path) => (glob ? [path, ...expandGlob(path)] : path));
   return [...new Set([...all, ...all.map(realPath)])];
 }
