@@ -21,7 +21,8 @@ async function expectWorking(someone, command) {
 
   const groq = await fakeGroq([{ calls: [["grep", { pattern: "needle" }]] }, "It is in hay.txt."]);
   const { output } = someone.start([...command, "serve", "--port", "0"], { env: groq.env });
-  await vi.waitFor(() => expect(output.stderr).toContain("Listening on"), SLOW);
+  await vi.waitUntil(() => !output.running || output.stderr.includes("Listening on"), SLOW);
+  expect(output.stderr).toContain("Listening on");
   const env = { POLYCODE_PROXY_URL: /Listening on (\S+)/.exec(output.stderr)[1] };
 
   writeFiles(someone.cwd, { "hay.txt": "a needle\n" });

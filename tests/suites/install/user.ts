@@ -55,18 +55,17 @@ export function user(registry = npmSetting("registry")) {
 
   function start([program, ...args]: string[], options = {}) {
     const child = spawn(program, args, { ...OWN_TREE, cwd, ...options, env: { ...env, ...options.env } });
-    const output = { stdout: "", stderr: "" };
+    const output = { stdout: "", stderr: "", running: true };
     child.stdin.end();
     child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
-    let running = true;
     const done = new Promise((resolve, reject) =>
       child.on("error", reject).on("close", (code) => {
-        running = false;
+        output.running = false;
         resolve({ code, ...output });
       }),
     );
-    onTestFinished(async () => void (running && killTree(child.pid) && (await done)));
+    onTestFinished(async () => void (output.running && killTree(child.pid) && (await done)));
     return { output, done };
   }
 
