@@ -4,12 +4,13 @@ import type { Connection, ReplyStream } from "../platform.ts";
 
 function replyStream(outgoing: ServerResponse, headers: Record<string, string>): ReplyStream {
   outgoing.writeHead(200, headers);
-  // Usually the first event is already here, and shares a packet with the headers.
-  const flush = setImmediate(() => outgoing.flushHeaders());
+  // What arrived with the upstream's headers, which may be the whole reply, leaves in one packet with ours.
+  outgoing.cork();
+  outgoing.flushHeaders();
+  const flush = setImmediate(() => outgoing.uncork());
   return {
     response: RESPONSE_ALREADY_SENT,
     write(text) {
-      clearImmediate(flush);
       if (outgoing.write(text) || outgoing.destroyed) return undefined;
       return new Promise((resolve) => {
         const done = () => {

@@ -36,12 +36,23 @@ export async function openRedis(url: string, log: Log) {
     });
   }
 
+  /** The commands of one event-loop turn share a packet, and Redis appends them to its file at once. */
+  function gather() {
+    const { stream } = redis;
+    if (stream.writableCorked) return;
+    stream.cork();
+    setImmediate(() => stream.uncork());
+  }
+
   let scripts = 0;
   const ledger = redisLedger((lua) => {
     const name = `polycode${scripts++}`;
     redis.defineCommand(name, { lua });
     const command: Command = Reflect.get(redis, name);
-    return (keys, args) => command.call(redis, keys.length, ...keys, ...args);
+    return (keys, args) => {
+      gather();
+      return command.call(redis, keys.length, ...keys, ...args);
+    };
   });
   return { ledger, close: async () => redis.disconnect() };
 }

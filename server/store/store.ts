@@ -26,33 +26,42 @@ const added = (table: TotalColumns) =>
   eachTotal((name) => sql`${table[name]} + excluded.${sql.identifier(table[name].name)}`);
 const { placeholder } = sql;
 
+/** Postgres plans a query anew each time unless it has a name. SQLite takes none. */
+const prepared = <Query>(name: string, query: { prepare(name: string): Query }) => query.prepare(name);
+
 export function createStore(db: Database, { installs, installUsage, serviceUsage }: Schema) {
-  const findInstall = db
-    .select()
-    .from(installs)
-    .where(eq(installs.id, placeholder("id")))
-    .prepare();
+  const findInstall = prepared(
+    "find_install",
+    db
+      .select()
+      .from(installs)
+      .where(eq(installs.id, placeholder("id"))),
+  );
 
-  const addInstallUsage = db
-    .insert(installUsage)
-    .values({ day: placeholder("day"), install: placeholder("install"), ...eachTotal(placeholder) })
-    .onConflictDoUpdate({ target: [installUsage.day, installUsage.install], set: added(installUsage) })
-    .prepare();
+  const addInstallUsage = prepared(
+    "add_install_usage",
+    db
+      .insert(installUsage)
+      .values({ day: placeholder("day"), install: placeholder("install"), ...eachTotal(placeholder) })
+      .onConflictDoUpdate({ target: [installUsage.day, installUsage.install], set: added(installUsage) }),
+  );
 
-  const addServiceUsage = db
-    .insert(serviceUsage)
-    .values({
-      period: placeholder("period"),
-      model: placeholder("model"),
-      outcome: placeholder("outcome"),
-      latencyMs: placeholder("latencyMs"),
-      ...eachTotal(placeholder),
-    })
-    .onConflictDoUpdate({
-      target: [serviceUsage.period, serviceUsage.model, serviceUsage.outcome, serviceUsage.latencyMs],
-      set: added(serviceUsage),
-    })
-    .prepare();
+  const addServiceUsage = prepared(
+    "add_service_usage",
+    db
+      .insert(serviceUsage)
+      .values({
+        period: placeholder("period"),
+        model: placeholder("model"),
+        outcome: placeholder("outcome"),
+        latencyMs: placeholder("latencyMs"),
+        ...eachTotal(placeholder),
+      })
+      .onConflictDoUpdate({
+        target: [serviceUsage.period, serviceUsage.model, serviceUsage.outcome, serviceUsage.latencyMs],
+        set: added(serviceUsage),
+      }),
+  );
 
   return {
     findInstall: async (id: string): Promise<Install | undefined> => (await findInstall.execute({ id }))[0],

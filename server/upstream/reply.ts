@@ -61,7 +61,7 @@ export class ReplyReader {
   /** Yields a last event that lacks its blank line. */
   *end(): Generator<string> {
     const last = this.unsent.trim();
-    if (last.endsWith("[DONE]") || isJsonObject(tryParseJson(dataOf(last)))) {
+    if (last && (last.endsWith("[DONE]") || isJsonObject(tryParseJson(dataOf(last))))) {
       this.follow(last);
       yield `${last}\n\n`;
     }
