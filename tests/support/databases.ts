@@ -52,8 +52,9 @@ async function daemon(
     await printed(child, ready);
   }
 
+  const running = () => child.exitCode === null && child.signalCode === null;
+
   async function kill() {
-    if (child.exitCode !== null || child.signalCode !== null) return;
     signal("SIGKILL");
     await once(child, "close");
   }
@@ -65,7 +66,12 @@ async function daemon(
     freeze: () => signal("SIGSTOP"),
     thaw: () => signal("SIGCONT"),
     async remove() {
-      await kill();
+      // Not killed: Postgres would leave its shared memory behind.
+      if (running()) {
+        signal("SIGCONT");
+        child.kill("SIGINT");
+        await once(child, "close");
+      }
       rmSync(dir, { recursive: true, force: true });
     },
   };

@@ -1,6 +1,7 @@
--- For wrk. Sends five requests to a turn, each turn as the next install, and counts complete 200 replies.
+-- For wrk. Keeps 64 turns of five requests going, each turn as the next install, and counts complete 200 replies.
 -- Arguments: a file of tokens, the body, and a name for this run's turns.
-local tokens, sent, run, thread = {}, 0, nil, nil
+local TURNS, STEPS = 64, 5
+local tokens, sent, first, run, thread = {}, 0, nil, nil, nil
 complete = 0
 
 function setup(given) thread = given end
@@ -9,11 +10,11 @@ function init(args)
   for token in io.lines(args[1]) do tokens[#tokens + 1] = token end
   wrk.method, wrk.body, run = "POST", args[2], args[3]
   math.randomseed(tonumber(run))
-  sent = 5 * math.random(#tokens)
+  first = math.random(#tokens)
 end
 
 function request()
-  local turn = math.floor(sent / 5)
+  local turn = first + math.floor(sent / (TURNS * STEPS)) * TURNS + sent % TURNS
   sent = sent + 1
   wrk.headers["Authorization"] = "Bearer " .. tokens[turn % #tokens + 1]
   wrk.headers["X-Polycode-Turn"] = string.format("%08d-%012d", run, turn)

@@ -4,7 +4,7 @@ import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { Agent, request } from "node:http";
-import { cpus } from "node:os";
+import { cpus, loadavg } from "node:os";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -21,6 +21,7 @@ const BODY = bodyOf("Explain this code. ".repeat(105));
 
 const percentile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.floor(share * values.length)];
+const median = (values: number[]) => percentile(values, 0.5);
 const megabytes = ({ pid }: Target) =>
   Math.round(Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024);
 
@@ -30,7 +31,6 @@ function cpuMs({ pid }: Target) {
 }
 
 let runs = 0;
-const served = new Map<Target, number>();
 
 async function load(target: Target, seconds: number) {
   const headers = Object.entries({ "content-type": "application/json", ...target.headers });
@@ -42,9 +42,9 @@ async function load(target: Target, seconds: number) {
   ]);
   const result = JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
   if (result.complete === 0) throw new Error(`${target.name} completed no request:\n${stdout}`);
-  served.set(target, (served.get(target) ?? 0) + result.complete);
   const cpu = (cpuMs(target) - before) / result.complete;
-  return { rate: result.complete / result.seconds, failed: result.all - result.complete, cpu };
+  const { complete, all } = result;
+  return { complete, rate: complete / result.seconds, failed: all - complete, cpu };
 }
 
 const agent = new Agent({ keepAlive: true });
@@ -67,7 +67,7 @@ async function post(target: Target, body: string, turn: number) {
 /** Interleaved, so that a noisy moment touches every target alike. */
 async function measureSpeed(all: Target[]) {
   const results = all.map((target) => ({ target, rounds: [], latencies: [] as number[] }));
-  for (const target of all) await load(target, 3);
+  for (const target of all) await load(target, 6);
   for (let round = 0; round < ROUNDS; round++) {
     for (const { target, rounds } of results) rounds.push(await load(target, 3));
   }
@@ -81,30 +81,30 @@ async function measureSpeed(all: Target[]) {
   }
   return results.map(({ target, rounds, latencies }) => ({
     name: target.name,
-    rate: percentile(
-      rounds.map(({ rate }) => rate),
-      0.5,
-    ),
-    cpu: percentile(
-      rounds.map(({ cpu }) => cpu),
-      0.5,
-    ),
+    rate: median(rounds.map(({ rate }) => rate)),
+    cpu: median(rounds.map(({ cpu }) => cpu)),
     failed: rounds.reduce((sum, { failed }) => sum + failed, 0),
-    p50: percentile(latencies, 0.5),
+    p50: median(latencies),
     p99: percentile(latencies, 0.99),
   }));
 }
 
+/** The median of each 25,000 requests, since garbage collection moves any one reading. Then the peak with open streams. */
 async function measureMemory(target: Target) {
   const samples: number[] = [];
-  for (const requests of [50_000, 75_000, 100_000]) {
-    while ((served.get(target) ?? 0) < requests) await load(target, 2);
-    samples.push(megabytes(target));
+  let served = 0;
+  for (const requests of [25_000, 50_000, 75_000, 100_000]) {
+    const readings: number[] = [];
+    while (served < requests) {
+      served += (await load(target, 2)).complete;
+      readings.push(megabytes(target));
+    }
+    samples.push(median(readings));
   }
   const streams = await times(1000, (index) => post(target, bodyOf("hold"), 1e6 + index));
   for (const stream of streams) stream.resume();
-  await sleep(3000);
-  samples.push(megabytes(target));
+  const readings = await times(10, (second) => sleep(1000 * second).then(() => megabytes(target)));
+  samples.push(Math.max(...readings));
   if (streams.some((stream) => stream.destroyed)) throw new Error(`${target.name} dropped a stream.`);
   for (const stream of streams) stream.destroy();
   return samples;
@@ -115,6 +115,9 @@ function printTable(headings: string[], rows: unknown[][]) {
   console.log();
 }
 
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}`);
+console.log(`Load average before the run: ${loadavg()[0].toFixed(1)}\n`);
+
 try {
   const upstream = await targets.startUpstream();
   const [portkey, embedded, bigEmbedded, replica, bigReplica] = await Promise.all([
@@ -124,7 +127,6 @@ try {
     targets.startReplica("Redis and Postgres", upstream),
     targets.startReplica("Redis and Postgres, 1,000,000 installs", upstream, 1e6),
   ]);
-  console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
 
   const [direct, ...gateways] = await measureSpeed([
     upstream,
@@ -148,7 +150,7 @@ try {
 
   if (!process.argv.includes("--speed-only")) {
     printTable(
-      ["Resident MB", "50,000 requests", "75,000", "100,000", "Then 1,000 open streams"],
+      ["Resident MB", "To 25,000 requests", "50,000", "75,000", "100,000", "Then 1,000 open streams"],
       await Promise.all(
         [embedded, replica].map(async (target) => [target.name, ...(await measureMemory(target))]),
       ),
