@@ -1,75 +1,82 @@
-import { anyOf, CONCEPTS, TECHNOLOGIES, words } from "./words.ts";
+import * as phrasing from "./phrasing.ts";
+import { BUSINESS, CONCEPTS, EVERYDAY, PARTS, TECHNOLOGIES } from "./subjects.ts";
+import { Lexicon, wordsOf } from "./words.ts";
 
-const SMALL_TALK = new RegExp(
-  `^${anyOf(`
-    (?:hi|hello|hey|howdy)(?: there| polycode)?, good (?:morning|afternoon|evening), thanks?(?: you)?(?: a lot| so much)?
-    how are you(?: doing)?(?: today)?, (?:who|what) are you, what(?:'s| is) your name, who (?:made|built|created|trained) you
-    (?:what|which) (?:ai |language )?model are you, are you (?:an? )?(?:ai|human|chatgpt|gpt\\S*|claude|gemini|llama|polycode)
-    introduce yourself, tell me (?:about yourself|an? (?:\\w+ )?(?:joke|riddle|fun fact))
-  `)}[\\s.!?]*$`,
-);
-const ARITHMETIC =
-  /^(?:what(?:'s| is)|calculate|compute|how much is)? ?\(?-?\d(?:[\d\s.,()+*/^%×÷x=-]|plus|minus|times|divided by|percent|of|squared)*[?.]?(?: (?:reply|answer) with [\w ]+\.?)?$/;
-const VERSE =
-  /^(?:write|compose|give|tell)(?: me)? an? (?:\w+ )?(?:haiku|poem|limerick|sonnet|joke|story) (?:about|on)\b/;
-
-const QUESTION =
-  /^(?:what(?:'s| is| are| does| do| was| were| causes?| makes| happens)|how (?:do|does|did|can|is|are|to|would|should|far|big|old)|why (?:is|are|do|does|did|use|would|should)|when (?:should|to|is|do|did|was|would)|who (?:is|was|created|invented|discovered|painted|composed|founded|won)|which is|should i (?:use|learn|choose)|is (?!there|it)|explain|describe|define|compare|teach me|tell me (?:about|how|why|what)|help me understand|give me an? (?:example|overview) of|eli5|(?:the )?differences? between|pros and cons|\S+ (?:vs\.?|versus) )/;
-
-/** Asks about a kind of thing, whatever the thing is. */
-const ABOUT_A_KIND =
-  /^(?:what(?:'s| is)|explain(?: what| how)?|define|how does|(?:what(?:'s| is) )?(?:the )?difference between) an? (?!good|better|best|way|quick|safe)|\bstands? for\b|\bin (?:general|theory|simple terms|plain english)\b/;
-
-const OF_HISTORY = /^who (?:invented|discovered|painted|composed|founded|won)\b/;
-/** Any other "why" about a tool is likely to be about what it just did here. */
-const TROUBLE =
-  /^why (?!use|would|should)(?!.*\b(?:than|popular|important|useful|considered|designed|sky|ocean)\b)/;
-
-const KNOWN_SUBJECT = words(`${TECHNOLOGIES}, ${CONCEPTS}`);
-
-/** "The" points at something in the project unless one of these follows it. */
-const GENERAL_THE = new RegExp(
-  `\\bthe (?:(?:main|key|basic|\\w+est|${anyOf(TECHNOLOGIES)}) )?${anyOf(`
-    ${CONCEPTS}, difference, trade-?off, pros, cons, benefit, advantage, disadvantage, drawback, purpose, point, idea, concept
-    basics, history, meaning, syntax, best, same, \\w+ (?:keyword|operator|principle|protocol), french, roman, industrial
-  `)}s?\\b`,
-  "g",
-);
-
-const POINTS_HERE = words(`
-  the, this, these, those, that(?= \\w+[?.]?$|[?.]?$), here, our, my, we, us, your, mine, above, it(?= do| fail| break| mean)
-  repo, repository, codebase, project, workspace, folder, directory, readme, todo, line \\d+, last commit, recent\\w*, changed
-  fail, failing, failed, broken, breaking, crash\\w*, hanging, flaky, wrong, missing, (?:not|isn't|doesn't|won't) \\w+ing, so slow
-  (?<!like )i(?:'m| am| get| got| have| see| keep| just), used(?! for| to| in \\w+[?.]?$), enabled, installed, configured, defined, set ?up, implemented
-  handled, stored, called, needed, required, supported, running, up to date, version, locally, in use, being, doing
-  latest, newest, current\\w*, today, now, news, weather, price
+/** What may stand before a question's subject. */
+const LEAD_IN = new Lexicon(`
+  what, s, how, why, when, who, which, is, are, was, do, did, can, should, would, exactly, actually, i, you, someone, one
+  me, it, to, about, of, on, in, by, for, with, so, all, a, an, the, two, some, many, much, and, between, behind, ever
+  explain, explaining, describe, define, compare, teach, tell, remind, help, understand, give, make, cause, use, using
+  pick, choose, learn, prefer, meant, created, designed, short, quick, brief, simple, different, better, best, worst, good
+  bad, ok, okay, safe, special, great, main, key, example, overview, summary, rundown, intro, explanation, difference, pros
+  cons, point, purpose, idea, benefit, advantage, drawback, disadvantage, downside, gist, tradeoff, trade, off, basics
+  meaning, history, deal, case, complexity
 `);
-/** Doing one of these depends on how the project is set up. */
-const PROJECT_CHORE =
-  /^how (?:do|can|should|would|to)(?: i| you)? (?:run|build|start|deploy|install|test|configure|add|fix|debug|release|publish|update|upgrade|connect|enable|contribute)\b/;
-const THEN_AN_ORDER =
-  /(?:[.?!;:,]|\band|\bthen|\balso) (?:(?:please|can you|could you|then|also|now) )*(?:add|fix|write|create|make|change|update|implement|refactor|apply|use|convert|replace|remove|delete|run|save|put|check|find|look|search|install|set|migrate|rename|switch)\b/;
+/** "The" points at something in the project, unless one of these or a concept follows it. */
+const ABSTRACT = new Lexicon(`
+  difference, tradeoff, trade off, pros, cons, benefit, advantage, disadvantage, drawback, downside, purpose, point, idea
+  concept, basics, history, meaning, syntax, best, same, easiest, simplest, deal, hood, gist, term, word
+`);
+/** Or one of these ends its phrase, as in "the yield keyword". */
+const KIND_OF_THING = new Lexicon(
+  "language, keyword, operator, protocol, principle, theorem, complexity, notation, statement",
+);
+const MODIFIER = new Lexicon("main, key, basic, real, actual, practical, biggest");
 
-/** A path, a file name, an address, quoted code, or a name in a programmer's spelling. */
-const CODE =
-  /`|@|:\/\/|\w[\\/]\w|\w\.[a-z]{1,5}\b|(?:^|\s)\.\w|\w_\w|\w\(|--\w|\b[a-z]+[A-Z]|\b[A-Z][a-z]+[A-Z]/;
-const WELL_KNOWN_SPELLING =
-  /\b(?:JavaScript|TypeScript|GitHub|GraphQL|PostgreSQL|MySQL|NoSQL|MongoDB|WebSockets?|WebAssembly|PowerShell|PyTorch|TensorFlow|NumPy|RabbitMQ|jQuery|gRPC|macOS|iOS|use(?:Effect|State|Memo|Ref|Callback)|(?:node|next|vue|react|express)\.js|async\/await|tcp\/ip|ci\/cd|i\/o|http\/\d|e\.g)\b/gi;
+/** True only for what is plainly answerable with no tool. `text` is the prompt, normalised. */
+export function isGeneralQuestion(text: string, prompt: string): boolean {
+  if (phrasing.SMALL_TALK.test(text) || (/\d/.test(text) && phrasing.ARITHMETIC.test(text))) return true;
+  const isWorldly = phrasing.ABOUT_THE_WORLD.test(text) || phrasing.WHO_WROTE_A_TITLE.test(prompt);
+  const wantsALesson = phrasing.WANTS_A_LESSON.test(text);
+  const isLearning = wantsALesson || phrasing.LEARNING.test(text);
+  const isQuestion = text.endsWith("?") || / (?:vs\.?|versus) /.test(text) || phrasing.QUESTION.test(text);
+  if (!isWorldly && !isLearning && !isQuestion) return false;
+  // "Write a haiku" is the one order that needs no tool.
+  if (needsTheProject(text, prompt) || phrasing.AN_ORDER.test(isWorldly ? text.slice(1) : text)) return false;
 
-export function mentionsCode(prompt: string): boolean {
-  return CODE.test(prompt.replace(WELL_KNOWN_SPELLING, ""));
+  const sentence = wordsOf(text);
+  const isBusiness = BUSINESS.isIn(sentence);
+  const mayBeAFeature = isBusiness || PARTS.isIn(sentence);
+  if (!mayBeAFeature && (isWorldly || EVERYDAY.isIn(sentence))) return true;
+  const namesAThing = sentence.some((word, index) => word === "the" && !isGeneralThing(sentence, index + 1));
+  if (namesAThing && (mayBeAFeature || !isLearning || !CONCEPTS.isIn(sentence))) return false;
+  if (!isBusiness && (wantsALesson || phrasing.ABOUT_A_KIND.test(text))) return true;
+  return hasGeneralSubject(text, sentence, isLearning);
 }
 
-/** True only for what is plainly answerable with no tool. `text` is the prompt in lower case, without courtesies. */
-export function isGeneralQuestion(text: string, prompt: string): boolean {
-  if (SMALL_TALK.test(text) || ARITHMETIC.test(text)) return true;
-  if (!QUESTION.test(text) && !VERSE.test(text)) return false;
-  if (mentionsCode(prompt) || PROJECT_CHORE.test(text) || THEN_AN_ORDER.test(text)) return false;
-  if (TROUBLE.test(text)) return false;
-  const named = text
-    .replace(/c\+\+/g, "cpp")
-    .replace(/c#/g, "csharp")
-    .replace(/\.js\b/g, "js");
-  if (POINTS_HERE.test(named.replace(OF_HISTORY.test(text) ? /\bthe\b/g : GENERAL_THE, ""))) return false;
-  return VERSE.test(text) || OF_HISTORY.test(text) || ABOUT_A_KIND.test(named) || KNOWN_SUBJECT.test(named);
+function needsTheProject(text: string, prompt: string): boolean {
+  return (
+    phrasing.mentionsCode(prompt) || phrasing.POINTS_HERE.test(text) || phrasing.PROJECT_CHORE.test(text)
+  );
+}
+
+function isGeneralThing(sentence: string[], index: number): boolean {
+  if (ABSTRACT.isAt(sentence, index)) return true;
+  // "The actor model" is a concept, and "the lambda functions" are this project's.
+  if (CONCEPTS.isAt(sentence, index))
+    return !(PARTS.isAt(sentence, index + 1) && sentence[index + 1]?.endsWith("s"));
+  if ([0, 1, 2].some((ahead) => KIND_OF_THING.isAt(sentence, index + ahead))) return true;
+  const isModifier = MODIFIER.isAt(sentence, index) || TECHNOLOGIES.isAt(sentence, index);
+  return isModifier && isGeneralThing(sentence, index + 1);
+}
+
+/** The subject decides, not any word: "how does login work with JWT" is about the project. */
+function hasGeneralSubject(text: string, sentence: string[], isLearning: boolean): boolean {
+  const isKnown = (index: number) => CONCEPTS.isAt(sentence, index) || TECHNOLOGIES.isAt(sentence, index);
+  const subject = sentence.findIndex((_word, index) => isKnown(index) || !LEAD_IN.isAt(sentence, index));
+  const isGeneralInForm =
+    isLearning ||
+    (text.startsWith("why ") && CONCEPTS.isAt(sentence, subject)) ||
+    phrasing.WEIGHS_IT_UP.test(text) ||
+    phrasing.ASKS_WHAT_IT_IS.test(text);
+  if (!isGeneralInForm) return false;
+  if (isKnown(subject)) return true;
+
+  const isAKind =
+    /^an?$/.test(sentence[subject - 1] ?? "") &&
+    ![BUSINESS, PARTS].some((own) => own.isAt(sentence, subject));
+  if (isAKind || isLearning || phrasing.HOW_TO.test(text) || phrasing.COMPARES.test(text))
+    return sentence.some((_word, index) => isKnown(index));
+  const setting = /\bin (?:an? (\S+)|(\S+?)[?.]?$)/.exec(text)?.slice(1).join("") ?? "";
+  return !BUSINESS.isIn(sentence) && TECHNOLOGIES.isIn(wordsOf(setting));
 }

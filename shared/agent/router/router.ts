@@ -1,6 +1,8 @@
 import type { Subtype } from "./guidance.ts";
-import { PICTURE_QUESTION, pictureRequest, questionFor, subtypeOf } from "./making.ts";
-import { isGeneralQuestion, mentionsCode } from "./question.ts";
+import { questionFor, subtypeOf } from "./making.ts";
+import { normalise } from "./normalise.ts";
+import { PICTURE_QUESTION, pictureRequest } from "./picture.ts";
+import { isGeneralQuestion } from "./question.ts";
 
 export type Routing =
   | { substrate: "agent"; subtype?: Subtype }
@@ -18,18 +20,16 @@ export interface Situation {
 
 /** A longer prompt is always work for the agent, and no more than this is ever looked at. */
 const LOOKED_AT = 500;
-const COURTESY =
-  /^(?:(?:hey|hi|hello|ok|okay|so|now|please|pls|quick question|(?:can|could|would|will) you)[,:!]? )+(?=\S)|,? (?:please|pls|thanks)(?=[.!?]*$)/g;
 
 /** Chooses the cheapest thing that serves a prompt well, from patterns alone. In doubt, the agent. */
 export function route(prompt: string, { mustAct, hasAttachments, answers }: Situation = {}): Routing {
   const start = prompt.slice(0, LOOKED_AT).trim();
-  const text = start.toLowerCase().replace(/\s+/g, " ").replaceAll("’", "'").replace(COURTESY, "");
+  const text = normalise(start);
   const standsAlone = prompt.length <= LOOKED_AT && !hasAttachments;
 
   if (standsAlone && answers === PICTURE_QUESTION) return { substrate: "image" };
   if (standsAlone && !answers && !start.includes("\n")) {
-    const picture = mentionsCode(start) ? undefined : pictureRequest(text);
+    const picture = pictureRequest(text, start);
     if (picture === "concrete") return { substrate: "image" };
     if (!mustAct) {
       const question = picture ? PICTURE_QUESTION : questionFor(text);

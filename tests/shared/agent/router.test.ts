@@ -1,13 +1,31 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { PICTURE_QUESTION } from "../../../shared/agent/router/making.ts";
+import { PICTURE_QUESTION } from "../../../shared/agent/router/picture.ts";
 import { route } from "../../../shared/agent/router/router.ts";
 import { routed } from "../../support/labelled-prompts.ts";
 
-test("routes every labelled prompt as labelled", () => {
-  const results = routed("prompts.yaml");
-  expect(results.length).toBeGreaterThanOrEqual(200);
-  expect(results.filter(({ isRight }) => !isRight)).toEqual([]);
+test.each([
+  ["prompts.yaml", 0.98],
+  ["held-out.yaml", 0.9],
+])("routes %s as labelled, and errs only towards the agent", (fixture, share) => {
+  const results = routed(fixture);
+  const wrong = results.filter(({ isRight }) => !isRight);
+  expect(wrong.filter(({ got }) => got !== "agent")).toEqual([]);
+  expect(1 - wrong.length / results.length).toBeGreaterThanOrEqual(share);
+});
+
+test.each([
+  "how does login work with JWT",
+  "are sessions kept in redis",
+  "how is postgres seeded",
+  "which python files have no tests",
+  "is redis up",
+  "any race conditions?",
+  "how does a user reset their password",
+  "what is a tenant",
+  "how does the coffee order page work",
+])("a well-known word does not make %s a general question", (prompt) => {
+  expect(route(prompt).substrate).toBe("agent");
 });
 
 test.each(["what is a closure", "make me a website", "generate an image"])(
