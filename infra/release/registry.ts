@@ -2,6 +2,9 @@
 import { join } from "node:path";
 import spawn from "cross-spawn";
 
+/** npm would otherwise answer from its cache, with the tags as they were. */
+const FRESH = ["--prefer-online", "--prefer-offline=false"];
+
 export interface Release {
   version: string;
   /** The digest of its tarball. */
@@ -22,7 +25,7 @@ export function pack(folder: string): Release & { tarball: string } {
 /** Undefined when the registry has no such package, version or tag. */
 export function published(spec: string): Release | undefined {
   try {
-    const found = ask("view", spec, "version", "dist.integrity", "--prefer-online");
+    const found = ask("view", spec, "version", "dist.integrity", ...FRESH);
     return found && { version: found.version, integrity: found["dist.integrity"] };
   } catch (error) {
     if (error instanceof Error && error.cause === "E404") return undefined;
@@ -32,7 +35,7 @@ export function published(spec: string): Release | undefined {
 
 /** Installs as a user would, and returns the path of the command. */
 export function install(spec: string, prefix: string): string {
-  act("install", "--global", "--prefix", prefix, "--prefer-online", "--ignore-scripts", "--no-fund", spec);
+  act("install", "--global", "--prefix", prefix, ...FRESH, "--ignore-scripts", "--no-fund", spec);
   return join(prefix, process.platform === "win32" ? "polycode.cmd" : "bin/polycode");
 }
 
