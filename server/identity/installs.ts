@@ -64,7 +64,7 @@ export function createInstalls(store: Store, inTime: Deadline, tokens: InstallTo
 
     async change(id: string, change: Parameters<Store["changeInstall"]>[1]): Promise<Install> {
       const install = await inTime(() => store.changeInstall(id, change));
-      if (!install) throw new ProxyError("not_found", "There is no install with that id.");
+      if (!install) throw new ProxyError("install_not_found", "There is no install with that id.");
       cache.set(id, install);
       return install;
     },

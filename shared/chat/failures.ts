@@ -75,7 +75,11 @@ export async function failureOf(response: HttpResponse): Promise<ModelError> {
   const isPage = response.headers.get("content-type")?.startsWith("text/html");
   const body = tryParseJson(text) ?? (isPage || !text.trim() ? {} : text);
   const failure = classifyFailure({ status: response.status, body, headers: response.headers });
-  if (response.status === 404 && failure.kind === "bad_request" && !text.includes("images_unavailable"))
+  if (
+    response.status === 404 &&
+    failure.kind === "bad_request" &&
+    !/images_unavailable|install_not_found/.test(text)
+  )
     failure.details.advice = `Check the address: there is nothing at ${response.url}.`;
   return failure;
 }

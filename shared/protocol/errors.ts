@@ -12,6 +12,7 @@ export const ERROR_STATUS = {
   /** The invite code is missing or wrong. */
   invite_required: 403,
   not_found: 404,
+  install_not_found: 404,
   model_not_found: 404,
   images_unavailable: 404,
   /** The body arrived too slowly. */
@@ -28,7 +29,7 @@ export const ERROR_STATUS = {
   address_limit: 429,
   /** Too many requests of this install are open at once. */
   stream_limit: 429,
-  /** This install's tokens for the day are used up. */
+  /** The day's tokens of this install, or of its address, are used up. */
   token_limit: 429,
   /** The whole service's tokens for the day are used up. */
   service_limit: 429,

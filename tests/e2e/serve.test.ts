@@ -106,6 +106,7 @@ test("admin shows usage and installs, and limits, revokes and restores one", asy
     turn_limit: 5,
   });
 
+  expect((await run(["admin", "revoke", "nobody"])).stderr).toMatch(/no install with that id\.\n$/);
   const refused = await run(["admin", "usage"], { env: { POLYCODE_ADMIN_TOKEN: "wrong" } });
   expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining("POLYCODE_ADMIN_TOKEN")]);
 });

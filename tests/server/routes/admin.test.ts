@@ -91,7 +91,7 @@ test("sets and clears one install's limit", async () => {
 
 test("refuses an unknown install and a senseless range", async () => {
   const { proxy } = await proxiedGroq();
-  expect((await proxy.admin("/admin/installs/nobody/revoke", POST)).code).toBe("not_found");
+  expect((await proxy.admin("/admin/installs/nobody/revoke", POST)).code).toBe("install_not_found");
   expect((await proxy.admin("/admin/usage?hours=soon")).body.error.message).toMatch(/^hours: /);
 });
 
