@@ -1,4 +1,5 @@
 import { Redis } from "@upstash/redis";
+import { SECOND } from "../time.ts";
 import type { Ledger } from "./ledger.ts";
 import { redisLedger } from "./redis-ledger.ts";
 
@@ -8,6 +9,8 @@ export function upstashLedger({ url, token }: { url: string; token: string }): L
     token,
     // A repeated admission would be counted twice.
     retry: { retries: 0 },
+    // Clients hear of a hung service long before this. It frees the connection, and lets start-up fail.
+    signal: () => AbortSignal.timeout(10 * SECOND),
     // Workers cancel a request that waits on another request's I/O.
     enableAutoPipelining: false,
     enableTelemetry: false,
