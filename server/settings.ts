@@ -2,6 +2,7 @@ import ipaddr from "ipaddr.js";
 import { DEFAULT_MODELS, GROQ_VISION_MODEL, OPENAI_IMAGE_MODEL } from "../shared/chat/catalogue.ts";
 import { UsageError } from "../shared/errors.ts";
 import type { AddressRange } from "./identity/address.ts";
+import type { Limits } from "./limiter/ledger.ts";
 import { DAY, SECOND } from "./time.ts";
 
 /** Workers mix bindings in with their variables, and may give a number as a number. */
@@ -121,21 +122,29 @@ function readBackends(read: Reader) {
   };
 }
 
+function readLimits(read: Reader): Limits {
+  const turnsPerInstall = read.count("POLYCODE_TURNS_PER_HOUR") ?? 60;
+  const tokensPerInstall = read.count("POLYCODE_TOKENS_PER_INSTALL") ?? 2_000_000;
+  const tokensPerDay = read.count("POLYCODE_TOKENS_PER_DAY") ?? 20_000_000;
+  return {
+    turnsPerInstall,
+    turnsPerAddress: read.count("POLYCODE_TURNS_PER_ADDRESS") ?? 10 * turnsPerInstall,
+    streamsPerInstall: read.count("POLYCODE_STREAMS_PER_INSTALL") ?? 64,
+    tokensPerInstall,
+    tokensPerAddress:
+      read.count("POLYCODE_TOKENS_PER_ADDRESS") ?? Math.max(tokensPerInstall, Math.ceil(tokensPerDay / 4)),
+    tokensPerDay,
+  };
+}
+
 /** Throws a `UsageError` that names the first variable that is wrong. */
 export function readSettings(variables: Variables) {
   const read = reader(variables);
-  const turnsPerInstall = read.count("POLYCODE_TURNS_PER_HOUR") ?? 60;
   return {
     upstream: readUpstream(read),
     images: readImages(read),
     backends: readBackends(read),
-    limits: {
-      turnsPerInstall,
-      turnsPerAddress: read.count("POLYCODE_TURNS_PER_ADDRESS") ?? 10 * turnsPerInstall,
-      streamsPerInstall: read.count("POLYCODE_STREAMS_PER_INSTALL") ?? 64,
-      tokensPerInstall: read.count("POLYCODE_TOKENS_PER_INSTALL") ?? 2_000_000,
-      tokensPerDay: read.count("POLYCODE_TOKENS_PER_DAY") ?? 20_000_000,
-    },
+    limits: readLimits(read),
     installsPerAddress: read.count("POLYCODE_INSTALLS_PER_ADDRESS") ?? 20,
     maxBodyBytes: read.count("POLYCODE_MAX_BODY_BYTES", 100_000_000) ?? 8_000_000,
     maxMessages: read.count("POLYCODE_MAX_MESSAGES") ?? 1000,

@@ -12,6 +12,7 @@ export interface Limits {
   turnsPerAddress: number;
   streamsPerInstall: number;
   tokensPerInstall: number;
+  tokensPerAddress: number;
   tokensPerDay: number;
 }
 

@@ -55,9 +55,12 @@ function explain(refusal: Refusal, { limits, now }: Claim, freesAt: number): Pro
         scope: "day",
       });
     case "token_limit":
-      return refuse(`Your share of today's tokens does not cover this request. It renews ${when}.`, {
-        scope: "day",
-      });
+      return refuse(
+        `Your share of today's tokens, or your network's, does not cover this request. It renews ${when}.`,
+        {
+          scope: "day",
+        },
+      );
   }
 }
 

@@ -16,7 +16,7 @@ export type Script = (keys: string[], args: string[]) => Promise<unknown>;
 const PREFIX = "{polycode}:";
 
 const CLAIM_KEYS =
-  "local turns, addressTurns, charges, open, request, installTokens, dayTokens = unpack(KEYS)";
+  "local turns, addressTurns, charges, open, request, installTokens, addressTokens, dayTokens = unpack(KEYS)";
 
 // `turns` and `addressTurns` hold charges by time. `charges` maps each charge of one turn id to the
 // number of its requests that are answered or in flight.
@@ -52,7 +52,8 @@ redis.call('ZREMRANGEBYSCORE', open, '-inf', now)
 if redis.call('ZCARD', open) >= tonumber(ARGV[6]) then return {'stream_limit', 0, used} end
 local left = tonumber(ARGV[8]) - (redis.call('GET', dayTokens) or 0)
 if tokens > left then return {'service_limit', 0, used} end
-if tokens + (redis.call('GET', installTokens) or 0) > math.min(tonumber(ARGV[7]), left) then
+if tokens + (redis.call('GET', installTokens) or 0) > math.min(tonumber(ARGV[7]), left)
+  or tokens + (redis.call('GET', addressTokens) or 0) > tonumber(ARGV[9]) then
   return {'token_limit', 0, used}
 end
 
@@ -66,7 +67,7 @@ redis.call('HINCRBY', charges, charge, 1)
 redis.call('PEXPIRE', charges, ${TURN_WINDOW})
 add(open, now + ${LONGEST_REQUEST}, ${LONGEST_REQUEST})
 redis.call('SET', request, charge, 'PX', ${2 * LONGEST_REQUEST})
-for _, counter in ipairs({installTokens, dayTokens}) do
+for _, counter in ipairs({installTokens, addressTokens, dayTokens}) do
   if redis.call('INCRBY', counter, tokens) == tokens then redis.call('PEXPIRE', counter, ${2 * DAY}) end
 end
 return {'', charged, used + charged}`;
@@ -76,8 +77,9 @@ local id, correction, failed = ARGV[1], ARGV[2], ARGV[3] == 'true'
 local charge = redis.call('GETDEL', request)
 if not charge then return 0 end
 redis.call('ZREM', open, id)
-redis.call('INCRBY', installTokens, correction)
-redis.call('INCRBY', dayTokens, correction)
+for _, counter in ipairs({installTokens, addressTokens, dayTokens}) do
+  redis.call('INCRBY', counter, correction)
+end
 if failed and redis.call('HINCRBY', charges, charge, -1) <= 0 then
   redis.call('HDEL', charges, charge)
   redis.call('ZREM', turns, charge)
@@ -113,6 +115,7 @@ const keysOf = ({ id, now, install, address, turn }: Claim) => [
   `${PREFIX}open:${install}`,
   `${PREFIX}request:${id}`,
   `${tokensKey(now)}:${install}`,
+  `${tokensKey(now)}:${address}`,
   tokensKey(now),
 ];
 
@@ -141,6 +144,7 @@ export function redisLedger(compile: (lua: string) => Script): Ledger {
         limits.streamsPerInstall,
         limits.tokensPerInstall,
         limits.tokensPerDay,
+        limits.tokensPerAddress,
       );
       return { refusal: refusal || null, charged: charged === 1, turns };
     },

@@ -51,6 +51,7 @@ const REFUSAL = `CASE
     >= :streamsPerInstall THEN 'stream_limit'
   WHEN :tokens > tokens_left THEN 'service_limit'
   WHEN :tokens + ${tokensOf(":install")} > min(:tokensPerInstall, tokens_left) THEN 'token_limit'
+  WHEN :tokens + ${tokensOf(":address")} > :tokensPerAddress THEN 'token_limit'
   END`;
 
 const admit = statement<{ charged: number; turns: number } | undefined>(

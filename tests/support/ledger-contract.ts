@@ -6,7 +6,13 @@ import { type Claim, type Ledger, type Limits, LONGEST_REQUEST } from "../../ser
 import { DAY, HOUR, MINUTE, SECOND } from "../../server/time.ts";
 import { times } from "./proxy-client.ts";
 
-const ROOMY = { turnsPerAddress: 1e6, streamsPerInstall: 1e6, tokensPerInstall: 1e12, tokensPerDay: 1e13 };
+const ROOMY = {
+  turnsPerAddress: 1e6,
+  streamsPerInstall: 1e6,
+  tokensPerInstall: 1e12,
+  tokensPerAddress: 1e12,
+  tokensPerDay: 1e13,
+};
 const ANSWERED = { tokens: 0, failed: false };
 const FAILED = { tokens: 0, failed: true };
 
@@ -132,6 +138,16 @@ export function ledgerContract(open: () => Ledger, { propertyRuns = 15 } = {}) {
     const shared = scene(open(), { tokensPerDay: 1000 });
     expect(admitted(await times(10, () => shared.ask({ tokens: 100 })))).toBe(5);
     expect((await shared.ask({ install: randomUUID(), tokens: 400 })).refusal).toBeNull();
+  });
+
+  test("shares an address's tokens among its installs", async () => {
+    const { ask } = scene(open(), { tokensPerAddress: 350 });
+    const verdicts = await times(8, () => ask({ install: randomUUID(), tokens: 100 }));
+    expect(admitted(verdicts)).toBe(3);
+    await verdicts.find(({ refusal }) => !refusal)?.settle({ tokens: 30, failed: false });
+    expect((await ask({ tokens: 121 })).refusal).toBe("token_limit");
+    expect((await ask({ tokens: 120 })).refusal).toBeNull();
+    expect((await ask({ address: randomUUID(), tokens: 350 })).refusal).toBeNull();
   });
 
   test("ignores the settlement of a refused request", async () => {

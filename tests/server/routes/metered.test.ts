@@ -67,6 +67,18 @@ test("holds an install to its own tokens for the day", async () => {
   expect((await (await proxy.install()).chat()).status).toBe(200);
 });
 
+test("new installs get one address no more than a quarter of the day's tokens", async () => {
+  const costly = { otherwise: { text: "Hello.", usage: { input: 20, output: 2000 } } };
+  const limits = { POLYCODE_TOKENS_PER_INSTALL: "3000", POLYCODE_TOKENS_PER_DAY: "20000" };
+  const { proxy } = await proxiedGroq([], { ...limits, POLYCODE_TRUSTED_PROXIES: "127.0.0.1" }, costly);
+  const codes = [];
+  for (const address of ["203.0.113.1", "203.0.113.1", "203.0.113.1", "203.0.113.2"]) {
+    const user = await proxy.install({ headers: { "x-forwarded-for": address } });
+    codes.push((await user.chat()).code);
+  }
+  expect(codes).toEqual([undefined, undefined, "token_limit", undefined]);
+});
+
 test("holds a heavy install back while a lighter one waits for a scarce upstream", async () => {
   setClock("2030-01-01T10:00:00Z");
   const script = ["Heavy.", groqErrors.minuteLimit(20), "Light.", "Heavy again."];
