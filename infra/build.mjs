@@ -1,6 +1,5 @@
 // Bundles the CLI into dist/. Node starts CommonJS faster than ES modules, but esbuild splits only
 // ES modules into lazily loaded chunks, so the chunks are made first and converted afterwards.
-import { execFileSync } from "node:child_process";
 import { chmod, copyFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
@@ -54,13 +53,6 @@ await rm(OUT, { recursive: true, force: true });
 await mkdir(OUT);
 await copyFile("infra/load-compiled.cjs", join(OUT, "load-compiled.cjs"));
 
-const core = Object.entries(metafile.outputs).find(([, { inputs }]) => "cli/program.ts" in inputs);
-if (!core) throw new Error("No chunk holds cli/program.ts.");
-const coreImports = core[1].imports.filter(({ kind }) => kind === "import-statement");
-const compiledAhead = new Set(
-  [core[0], ...coreImports.map(({ path }) => path)].map((path) => basename(path)),
-);
-
 for (const { path, text } of outputFiles) {
   const { code } = await transform(text, {
     format: "cjs",
@@ -72,12 +64,13 @@ for (const { path, text } of outputFiles) {
     define: { "import.meta.url": "__filename" },
   });
   const target = join(OUT, basename(path));
-  if (compiledAhead.has(basename(path)) && code.length > SMALL_CHUNK) {
-    await writeFile(target.replace(/\.cjs$/, ".js"), `(function(module,require,__filename){${code}\n})`);
+  if (code.length > SMALL_CHUNK && basename(path) !== "index.cjs") {
+    await writeFile(
+      target.replace(/\.cjs$/, ".js"),
+      `(function(module,require,__filename,__dirname){${code}\n})`,
+    );
     await writeFile(target, 'require("./load-compiled.cjs")(module);\n');
   } else await writeFile(target, code);
 }
 await writeFile(join(OUT, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices([metafile]));
 await chmod(join(OUT, "polycode.cjs"), 0o755);
-// The first run compiles the core.
-execFileSync(process.execPath, [join(OUT, "polycode.cjs"), "--help"]);

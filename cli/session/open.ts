@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { channel } from "node:diagnostics_channel";
 import { Agent, type AgentOptions } from "../../shared/agent/agent.ts";
 import type { Notify } from "../../shared/agent/events.ts";
 import { realClock } from "../../shared/agent/requests/clock.ts";
@@ -76,6 +77,8 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       onEvent({ type: "start", session_id: log.id });
       onEvent({ type: "route", ...session.route });
       const result = await agent.run(prompt, { ...turn, turnId: randomUUID() });
+      // The moment at which the bundle's loader keeps what V8 has compiled.
+      if (result.stop_reason === "done") channel("polycode:turn-ended").publish(undefined);
       return { ...result, session_id: log.id, persisted: log.isStored() };
     },
     steer: (text) => agent.steer(text),

@@ -1,49 +1,54 @@
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { BIN, tempDir } from "../support/machine.ts";
+import { fakeGroq } from "../support/fake-groq.ts";
+import { BIN, machine, tempDir } from "../support/machine.ts";
 
-/** A copy of the build as it is shipped, after its first run. */
-function installed() {
+/** A copy of the build as it is shipped, after its first turn. */
+async function installed() {
   const dist = tempDir();
   cpSync(dirname(BIN), dist, { recursive: true, filter: (path) => !path.includes(".v8") });
-  const expectHelp = (...flags) =>
-    expect(
-      spawnSync(process.execPath, [...flags, join(dist, "polycode.cjs"), "--help"], { encoding: "utf8" }),
-    ).toMatchObject({ status: 0, stdout: expect.stringContaining("Usage: polycode"), stderr: "" });
+  const groq = await fakeGroq(["Hello.", "Hello."]);
+  const { cwd, env } = machine({ env: groq.env });
+  const run = (args, flags = []) =>
+    promisify(execFile)(process.execPath, [...flags, join(dist, "polycode.cjs"), ...args], { cwd, env });
+  const expectTurn = async (...flags) => expect((await run(["-p", "say hi"], flags)).stdout).toBe("Hello.\n");
   const cacheFiles = () =>
     readdirSync(dist).flatMap((name) => (name.includes(".v8") ? join(dist, name) : []));
-  expectHelp();
+  await run(["--help"]);
+  expect(cacheFiles()).toEqual([]);
+  await expectTurn();
   expect(cacheFiles()).not.toEqual([]);
-  return { expectHelp, cacheFiles };
+  return { expectTurn, cacheFiles };
 }
 
 test.each([
   ["a zeroed block", (bytes) => bytes.fill(0, 5_000, 9_096)],
   ["its end cut off", (bytes) => bytes.subarray(0, bytes.length / 2)],
   ["nothing in it", () => Buffer.alloc(0)],
-])("a cache with %s is made again", (_name, damage) => {
-  const { expectHelp, cacheFiles } = installed();
+])("a cache with %s is made again", async (_name, damage) => {
+  const { expectTurn, cacheFiles } = await installed();
   const damaged = cacheFiles().map((path) => ({ path, bytes: damage(readFileSync(path)) }));
   for (const { path, bytes } of damaged) writeFileSync(path, bytes);
-  expectHelp();
+  await expectTurn();
   for (const { path, bytes } of damaged) expect(readFileSync(path).equals(bytes)).toBe(false);
 });
 
-test("a cache that V8 rejects is kept for the runs that it suits", () => {
-  const { expectHelp, cacheFiles } = installed();
+test("a cache that V8 rejects is kept for the runs that it suits", async () => {
+  const { expectTurn, cacheFiles } = await installed();
   const contents = () => cacheFiles().map((path) => readFileSync(path, "base64"));
   const before = contents();
-  expectHelp("--no-opt");
+  await expectTurn("--no-opt");
   expect(contents()).toEqual(before);
 });
 
-test("a cache that cannot be read is done without", () => {
-  const { expectHelp, cacheFiles } = installed();
+test("a cache that cannot be read is done without", async () => {
+  const { expectTurn, cacheFiles } = await installed();
   for (const path of cacheFiles()) {
     rmSync(path);
     mkdirSync(path);
   }
-  expectHelp();
+  await expectTurn();
 });
