@@ -1,9 +1,9 @@
-import { mkdirSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { type Command, Option } from "commander";
 import { resolvePaths } from "../config/paths.ts";
 import { newestSessionId } from "../history/sessions.ts";
-import { type ExportFormat, exportFileName, exportSession } from "../history/transfer.ts";
+import { type ExportFormat, exportSession, exportTarget } from "../history/transfer.ts";
 import type { Context } from "./command.ts";
 
 export function define(command: Command, context: Context): void {
@@ -19,15 +19,12 @@ export function define(command: Command, context: Context): void {
     .action(async (given: string | undefined, options: { output?: string; format?: ExportFormat }) => {
       const paths = resolvePaths(context);
       const id = given ?? newestSessionId(paths);
-      const format = options.format ?? (/\.md$/i.test(options.output ?? "") ? "markdown" : "jsonl");
+      const { file, format } = exportTarget(paths.cwd, id, options.output, options.format);
       const text = await exportSession(paths.home, id, format);
       if (options.output === "-") {
         context.stdout.write(text);
         return;
       }
-      const target = resolve(paths.cwd, options.output ?? ".");
-      const isFolder = statSync(target, { throwIfNoEntry: false })?.isDirectory();
-      const file = isFolder ? join(target, exportFileName(id, format)) : target;
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, text);
       context.stdout.write(`${file}\n`);

@@ -1,3 +1,5 @@
+import { statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { UsageError } from "../../shared/errors.ts";
 import { closingRow, formatExport } from "../../shared/history/export.ts";
 import { toMarkdown } from "../../shared/history/markdown.ts";
@@ -32,6 +34,18 @@ export async function exportSession(
   return format === "markdown"
     ? toMarkdown(id, events)
     : formatExport(intact({ id, rows: lineage }).rows, sha256);
+}
+
+/** Where an export goes and in what form, given the file or folder that was asked for. */
+export function exportTarget(
+  cwd: string,
+  id: string,
+  output = ".",
+  format: ExportFormat = /\.md$/i.test(output) ? "markdown" : "jsonl",
+): { file: string; format: ExportFormat } {
+  const target = resolve(cwd, output);
+  const isFolder = statSync(target, { throwIfNoEntry: false })?.isDirectory();
+  return { file: isFolder ? join(target, exportFileName(id, format)) : target, format };
 }
 
 export function exportFileName(id: string, format: ExportFormat): string {

@@ -191,7 +191,8 @@ function standingWishes(config: Config, preset: Preset | undefined, asked: Provi
   return preset.inProject ? [presetWish(preset, config), settings] : [settings, presetWish(preset, config)];
 }
 
-function entryWish(entry: string, current: Selection): Wish {
+/** A provider, `provider:model`, or a model, which may show its provider. */
+export function entryWish(entry: string, current: Selection): Wish {
   const [first, ...rest] = entry.trim().split(":");
   const provider = PROVIDERS.find((name) => name === first?.toLowerCase());
   if (provider) return { provider, model: rest.join(":") || undefined };

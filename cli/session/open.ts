@@ -66,6 +66,9 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       const { provider, id } = agent.model.info;
       return { provider, model: id, source: routing.route.source };
     },
+    get config() {
+      return routing.config;
+    },
     get mode() {
       return safety.mode;
     },
@@ -81,6 +84,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       if (result.stop_reason === "done") channel("polycode:turn-ended").publish(undefined);
       return { ...result, session_id: log.id, persisted: log.isStored() };
     },
+    redact,
     steer: (text) => agent.steer(text),
     compact: (signal) => agent.compact({ signal, turnId: randomUUID() }),
     async reroute(change) {

@@ -32,7 +32,7 @@ export class Routing {
 
   private constructor(
     public route: Route,
-    private config: Config,
+    public config: Config,
     private readonly notify: Notify,
   ) {}
 

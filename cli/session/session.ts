@@ -24,7 +24,7 @@ export interface TurnOptions {
   attachments?: Attachment[];
 }
 
-export type RouteFlags = Pick<Flags, "provider" | "model" | "preset" | "local">;
+export type RouteFlags = Pick<Flags, "provider" | "model" | "preset" | "local" | "apiKey">;
 
 /** The object of `--output-format json`. */
 export interface RunResult extends TurnResult {
@@ -36,6 +36,8 @@ export interface RunResult extends TurnResult {
 export interface Session {
   readonly id: string;
   readonly route: { provider: string; model: string; source: string };
+  /** What the route in use was chosen from. */
+  readonly config: Config;
   /** What a resumed session held when it was opened. */
   readonly past: readonly RecordedEvent[];
   readonly extensions: Pick<Extensions, "commands" | "agents" | "skills">;
@@ -44,6 +46,8 @@ export interface Session {
   run(prompt: string, options: TurnOptions): Promise<RunResult>;
   /** Adds text to the running turn at its next step. False when there is no such step: send it as a prompt instead. */
   steer(text: string): boolean;
+  /** Hides every secret that the session knows of. */
+  redact(text: string): string;
   /** Summarises the conversation so far. */
   compact(signal: AbortSignal): Promise<void>;
   /** Chooses the route again, from fresh settings and keys and with these flags in place of the route's own. */

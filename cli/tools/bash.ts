@@ -93,7 +93,7 @@ function describeFailure({ code, stopped }: Ending, seconds: number): string | u
 }
 
 /** Drops colours, and all but the last state of a progress bar. */
-function asDisplayed(output: string): string {
+export function asDisplayed(output: string): string {
   return stripVTControlCharacters(output)
     .split("\n")
     .map((line) => line.split("\r").findLast(Boolean) ?? "")

@@ -33,7 +33,7 @@ function inRepository(folder: string): boolean {
  * A file that cannot be read is skipped; a pattern that cannot be used throws a SyntaxError.
  */
 export async function* ripgrep(
-  { cwd, env }: SearchScope,
+  { cwd, env }: Pick<SearchScope, "cwd" | "env">,
   args: string[],
   separator: string,
   signal: AbortSignal,
