@@ -14,7 +14,8 @@ import { startUpstashShim } from "../../support/upstash-shim.ts";
 import { buildWorker } from "../../support/workerd.ts";
 
 const worker = buildWorker();
-const [redis, postgres, workerd] = await Promise.all([startRedis(), startPostgres(), worker.start({})]);
+const postgres = await startPostgres();
+const [redis, workerd] = await Promise.all([startRedis(), worker.start({})]);
 const [direct, shim] = [await openRedis(redis.url, () => {}), await startUpstashShim(redis.url)];
 const d1 = await workerd.miniflare.getD1Database("DB");
 

@@ -19,7 +19,8 @@ import { startUpstashShim } from "../../support/upstash-shim.ts";
 import { buildWorker } from "../../support/workerd.ts";
 
 const worker = buildWorker();
-const [redis, postgres] = await Promise.all([startRedis(), startPostgres()]);
+const postgres = await startPostgres();
+const redis = await startRedis();
 const shim = await startUpstashShim(redis.url);
 
 afterAll(async () => {

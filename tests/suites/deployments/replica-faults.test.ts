@@ -6,7 +6,8 @@ import { fakeGroq } from "../../support/fake-groq.ts";
 import { SIGNING_SECRET, times } from "../../support/proxy-client.ts";
 import { serve } from "../../support/serve.ts";
 
-const [Redis, Postgres] = await Promise.all([startRedis(), startPostgres()]);
+const Postgres = await startPostgres();
+const Redis = await startRedis();
 const SERVERS = { Redis, Postgres };
 afterAll(() => Promise.all([Redis.remove(), Postgres.remove()]));
 
