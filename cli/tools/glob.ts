@@ -1,38 +1,10 @@
-import picomatch from "picomatch";
 import type { ToolOutput } from "../../shared/agent/tool.ts";
+import { pathMatcher } from "../../shared/files/glob.ts";
 import { linesThatFit } from "../../shared/files/limits.ts";
 import { count } from "../../shared/files/text.ts";
 import { ripgrep, type SearchScope } from "./ripgrep.ts";
 
 const MAX_FILES = 200;
-
-/**
- * Tests relative paths against a glob. As in .gitignore, a pattern with no slash matches at any depth and a folder's
- * name matches what it holds. ripgrep's own globs would override .gitignore, so they cannot do this.
- */
-export async function pathMatcher(
-  pattern: string,
-  { workspace }: SearchScope,
-): Promise<(path: string) => boolean> {
-  const { base, glob, negated } = picomatch.scan(pattern, { unescape: true });
-  const folder = await workspace.resolve(base || ".");
-  const options = { dot: true, windows: false };
-  const prefix = folder === "." ? "" : `${folder}/`;
-  const anyDepth = !pattern.includes("/");
-  if (!glob)
-    return (path) => path === folder || path.startsWith(prefix) || (anyDepth && path.endsWith(`/${folder}`));
-
-  const regex = picomatch.makeRe(withContents(glob), options);
-  const matches = anyDepth
-    ? (path: string) => regex.test(path.slice(path.lastIndexOf("/") + 1))
-    : (path: string) => path.startsWith(prefix) && regex.test(path.slice(prefix.length));
-  return negated ? (path) => !matches(path) : matches;
-}
-
-/** `src/*` is how a model asks what is in `src`, and the answer must not be "nothing" when that is only folders. */
-function withContents(glob: string): string {
-  return glob === "*" ? "**" : glob.replace(/\/\*?$/, "/**");
-}
 
 /**
  * Flags that spare ripgrep work which cannot match: other names, and folders that part from the pattern's at some

@@ -81,7 +81,7 @@ async function whereToSearch(path: string, scope: SearchScope) {
   const root = await scope.workspace.resolve(path);
   if (existsSync(join(scope.cwd, root))) return { root, includes: () => true };
   if (!/[*?{]/.test(path)) throw new Error(`${path} does not exist. Leave out path to search everywhere.`);
-  const { pathMatcher } = await import("./glob.ts");
+  const { pathMatcher } = await import("../../shared/files/glob.ts");
   return { root: ".", includes: await pathMatcher(path, scope) };
 }
 
