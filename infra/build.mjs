@@ -3,6 +3,7 @@
 import { chmod, copyFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
+import { buildPages } from "./build-pages.mjs";
 import { builtInProxy } from "./release/built-in-proxy.mjs";
 import { thirdPartyNotices } from "./release/notices.mjs";
 
@@ -32,6 +33,9 @@ const oneCoreChunk = {
     }));
   },
 };
+
+// First, since the CLI holds the proxy, and the proxy holds its pages.
+const pages = await buildPages();
 
 const { outputFiles, metafile } = await build({
   entryPoints: { polycode: "cli/main.ts", index: "cli/index.ts" },
@@ -72,5 +76,8 @@ for (const { path, text } of outputFiles) {
     await writeFile(target, 'require("./load-compiled.cjs")(module);\n');
   } else await writeFile(target, code);
 }
-await writeFile(join(OUT, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices([metafile]));
+await writeFile(
+  join(OUT, "THIRD-PARTY-NOTICES.txt"),
+  thirdPartyNotices([metafile, pages.metafile], pages.copied),
+);
 await chmod(join(OUT, "polycode.cjs"), 0o755);

@@ -152,6 +152,7 @@ export function readSettings(variables: Variables) {
     drainMs: (read.count("POLYCODE_DRAIN_TIMEOUT", 600) ?? 60) * SECOND,
     retentionMs: (read.count("POLYCODE_RETENTION_DAYS", 3650) ?? 90) * DAY,
     trustedProxies: read.ranges("POLYCODE_TRUSTED_PROXIES"),
+    installCommand: read.text("POLYCODE_INSTALL_COMMAND"),
     inviteCode: read.text("POLYCODE_INVITE_CODE"),
     adminToken: read.key("POLYCODE_ADMIN_TOKEN", SHORTEST_ADMIN_TOKEN),
     secret: read.key("POLYCODE_JWT_SECRET", SHORTEST_SECRET),

@@ -7,12 +7,16 @@ const NOTICE_FILE = /^(?:licen[cs]e|copying|notice)(?:-\w+)?(?:\.md|\.txt)?$/i;
 /** Licences that ask for no more than a notice. Any other needs a person's decision before it is shipped. */
 const PERMISSIVE = ["MIT", "ISC", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "0BSD", "Unlicense"];
 
-/** @param {import("esbuild").Metafile[]} metafiles */
-export function thirdPartyNotices(metafiles) {
+/**
+ * @param {import("esbuild").Metafile[]} metafiles
+ * @param {string[]} copied Files of packages whose code is shipped without passing through esbuild.
+ */
+export function thirdPartyNotices(metafiles, copied = []) {
   const bundled = metafiles
     .flatMap(({ outputs }) => Object.values(outputs))
     .flatMap(({ inputs }) => Object.entries(inputs))
-    .flatMap(([path, { bytesInOutput }]) => (bytesInOutput > 0 ? path : []));
+    .flatMap(([path, { bytesInOutput }]) => (bytesInOutput > 0 ? path : []))
+    .concat(copied);
   const roots = new Set(bundled.flatMap((path) => PACKAGE_ROOT.exec(path)?.[0] ?? []));
   const notices = [...roots].map((root) => noticeOf(root, bundled));
   const heading = "polycode's bundle holds code from the packages below, under these licences.";
@@ -22,7 +26,11 @@ export function thirdPartyNotices(metafiles) {
 /** @param {string} root @param {string[]} bundled */
 function noticeOf(root, bundled) {
   const { name, version, license, author } = JSON.parse(readFileSync(`${root}/package.json`, "utf8"));
-  if (!PERMISSIVE.includes(license))
+  if (
+    !String(license)
+      .split(" AND ")
+      .every((part) => PERMISSIVE.includes(part))
+  )
     throw new Error(
       `${name} is under the licence "${license}", which infra/release/notices.mjs does not list.`,
     );

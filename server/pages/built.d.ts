@@ -1,0 +1,2 @@
+/** By file name. infra/build-pages.mjs writes the module. */
+export const ASSETS: ReadonlyMap<string, { version: string; gzipBase64: string }>;

@@ -1,0 +1,115 @@
+import { html } from "hono/html";
+import type { Services } from "../services.ts";
+import type { Settings } from "../settings.ts";
+import type { Markup } from "./document.ts";
+
+const HEALTH = {
+  up: "Up and taking turns",
+  spent: "Today’s tokens are used up. They return at 00:00 UTC",
+  down: "Down: the proxy’s database is not answering",
+};
+
+const FROM_SOURCE = {
+  note: "polycode is on no package registry. Ask this proxy’s operator for the source, and run this in its folder.",
+  command: "npm ci && npm i -g .",
+};
+
+async function healthOf({ limiter, store, storeInTime, settings }: Services): Promise<keyof typeof HEALTH> {
+  try {
+    const [used] = await Promise.all([limiter.tokensUsedToday(), storeInTime(() => store.findInstall(""))]);
+    return used < settings.limits.tokensPerDay ? "up" : "spent";
+  } catch {
+    return "down";
+  }
+}
+
+function steps({ installCommand, inviteCode }: Settings, origin: string) {
+  const install = installCommand ? { note: "Run this in a terminal.", command: installCommand } : FROM_SOURCE;
+  return [
+    { title: "Install", note: `${install.note} It needs Node 20 or newer.`, command: install.command },
+    {
+      title: "Connect to this proxy",
+      note: inviteCode
+        ? "Put the invite code from the operator in place of CODE."
+        : "There is no account to make and no key to paste.",
+      command: `polycode login --proxy ${origin}${inviteCode ? " --invite CODE" : ""}`,
+    },
+    {
+      title: "Start in your project",
+      note: "It asks before it writes a file or runs a command.",
+      command: 'polycode "what does this project do?"',
+    },
+  ];
+}
+
+/** For curl and the like. */
+export function landingText(settings: Settings, origin: string): string {
+  const lines = steps(settings, origin).map(
+    ({ title, note, command }) => `${title}. ${note}\n\n  ${command}\n`,
+  );
+  return ["This is a polycode proxy.\n", ...lines, `Or try it in a browser: ${origin}/play\n`].join("\n");
+}
+
+const compact = (count: number) =>
+  count.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 });
+
+export async function landingPage(services: Services, origin: string): Promise<Markup> {
+  const { settings, models, pictures } = services;
+  const { turnsPerInstall, tokensPerInstall, tokensPerDay } = settings.limits;
+  const health = await healthOf(services);
+  const limits = [
+    ["Turns an hour", turnsPerInstall.toLocaleString("en"), "A turn is one prompt, with all its steps."],
+    ["Tokens a day", compact(tokensPerInstall), "For each install. The day ends at 00:00 UTC."],
+    ["Shared tokens a day", compact(tokensPerDay), "For everyone on this proxy together."],
+  ];
+  return html`
+    <section class="hero">
+      <div>
+        <p class="health ${health}">${HEALTH[health]}</p>
+        <h1>A coding agent that starts with no key.</h1>
+        <p class="lead">
+          polycode reads, edits and runs your project from the terminal, and logs each step in a chain that you
+          can verify. This proxy supplies the model.
+        </p>
+        <a class="button primary" href="/play">Try it in the browser</a>
+      </div>
+      <ol class="steps card" aria-label="Use it from a terminal" data-origin="${origin}">
+        ${steps(settings, origin).map(
+          ({ title, note, command }) => html`
+          <li>
+            <h2>${title}</h2>
+            <p>${note}</p>
+            <div class="command"><code>${command}</code><button type="button" aria-label="Copy: ${title}" aria-live="polite" hidden>Copy</button></div>
+          </li>`,
+        )}
+      </ol>
+    </section>
+    <section>
+      <h2>Limits</h2>
+      <dl class="limits">
+        ${limits.map(([name, value, note]) => html`<div><dt>${name}</dt><dd class="figure">${value}</dd><dd>${note}</dd></div>`)}
+      </dl>
+    </section>
+    <div class="details">
+      <section>
+        <h2>Models</h2>
+        <ul class="models">
+          ${models
+            .list()
+            .map(
+              ({ id, vision, request_budget }) =>
+                html`<li><code>${id}</code><span>${vision ? "reads images, " : ""}${compact(request_budget)} tokens a request</span></li>`,
+            )}
+          ${pictures && html`<li><code>${pictures.model}</code><span>makes pictures</span></li>`}
+        </ul>
+      </section>
+      <section>
+        <h2>What it sees</h2>
+        <p>
+          Your prompts, and the files that the agent reads, pass through this proxy to its model provider. The
+          proxy stores counts only: never a prompt, an answer or your address.
+        </p>
+        <p>With a key of your own, <code>polycode login</code> skips the proxy and its limits.</p>
+      </section>
+    </div>`;
+}

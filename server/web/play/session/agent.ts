@@ -1,0 +1,52 @@
+import { Agent, type AgentOptions } from "../../../../shared/agent/agent.ts";
+import { agentPrompt, chatPrompt } from "../../../../shared/agent/prompts.ts";
+import { realClock } from "../../../../shared/agent/requests/clock.ts";
+import type { Guard } from "../../../../shared/agent/tool.ts";
+import type { Endpoint } from "../../../../shared/chat/endpoint.ts";
+import { hostedModel, hostedPictures } from "../../../../shared/chat/hosted.ts";
+import { savePicture } from "../../../../shared/files/picture.ts";
+import { fileTools } from "../../../../shared/files/tools.ts";
+import { redact, redactStream } from "../../../../shared/secrets.ts";
+import { searchTools } from "./search-tools.ts";
+import type { MemoryWorkspace } from "./workspace.ts";
+
+const SURROUNDINGS =
+  "The project began empty, in a browser. There is no shell, network or build step. The user sees its HTML files in a live preview.";
+
+/** No tool reaches beyond the workspace in memory, so no call needs asking about. */
+const GUARD: Guard = {
+  admitPrompt: async () => ({}),
+  admitCall: async () => ({ approval: "allowed" }),
+  reviewResult: async (_call, output) => output,
+  redact,
+  redactStream,
+};
+
+/** The CLI's agent, with this proxy as its route and a workspace in memory as its folder. */
+export function createAgent(
+  proxy: Endpoint,
+  workspace: MemoryWorkspace,
+  options: Pick<AgentOptions, "past" | "store" | "onEvent">,
+): Agent {
+  const frame = {
+    system: agentPrompt({ surroundings: SURROUNDINGS }),
+    tools: [...fileTools(workspace, { redact }), ...searchTools(workspace)],
+  };
+  return new Agent(
+    { models: [hostedModel(proxy)] },
+    {
+      ...options,
+      guard: GUARD,
+      frameFor: () => frame,
+      chatPrompt: () => chatPrompt(),
+      async drawPicture(prompt, turn) {
+        const { bytes, madeBy } = await hostedPictures(proxy)(prompt, turn);
+        const change = await savePicture(workspace, prompt, bytes);
+        return { text: `Saved ${change.path} (made by ${madeBy}).`, change };
+      },
+      maxSteps: 50,
+      maxWaitMs: 90_000,
+      clock: realClock,
+    },
+  );
+}
