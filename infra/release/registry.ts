@@ -13,19 +13,17 @@ export interface Release {
 
 /** Builds the working copy and packs it into `folder`. */
 export function pack(folder: string): Release & { tarball: string } {
-  const [{ version, integrity, filename }] = ask(
-    "pack",
-    "--ignore-scripts=false",
-    "--pack-destination",
-    folder,
-  );
+  const packed = ask("pack", "--ignore-scripts=false", "--pack-destination", folder);
+  // A list until npm 11, and an object by name from npm 12.
+  const [{ version, integrity, filename }] = Object.values(packed) as [Release & { filename: string }];
   return { version, integrity, tarball: join(folder, filename) };
 }
 
 /** Undefined when the registry has no such package, version or tag. */
 export function published(spec: string): Release | undefined {
   try {
-    const found = ask("view", spec, "version", "dist.integrity", ...FRESH);
+    // From npm 12, even one match comes as a list.
+    const [found] = [ask("view", spec, "version", "dist.integrity", ...FRESH)].flat();
     return found && { version: found.version, integrity: found["dist.integrity"] };
   } catch (error) {
     if (error instanceof Error && error.cause === "E404") return undefined;

@@ -78,7 +78,7 @@ async function expectTypedApi(someone, tarball) {
 test("the tarball gives a small, working command and a typed API, and uninstalls", SLOW, async () => {
   const someone = newUser();
   const pack = ["npm", "pack", "--json", "--pack-destination", someone.userHome];
-  const [{ filename, files }] = JSON.parse(await someone.must(pack, { cwd: checkout() }));
+  const [{ filename, files }] = Object.values(JSON.parse(await someone.must(pack, { cwd: checkout() })));
   expect(files.filter(({ path }) => /\.v8|^tests\//.test(path))).toEqual([]);
   const tarball = join(someone.userHome, filename);
 

@@ -49,6 +49,7 @@ export function user(registry = npmSetting("registry")) {
     npm_config_prefix: prefix,
     npm_config_cache: cache,
     npm_config_prefer_offline: "true",
+    npm_config_allow_git: "root",
     npm_config_audit: "false",
     npm_config_update_notifier: "false",
   };
