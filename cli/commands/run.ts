@@ -10,7 +10,11 @@ export async function runPrompt(
   context: Context,
 ): Promise<void> {
   if (prompt === undefined && isatty(0) && !flags.stdin) {
-    throw new UsageError('Give a prompt, as in `polycode -p "explain this project"`, or pipe one in.');
+    if (flags.print || (flags.outputFormat ?? "text") !== "text")
+      throw new UsageError('Give a prompt, as in `polycode -p "explain this project"`, or pipe one in.');
+    const { openRepl } = await import("../frontends/repl/open.ts");
+    process.exitCode = await openRepl(flags, context);
+    return;
   }
   const { printTurn } = await import("../frontends/print/turn.ts");
   process.exitCode = await printTurn(prompt, flags, context);

@@ -8,7 +8,7 @@ import { providerOfKey } from "../../shared/secrets.ts";
 import type { Config, Secret } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";
 import { saveSecret, secretsPath } from "../config/secrets-file.ts";
-import { serverFor } from "./endpoints.ts";
+import { type Server, serverFor } from "./endpoints.ts";
 import { readPresets } from "./presets.ts";
 import { proxyClient } from "./proxy.ts";
 import { listModels } from "./remote-model.ts";
@@ -90,6 +90,17 @@ export async function checkRoute(config: Config, signal = new AbortController().
   const { wire, endpoint } = serverFor(selection, config);
   const { length } = await listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
   return `${endpoint.name} answers, and lists ${length} ${length === 1 ? "model" : "models"}.`;
+}
+
+/** The models that the route's server lists. The local model has no such list. */
+export async function offeredModels(config: Config, signal: AbortSignal): Promise<string[]> {
+  const selection = await currentSelection(config);
+  if (!selection || selection.provider === "local") return [];
+  const { wire, endpoint }: Server =
+    selection.provider === "hosted" && selection.address
+      ? { wire: "groq", endpoint: proxyClient(selection.address, config).endpoint }
+      : serverFor(selection, config);
+  return listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
 }
 
 function quotaAt(address: Secret, config: Config, signal: AbortSignal): Promise<Quota> {

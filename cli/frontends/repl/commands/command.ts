@@ -1,0 +1,31 @@
+import type { Context } from "../../../commands/command.ts";
+import type { Session } from "../../../session/session.ts";
+import type { Tally } from "../tally.ts";
+import type { View } from "../view.ts";
+
+/** The REPL, as a command sees it. */
+export interface CommandHost {
+  readonly session: Session;
+  readonly view: View;
+  readonly tally: Tally;
+  readonly context: Context;
+  /** False under `--no-persist`. */
+  readonly persists: boolean;
+  turn(prompt: string, signal: AbortSignal): Promise<void>;
+  /** Opens a stored session, or else a new one, on the same route and in the same mode. */
+  switchTo(id?: string): Promise<void>;
+  routeChanged(): void;
+  leave(): void;
+}
+
+/** Whatever it throws is shown to the user. */
+export type Action = (host: CommandHost, argument: string, signal: AbortSignal) => Promise<void> | void;
+
+export interface Command {
+  description: string;
+  /** What may follow its name. */
+  takes?: string;
+  /** True when it need not wait for a running turn, as it asks nothing and leaves the conversation alone. */
+  isInstant?(argument: string): boolean;
+  run: Action;
+}

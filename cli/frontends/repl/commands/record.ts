@@ -1,0 +1,79 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { formatDuration } from "../../../../shared/agent/requests/clock.ts";
+import { UsageError } from "../../../../shared/errors.ts";
+import { oneLine } from "../../../../shared/terminal-text.ts";
+import type { Config } from "../../../config/config.ts";
+import { expandHome } from "../../../config/paths.ts";
+import { describeVerdict } from "../../../history/check-lines.ts";
+import { historyPath } from "../../../history/log-files.ts";
+import { countRows, hasSession, listSessions } from "../../../history/sessions.ts";
+import { exportSession, exportTarget } from "../../../history/transfer.ts";
+import { describeUndo, undoLastTurn } from "../../../history/undo.ts";
+import { verifyFile, verifyLog } from "../../../history/verify.ts";
+import { diskWorkspace } from "../../../tools/disk-workspace.ts";
+import { counted } from "../words.ts";
+import type { Action } from "./command.ts";
+
+const DAY_MS = 86_400_000;
+
+export const history: Action = ({ session: { id, config }, view, persists }) => {
+  view.say(`${counted(countRows(config.home), "row")} in ${historyPath(config.home)}`);
+  view.say(persists ? `This session is ${id}.` : "This session is not stored (--no-persist).", "quiet");
+};
+
+export const verify: Action = ({ session: { config }, view }, file) => {
+  const verdict = file ? verifyFile(pathOf(file, config)) : verifyLog(config.home);
+  view.say(describeVerdict(verdict), verdict.breaks.length > 0 ? "error" : "plain");
+};
+
+export const save: Action = async ({ session: { id, config }, view, persists }, argument) => {
+  if (!persists) throw new UsageError("This session is not stored (--no-persist), so it cannot be exported.");
+  if (!hasSession(config.home, id)) throw new UsageError("There is nothing to save yet.");
+  const { file, format } = exportTarget(config.cwd, id, pathOf(argument, config));
+  if (existsSync(file) && !(await view.confirm(`${file} exists. Replace it?`))) return;
+  const text = await exportSession(config.home, id, format);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text);
+  view.say(`Saved ${file}`);
+};
+
+export const undo: Action = async ({ session: { config }, view, persists }) => {
+  // The newest turn on record would be another session's.
+  if (!persists) throw new UsageError("This session keeps nothing to undo with (--no-persist).");
+  const undone = await undoLastTurn(diskWorkspace(config.cwd), config, async (path) => {
+    const answer = await view.confirm(`${oneLine(path, 300)} has changed since that turn. Discard that too?`);
+    if (answer === undefined) throw new UsageError("Nothing was undone.");
+    return answer;
+  });
+  view.say(describeUndo(undone));
+};
+
+export const resume: Action = async (host, argument) => {
+  const { id: current, config } = host.session;
+  const others = listSessions(argument ? { home: config.home } : config).filter(({ id }) => id !== current);
+  if (argument) {
+    const [match, another] = others.filter(({ id }) => id.startsWith(argument.toLowerCase()));
+    if (!match || another)
+      throw new UsageError(`${oneLine(argument)} does not name one other session. /resume alone lists them.`);
+    return host.switchTo(match.id);
+  }
+  if (others.length === 0) return host.view.say("No other session has run in this folder.");
+  const choices = others.map(({ id, firstPrompt, turns, updated }) => ({
+    value: id,
+    label: oneLine(firstPrompt),
+    description: `${counted(turns, "turn")}, ${ago(Date.now() - Date.parse(updated))}`,
+  }));
+  const picked = await host.view.pick("Resume a session", choices);
+  if (picked) await host.switchTo(picked);
+};
+
+function ago(ms: number): string {
+  const rough = ms < DAY_MS ? formatDuration(Math.max(0, ms)).split(" ")[0] : `${Math.floor(ms / DAY_MS)}d`;
+  return `${rough} ago`;
+}
+
+/** No shell has read it, so its quotes and `~` are still there. */
+function pathOf(typed: string, { cwd, userHome }: Config): string {
+  return resolve(cwd, expandHome(typed.replace(/^@/, "").replace(/^(["'])(.*)\1$/, "$2"), userHome));
+}

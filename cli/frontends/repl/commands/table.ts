@@ -1,0 +1,104 @@
+import { oneLine } from "../../../../shared/terminal-text.ts";
+import { nearestWord } from "../../../nearest-word.ts";
+import type { Session } from "../../../session/session.ts";
+import type { Action, Command } from "./command.ts";
+
+type Commands = Record<string, Command>;
+
+const always = () => true;
+
+/** An action that is loaded when it is first used. */
+function from<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Action>>, name: Name): Action {
+  return async (...given) => (await load())[name](...given);
+}
+const route = () => import("./route.ts");
+const record = () => import("./record.ts");
+const conversation = () => import("./conversation.ts");
+
+const BUILT_IN: Commands = {
+  help: { description: "list the commands and keys", isInstant: always, run: showHelp },
+  model: { takes: "[name]", description: "change the model, provider or preset", run: from(route, "model") },
+  key: { description: "save a Groq, Anthropic or OpenAI key, and use it", run: from(route, "key") },
+  mode: {
+    takes: "[mode]",
+    description: "change what needs your approval",
+    isInstant: (argument) => argument !== "",
+    run: from(conversation, "mode"),
+  },
+  agent: {
+    takes: "<name> <task>",
+    description: "give a task to a sub-agent",
+    run: from(conversation, "agent"),
+  },
+  compact: { description: "summarise the conversation so far", run: from(conversation, "compact") },
+  undo: { description: "restore the files that the last turn changed", run: from(record, "undo") },
+  new: { description: "start a new session", run: (host) => host.switchTo() },
+  clear: {
+    description: "clear the screen and start a new session",
+    run(host) {
+      host.view.clear();
+      return host.switchTo();
+    },
+  },
+  resume: { takes: "[id]", description: "continue an earlier session", run: from(record, "resume") },
+  export: {
+    takes: "[file]",
+    description: "write the session to a file; name a .md for Markdown",
+    run: from(record, "save"),
+  },
+  save: { takes: "[file]", description: "the same as /export", run: from(record, "save") },
+  history: { description: "show where the log is, and its size", run: from(record, "history") },
+  verify: {
+    takes: "[file]",
+    description: "check the log's hash chain, or a file's",
+    run: from(record, "verify"),
+  },
+  cost: {
+    description: "show the session's tokens and cost",
+    isInstant: always,
+    run: from(conversation, "cost"),
+  },
+  quota: { description: "show the free turns that are left", isInstant: always, run: from(route, "quota") },
+  reasoning: {
+    description: "show or hide the model's reasoning",
+    isInstant: always,
+    run: ({ view }) => view.toggleReasoning(),
+  },
+  exit: { description: "leave", isInstant: always, run: (host) => host.leave() },
+};
+
+/** What other agents call them. */
+const SYNONYMS: Record<string, string> = {
+  quit: "exit",
+  q: "exit",
+  login: "key",
+  usage: "cost",
+  "?": "help",
+};
+
+/** The built-in commands, then the project's own, which cannot take their names. */
+export function commandsOf({ extensions }: Session): Commands {
+  const own = extensions.commands
+    .filter(({ name }) => !Object.hasOwn(BUILT_IN, name.toLowerCase()))
+    .map(({ name, description }): [string, Command] => [
+      name,
+      { description, run: (host, argument, signal) => host.turn(`/${name} ${argument}`.trim(), signal) },
+    ]);
+  return { ...BUILT_IN, ...Object.fromEntries(own) };
+}
+
+export function describeUnknown(name: string, commands: Commands): string {
+  const synonym = Object.hasOwn(SYNONYMS, name) ? SYNONYMS[name] : undefined;
+  const meant = synonym ?? nearestWord(name, Object.keys(commands));
+  return `There is no /${oneLine(name, 40)}. ${meant ? `Did you mean /${meant}?` : "/help lists the commands."}`;
+}
+
+function showHelp(...[{ view, session }]: Parameters<Action>): void {
+  const commands = Object.entries(commandsOf(session));
+  view.list(commands.map(([name, { takes = "", description }]) => [`/${name} ${takes}`.trim(), description]));
+  view.list([
+    ["@name", "attach a file, use a skill or address a sub-agent"],
+    ["!command", "run one line in your shell"],
+    ...view.keys,
+  ]);
+}

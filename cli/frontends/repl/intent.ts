@@ -1,0 +1,25 @@
+import { existsSync } from "node:fs";
+import type { Submission } from "./view.ts";
+
+export type Intent =
+  | { kind: "message" }
+  | { kind: "shell"; command: string }
+  | { kind: "command"; name: string; argument: string }
+  | { kind: "unknown"; name: string };
+
+/** A name has no second slash and no dot, so `/src/app.ts` and `/notes.md` are paths. */
+const COMMAND = /^\/([\p{L}\p{N}_:?-]*)$/u;
+
+/** What a line asks for. It is read from what was typed, so that a folded paste is never run. */
+export function intentOf({ typed, text }: Submission, names: readonly string[], exists = existsSync): Intent {
+  if (typed.startsWith("!")) return { kind: "shell", command: text.slice(1).trim() };
+  const [word = ""] = typed.split(/\s/, 1);
+  const name = names.find((known) => `/${known}`.toLowerCase() === word.toLowerCase());
+  if (name) return { kind: "command", name, argument: text.slice(word.length).trim() };
+  const unknown = COMMAND.exec(word)?.[1];
+  const isPath = unknown === undefined || (unknown !== "" && exists(word));
+  return isPath ? { kind: "message" } : { kind: "unknown", name: unknown };
+}
+
+/** A `/key` line up to where its key starts. */
+export const KEY_COMMAND = /^\s*\/key\s+/i;

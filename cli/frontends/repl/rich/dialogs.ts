@@ -1,0 +1,132 @@
+import { Input } from "@earendil-works/pi-tui/dist/components/input.js";
+import { SelectList } from "@earendil-works/pi-tui/dist/components/select-list.js";
+import { matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
+import { oneLine } from "../../../../shared/terminal-text.ts";
+import type { Choice } from "../view.ts";
+import { masked, PROMPT } from "./composer.ts";
+import type { KeyboardListener } from "./keyboard.ts";
+import { bold, cyan, dim, fit, LIST_THEME, MARGIN, printable, wrapped } from "./paint.ts";
+
+/** A question that takes the editor's place until it is answered. Esc is handled for it. */
+export interface Dialog extends KeyboardListener {
+  readonly hint: string;
+  render(width: number): string[];
+}
+
+export type Asking<Answer> = (answer: (value: Answer) => void) => Dialog;
+
+const VISIBLE_CHOICES = 8;
+const LONGEST_ANSWER = 10_000;
+
+function lineEditor(): Input {
+  const input = new Input({ prompt: "" });
+  input.focused = true;
+  return input;
+}
+
+function pasteInto(input: Input, text: string): void {
+  const line = printable(
+    text
+      .slice(0, LONGEST_ANSWER)
+      .trim()
+      .replace(/[\r\n]+/g, " "),
+  );
+  input.handleInput(`\x1b[200~${line}\x1b[201~`);
+}
+
+export function askText(question: string, { secret = false } = {}): Asking<string> {
+  return (answer) => {
+    const input = lineEditor();
+    input.onSubmit = (text) => answer(text.trim());
+    return {
+      hint: "Enter to confirm · Esc to cancel",
+      onKey: (key) => input.handleInput(key),
+      onPaste: (text) => pasteInto(input, text),
+      render: (width) => [
+        ...wrapped(question, width, bold),
+        PROMPT + (secret ? masked(input.getValue()) : input.render(width - MARGIN.length)[0]),
+      ],
+    };
+  };
+}
+
+export interface Option<Value> {
+  /** The letter that chooses it. */
+  key: "y" | "a" | "n" | "r";
+  label: string;
+  value: Value;
+}
+
+/** A few answers, each with a letter. A paste chooses none. */
+export function askOption<Value>(lead: (width: number) => string[], options: Option<Value>[]): Asking<Value> {
+  return (answer) => {
+    let selected = 0;
+    return {
+      hint: "A letter, or ↑↓ and Enter · Esc to stop",
+      onPaste() {},
+      onKey(key) {
+        if (matchesKey(key, "down")) selected = (selected + 1) % options.length;
+        if (matchesKey(key, "up")) selected = (selected + options.length - 1) % options.length;
+        const chosen = matchesKey(key, "enter")
+          ? options[selected]
+          : options.find((option) => matchesKey(key, option.key) || matchesKey(key, `shift+${option.key}`));
+        if (chosen) answer(chosen.value);
+      },
+      render: (width) => [
+        ...lead(width),
+        ...options.flatMap(({ key, label }, index) =>
+          index === selected
+            ? wrapped(label, width, cyan, cyan(`❯ ${bold(key)}  `))
+            : wrapped(label, width, undefined, `${MARGIN}${bold(key)}  `),
+        ),
+      ],
+    };
+  };
+}
+
+/** A list that narrows to the choices that hold every word typed. */
+export function askChoice(title: string, choices: Choice[], current?: string): Asking<string> {
+  const items = choices.map(({ value, label, description }) => ({
+    value,
+    label: oneLine(label, 300),
+    description: description && oneLine(description),
+    searched: label.toLowerCase(),
+  }));
+  return (answer) => {
+    const input = lineEditor();
+    const listOfMatches = () => {
+      const words = input.getValue().toLowerCase().split(" ");
+      const matches = items.filter(({ searched }) => words.every((word) => searched.includes(word)));
+      const theme = { ...LIST_THEME, noMatch: () => dim(`${MARGIN}Nothing matches.`) };
+      const list = new SelectList(matches, VISIBLE_CHOICES, theme, {
+        minPrimaryColumnWidth: 10,
+        maxPrimaryColumnWidth: 52,
+      });
+      list.onSelect = ({ value }) => answer(value);
+      return list;
+    };
+    let list = listOfMatches();
+    list.setSelectedIndex(items.findIndex(({ value }) => value === current));
+    return {
+      hint: "Type to search · ↑↓ and Enter · Esc to cancel",
+      onPaste(text) {
+        pasteInto(input, text);
+        list = listOfMatches();
+      },
+      onKey(key) {
+        if (matchesKey(key, "ctrl+r")) return list.handleInput("\x1b[B");
+        const steers = (["up", "down", "pageUp", "pageDown", "enter"] as const).some((name) =>
+          matchesKey(key, name),
+        );
+        if (steers) return list.handleInput(key);
+        input.handleInput(key);
+        list = listOfMatches();
+      },
+      render: (width) => [
+        fit(MARGIN + bold(oneLine(title)), width),
+        PROMPT + input.render(width - MARGIN.length)[0],
+        ...list.render(width),
+      ],
+    };
+  };
+}

@@ -1,0 +1,200 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isKeyRelease, matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
+import { ProcessTerminal } from "@earendil-works/pi-tui/dist/terminal.js";
+import { setCapabilities } from "@earendil-works/pi-tui/dist/terminal-image.js";
+import type { AgentEvent } from "../../../../shared/agent/events.ts";
+import { messageOf } from "../../../../shared/errors.ts";
+import { oneLine } from "../../../../shared/terminal-text.ts";
+import type { Context } from "../../../commands/command.ts";
+import type { Approver } from "../../../safety/approval.ts";
+import type { Choice, Controls, Tone, View } from "../view.ts";
+import { Composer } from "./composer.ts";
+import { askChoice, askText } from "./dialogs.ts";
+import { Keyboard } from "./keyboard.ts";
+import { headerLines, KEYS, listLines } from "./layout.ts";
+import { dim, fit, MARGIN, wrapped, yellow } from "./paint.ts";
+import { Questions } from "./questions.ts";
+import { Screen } from "./screen.ts";
+import { Progress, SPIN_MS, statusLine } from "./status.ts";
+import { Transcript } from "./transcript.ts";
+
+/** An approval waits for this long a pause in typing, so that a stray letter cannot answer it. */
+const TYPING_PAUSE_MS = 1_000;
+
+/** The REPL on a terminal that can move its cursor: the transcript scrolls away above an editor and a status line. */
+export class RichView implements View {
+  readonly keys = KEYS;
+  readonly #screen: Screen;
+  readonly #transcript: Transcript;
+  readonly #questions: Questions;
+  #controls!: Controls;
+  #composer!: Composer;
+  #progress?: Progress;
+  #spin?: NodeJS.Timeout;
+  #lastTyped = 0;
+  #aboutToLeave = false;
+  #isClosed = false;
+
+  constructor(private readonly context: Context) {
+    // A link shows where it leads, and the terminal need not be probed.
+    setCapabilities({ images: null, trueColor: false, hyperlinks: false });
+    const screen = new Screen(new ProcessTerminal(), !context.env.NO_COLOR);
+    this.#screen = screen;
+    this.#transcript = new Transcript({ width: () => this.#width, print: (lines) => screen.print(lines) });
+    this.#questions = new Questions(screen, (lines) => this.#transcript.add(lines));
+  }
+
+  get #width(): number {
+    return this.#screen.terminal.columns;
+  }
+
+  start(controls: Controls): void {
+    const screen = this.#screen;
+    this.#controls = controls;
+    this.#composer = new Composer(screen, controls);
+    const keyboard = new Keyboard({
+      onKey: (key) => this.#take(() => this.#onKey(key)),
+      onPaste: (text) => this.#take(() => (this.#questions.dialog ?? this.#composer).onPaste(text)),
+    });
+    screen.addChild({ render: (width) => this.#render(width), invalidate() {} });
+    screen.addInputListener((input) => {
+      if (!isKeyRelease(input)) keyboard.push(input);
+      return { consume: true };
+    });
+    for (const gone of ["end", "error"]) this.context.stdin.on(gone, () => controls.leave());
+    // While the terminal is lent, these are meant for the program that has it.
+    process.on("SIGINT", () => screen.isOpen && this.#take(() => this.#onCtrlC()));
+    process.on("SIGQUIT", () => screen.isOpen && controls.leave(131));
+    screen.setSuspendSignalHandler(() => this.#suspend());
+    screen.start();
+  }
+
+  showSession(): void {
+    const { session } = this.#controls;
+    this.#transcript.add(headerLines(session, this.#width));
+    this.#transcript.replay(session.past);
+    this.#screen.renderNow();
+  }
+
+  onEvent(event: AgentEvent): void {
+    this.#transcript.onEvent(event);
+    this.#progress?.onEvent(event);
+    if (event.type === "turn_end" && event.tokens.input > 0 && this.#progress)
+      this.#transcript.add(wrapped(this.#progress.summary(event), this.#width, dim));
+    this.refresh();
+  }
+
+  echo = (typed: string) => this.#transcript.echo(typed);
+  say = (text: string, tone?: Tone) => this.#transcript.say(text, tone);
+  list = (rows: readonly (readonly [string, string])[]) => this.#transcript.add(listLines(rows, this.#width));
+  toggleReasoning = () => this.#transcript.toggleReasoning();
+  refresh = () => this.#screen.requestRender();
+  clear = () => this.#screen.wipe();
+  askSecret = (question: string) => this.#questions.ask(askText(question, { secret: true }));
+  confirm = (question: string) => this.#questions.confirm(question);
+  pick = (title: string, choices: Choice[], current?: string) =>
+    this.#questions.ask(askChoice(title, choices, current));
+
+  approve: Approver = async (request, signal) => {
+    while (this.#composer.text && Date.now() - this.#lastTyped < TYPING_PAUSE_MS)
+      await sleep(SPIN_MS, null, { signal });
+    const answer = await this.#questions.approve(request, signal);
+    if (!answer) this.#controls.interrupt();
+    signal.throwIfAborted();
+    return answer ?? { answer: "no" };
+  };
+
+  setBusy(busy: boolean): void {
+    clearInterval(this.#spin);
+    this.#progress = busy ? new Progress() : undefined;
+    if (busy) this.#spin = setInterval(() => this.#questions.dialog ?? this.refresh(), SPIN_MS).unref();
+    this.refresh();
+  }
+
+  async lend<Result>(use: () => Promise<Result>): Promise<Result> {
+    this.#screen.stop();
+    try {
+      return await use();
+    } finally {
+      if (!this.#isClosed) this.#screen.start();
+    }
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#questions.end();
+    if (this.#screen.isOpen) this.#screen.stop();
+    else this.#screen.flush();
+  }
+
+  #suspend(): void {
+    this.#screen.stop();
+    // The whole job stops here, as on any other program's Ctrl-Z, and goes on from here.
+    process.kill(0, "SIGTSTP");
+    this.#screen.start();
+  }
+
+  #take(input: () => void): void {
+    this.#lastTyped = Date.now();
+    try {
+      input();
+    } catch (error) {
+      this.say(messageOf(error), "error");
+    }
+    this.#screen.renderSoon();
+  }
+
+  #onKey(key: string): void {
+    this.#aboutToLeave &&= matchesKey(key, "ctrl+c");
+    const [controls, composer, dialog] = [this.#controls, this.#composer, this.#questions.dialog];
+    if (matchesKey(key, "ctrl+c")) this.#onCtrlC();
+    else if (matchesKey(key, "ctrl+z") && process.platform !== "win32") this.#suspend();
+    else if (matchesKey(key, "ctrl+l")) this.clear();
+    else if (dialog && matchesKey(key, "escape")) this.#questions.dismiss();
+    else if (dialog) dialog.onKey(key);
+    else if (matchesKey(key, "escape") && !composer.isSuggesting) controls.interrupt();
+    else if (matchesKey(key, "ctrl+d") && !composer.text) controls.leave();
+    else if (matchesKey(key, "shift+tab")) controls.openShell();
+    else if (matchesKey(key, "ctrl+o")) composer.unfoldPastes();
+    else if (matchesKey(key, "ctrl+t")) this.toggleReasoning();
+    else if (matchesKey(key, "ctrl+r")) void this.#searchHistory();
+    else composer.onKey(key);
+  }
+
+  #onCtrlC(): void {
+    if (this.#aboutToLeave) this.#controls.leave();
+    const isOccupied = this.#progress || this.#questions.dialog;
+    this.#questions.dismiss();
+    this.#controls.interrupt();
+    if (!isOccupied) this.#composer.text = "";
+    this.#aboutToLeave = true;
+  }
+
+  async #searchHistory(): Promise<void> {
+    const choices = this.#controls.history.entries.reverse().map((value) => ({ value, label: value }));
+    const found = await this.pick("Search what you typed before", choices);
+    if (found !== undefined) this.#composer.text = found;
+  }
+
+  #render(width: number): string[] {
+    const { dialog } = this.#questions;
+    const rule = dim("─".repeat(width - 1));
+    const live = this.#transcript.live(width);
+    if (dialog) return [...live, "", ...dialog.render(width), rule, fit(MARGIN + dim(dialog.hint), width)];
+
+    const busy = this.#progress ? ["", ...this.#progress.render(width)] : [];
+    const waiting = this.#controls.waiting.map((text) =>
+      fit(dim(`${MARGIN}next: ${oneLine(text, width)}`), width),
+    );
+    const placeholder = this.#progress ? "Type to steer" : "Ask, or describe a change";
+    const { text, suggestions } = this.#composer.render(width, placeholder);
+    const footer = suggestions.length > 0 ? suggestions : [this.#footer(width)];
+    return [...live, ...busy, ...waiting, ...text, rule, ...footer];
+  }
+
+  #footer(width: number): string {
+    if (this.#aboutToLeave) return fit(MARGIN + yellow("Press Ctrl-C again to leave"), width);
+    if (this.#composer.hasFoldedPaste) return fit(MARGIN + dim("Ctrl-O unfolds the paste"), width);
+    return statusLine(this.#controls, width);
+  }
+}

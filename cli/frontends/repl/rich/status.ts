@@ -1,0 +1,71 @@
+import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
+import type { AgentEvent, TurnEndEvent } from "../../../../shared/agent/events.ts";
+import { formatDuration } from "../../../../shared/agent/requests/clock.ts";
+import { oneLine } from "../../../../shared/terminal-text.ts";
+import type { PermissionMode } from "../../../config/config.ts";
+import type { Controls } from "../view.ts";
+import { counted, dollars } from "../words.ts";
+import { blue, cyan, dim, fit, green, MARGIN, type Paint, plain, red, wrapped, yellow } from "./paint.ts";
+
+export const SPIN_MS = 100;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const BAR_CELLS = 20;
+const FEW_TURNS = 5;
+const MODE_PAINT: Record<PermissionMode, Paint> = { manual: plain, edits: green, auto: red, plan: blue };
+
+/** The mode and what has been used, then the model if there is room. */
+export function statusLine({ session, tally }: Pick<Controls, "session" | "tally">, width: number): string {
+  const { contextShare = tally.turns ? undefined : 0, costUsd, turnsLeft } = tally;
+  const isNarrow = width < 60;
+  const parts = [
+    MODE_PAINT[session.mode](session.mode),
+    contextShare !== undefined && dim(`${Math.round(contextShare * 100)}%${isNarrow ? "" : " context"}`),
+    dim(dollars(costUsd)),
+    turnsLeft !== undefined &&
+      (turnsLeft <= FEW_TURNS ? yellow : dim)(
+        `${isNarrow ? turnsLeft : counted(turnsLeft, "free turn")} left`,
+      ),
+  ];
+  const left = MARGIN + parts.filter(Boolean).join(dim(" · "));
+  const model = oneLine(session.route.model);
+  const gap = width - 1 - visibleWidth(left) - visibleWidth(model);
+  return gap >= 2 ? left + " ".repeat(gap) + dim(model) : fit(left, width);
+}
+
+/** What the running job is doing, and for how long. */
+export class Progress {
+  readonly #started = Date.now();
+  #latest?: AgentEvent;
+  #since = 0;
+
+  onEvent(event: AgentEvent): void {
+    if (event.type === "notice") return;
+    this.#latest = event;
+    this.#since = Date.now();
+  }
+
+  render(width: number, now = Date.now()): string[] {
+    const event = this.#latest;
+    const spinner = `${cyan(SPINNER[Math.floor(now / SPIN_MS) % SPINNER.length] ?? "")} `;
+    const line = (text: string) => fit(`${spinner}${text}${dim(" · Esc to stop")}`, width);
+    if (event?.type === "wait" && this.#since + event.ms > now) {
+      const left = formatDuration(this.#since + event.ms - now);
+      return [...wrapped(event.reason, width, yellow), line(`Going on in ${left}`)];
+    }
+    if (event?.type === "progress" && event.done < event.total) {
+      const share = event.done / event.total;
+      const filled = Math.floor(share * BAR_CELLS);
+      const bar = cyan("━".repeat(filled)) + dim("─".repeat(BAR_CELLS - filled));
+      return [...wrapped(event.label, width), line(`${bar} ${Math.floor(share * 100)}%`)];
+    }
+    const doing = event?.type === "reasoning_delta" ? "Thinking" : "Working";
+    return [line(`${doing} ${dim(formatDuration(now - this.#started))}`)];
+  }
+
+  /** The line that closes a turn. */
+  summary({ substrate, tokens, model, fell_back_to }: TurnEndEvent): string {
+    const standIn = fell_back_to.length > 0 ? [model] : [];
+    const used = counted(tokens.input + tokens.output, "token");
+    return [substrate, ...standIn, formatDuration(Date.now() - this.#started), used].join(" · ");
+  }
+}

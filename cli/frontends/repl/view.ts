@@ -1,0 +1,61 @@
+import type { AgentEvent } from "../../../shared/agent/events.ts";
+import type { Approver } from "../../safety/approval.ts";
+import type { Session } from "../../session/session.ts";
+import type { InputHistory } from "./input-history.ts";
+import type { Tally } from "./tally.ts";
+
+export type Tone = "plain" | "quiet" | "warning" | "error";
+
+export interface Submission {
+  /** As it stood in the editor, with each paste still folded. */
+  typed: string;
+  text: string;
+}
+
+export interface Choice {
+  value: string;
+  label: string;
+  description?: string;
+}
+
+/** The REPL, as a view reads and works it. */
+export interface Controls {
+  readonly session: Session;
+  readonly tally: Tally;
+  readonly history: InputHistory;
+  /** What was typed during a turn, and has not been taken up yet. */
+  readonly waiting: readonly string[];
+  submit(submission: Submission): void;
+  /** Stops what is running, if anything is. */
+  interrupt(): void;
+  openShell(): void;
+  leave(exitCode?: number): void;
+}
+
+/** One way to show the REPL. Every text that it is given is untrusted. A question resolves to undefined when dismissed. */
+export interface View {
+  /** Takes over the terminal. */
+  start(controls: Controls): void;
+  /** Introduces the session that has just been opened, and shows how far it had got. */
+  showSession(): void;
+  onEvent(event: AgentEvent): void;
+  echo(typed: string): void;
+  say(text: string, tone?: Tone): void;
+  /** Two columns: names, and what they are for. */
+  list(rows: readonly (readonly [string, string])[]): void;
+  /** The keys that it understands, for the help. */
+  readonly keys: readonly (readonly [string, string])[];
+  setBusy(busy: boolean): void;
+  /** Draws again what shows the tally. */
+  refresh(): void;
+  toggleReasoning(): void;
+  clear(): void;
+  approve: Approver;
+  askSecret(question: string): Promise<string | undefined>;
+  confirm(question: string): Promise<boolean | undefined>;
+  pick(title: string, choices: Choice[], current?: string): Promise<string | undefined>;
+  /** Hands the terminal to another program for a while. */
+  lend<Result>(use: () => Promise<Result>): Promise<Result>;
+  /** Gives the terminal back as it was found. */
+  close(): void;
+}
