@@ -5,9 +5,11 @@ import type { Connection, ReplyStream } from "../platform.ts";
 function replyStream(outgoing: ServerResponse, headers: Record<string, string>): ReplyStream {
   outgoing.writeHead(200, headers);
   // What arrived with the upstream's headers, which may be the whole reply, leaves in one packet with ours.
-  outgoing.cork();
+  // The socket is corked, not the response: Node 22 ends a corked response ahead of its own chunks.
+  const { socket } = outgoing;
+  socket?.cork();
   outgoing.flushHeaders();
-  const flush = setImmediate(() => outgoing.uncork());
+  setImmediate(() => socket?.uncork());
   return {
     response: RESPONSE_ALREADY_SENT,
     write(text) {
@@ -20,10 +22,7 @@ function replyStream(outgoing: ServerResponse, headers: Record<string, string>):
         outgoing.on("drain", done).on("close", done);
       });
     },
-    end() {
-      clearImmediate(flush);
-      outgoing.end();
-    },
+    end: () => outgoing.end(),
     drop: () => outgoing.destroy(),
   };
 }
