@@ -49,7 +49,13 @@ export function App({ playground }: { playground: Playground }) {
               `${link.state.quota.remaining} of ${link.state.quota.limit} turns left`}
             {link.state.kind === "connecting" && "Connecting…"}
           </span>
-          <button type="button" class="quiet" disabled={!hasBegun} onClick={() => downloadSession(work)}>
+          <button
+            type="button"
+            class="quiet"
+            title="Carry it on in a terminal with: polycode import <file>"
+            disabled={!hasBegun}
+            onClick={() => downloadSession(work)}
+          >
             Export session
           </button>
           <button

@@ -75,6 +75,15 @@ export function Preview(props: Props) {
   const { files, path, onOpen } = props;
   const [showing, setShowing] = useState<{ printOf?: Files; path?: string }>({});
   const print = showing.printOf === files && showing.path === path;
+  useLayoutEffect(() => {
+    if (!print) return;
+    // A browser names the PDF after the top page.
+    const { title } = document;
+    document.title = path.replace(/^.*\/|\.\w+$/g, "");
+    return () => {
+      document.title = title;
+    };
+  }, [print, path]);
   // A new key is a new frame, in which nothing of the last page still runs.
   const key = useMemo(() => crypto.randomUUID(), [files, path, showing]);
   return (
