@@ -96,10 +96,11 @@ export async function checkRoute(config: Config, signal = new AbortController().
 export async function offeredModels(config: Config, signal: AbortSignal): Promise<string[]> {
   const selection = await currentSelection(config);
   if (!selection || selection.provider === "local") return [];
-  const { wire, endpoint }: Server =
-    selection.provider === "hosted" && selection.address
-      ? { wire: "groq", endpoint: proxyClient(selection.address, config).endpoint }
-      : serverFor(selection, config);
+  const proxy =
+    selection.provider === "hosted" && selection.address && proxyClient(selection.address, config);
+  const { wire, endpoint }: Server = proxy
+    ? { wire: "groq", endpoint: { ...proxy.endpoint, baseUrl: `${proxy.endpoint.baseUrl}/openai/v1` } }
+    : serverFor(selection, config);
   return listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
 }
 

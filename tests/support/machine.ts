@@ -1,5 +1,13 @@
 import { spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -55,4 +63,15 @@ export function machine({ files = {}, homeFiles = {}, env: extraEnv = {} } = {})
     run: (args, options?) => start(args, options).done,
     read: (path) => readFileSync(join(cwd, path), "utf8"),
   };
+}
+
+/** The live processes of a `machine()`'s user, on Linux. */
+export function processesOf({ userHome }) {
+  return readdirSync("/proc").filter((pid) => {
+    try {
+      return readFileSync(`/proc/${Number(pid)}/environ`, "utf8").includes(`HOME=${userHome}\0`);
+    } catch {
+      return false;
+    }
+  });
 }

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { eventually } from "../../support/agent-script.ts";
-import { PROVIDERS, terminal, world } from "./world.ts";
+import { terminal } from "../../support/tmux.ts";
+import { PROVIDERS, world } from "./world.ts";
 
 const QUIT = { claude: "/exit", codex: "/quit", kimi: "/exit", pi: "/quit", polycode: "/exit" };
 

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { terminal, world } from "./world.ts";
+import { terminal } from "../../support/tmux.ts";
+import { world } from "./world.ts";
 
 const SHELLS = {
   bash: ["bash --norc", "source <(polycode completion bash)"],

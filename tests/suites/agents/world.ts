@@ -1,12 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { AGENTS_BIN } from "../../support/agent-clis.ts";
 import { agentSetups } from "../../support/agent-mock.ts";
-import { commandsOf, eventually, scriptedAgentMock } from "../../support/agent-script.ts";
-import { BIN, machine, tempDir, writeFiles } from "../../support/machine.ts";
+import { commandsOf, scriptedAgentMock } from "../../support/agent-script.ts";
+import { BIN, machine, processesOf, tempDir, writeFiles } from "../../support/machine.ts";
 
 export const OTHER_AGENTS = ["claude", "codex", "kimi", "pi"];
 export const PROVIDERS = [...OTHER_AGENTS, "polycode"];
@@ -52,31 +52,6 @@ export async function world({ otherwise = undefined, files = {} } = {}) {
     elsewhere,
     temporary,
     ...commandsOf(user),
-    /** The live processes of this user. */
-    processes: () => readdirSync("/proc").filter((pid) => isIn(pid, user.userHome)),
-  };
-}
-
-function isIn(pid, home) {
-  try {
-    return readFileSync(`/proc/${Number(pid)}/environ`, "utf8").includes(`HOME=${home}\0`);
-  } catch {
-    return false;
-  }
-}
-
-/** A terminal in a tmux server of its own. */
-export function terminal({ cwd, env }, command) {
-  const socket = join(tempDir(), "tmux");
-  const tmux = (...args) =>
-    execFileSync("tmux", ["-S", socket, "-f", "/dev/null", ...args], { cwd, env, encoding: "utf8" });
-  tmux("new-session", "-d", "-x", "140", "-y", "50", command);
-  onTestFinished(() => void tmux("kill-server"));
-  const screen = () => tmux("capture-pane", "-p", "-J", "-S", "-200");
-  return {
-    screen,
-    type: (text) => tmux("send-keys", "-l", "--", text),
-    press: (...keys) => tmux("send-keys", ...keys),
-    shows: (text) => eventually(() => expect(screen()).toMatch(text)),
+    processes: () => processesOf(user),
   };
 }
