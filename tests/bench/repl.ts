@@ -67,7 +67,7 @@ async function typing({ until }) {
   const times = [];
   for (let key = 0; key < KEYS; key++) {
     await sleep(5);
-    times.push(await (key % 2 ? until(/describe a change/, "\x7f") : until(/❯.* x/, "x")));
+    times.push(await (key % 2 ? until(/describe a change/, "\x7f") : until(/›.* x/, "x")));
   }
   const slow = times.toSorted((a, b) => a - b)[Math.floor(KEYS * 0.95)];
   return `${median(times).toFixed(1)} ms (95% within ${slow.toFixed(1)} ms)`;

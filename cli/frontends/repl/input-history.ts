@@ -14,7 +14,10 @@ export class InputHistory {
     private readonly path: string,
     private readonly persist: boolean,
   ) {
-    const lines = ifPossible(() => readText(path))?.split("\n") ?? [];
+    const lines =
+      ifPossible(() => readText(path))
+        ?.trimEnd()
+        .split("\n") ?? [];
     const newestFirst = new Set(lines.slice(-KEPT).flatMap(entryOn).reverse());
     this.#entries = new Set([...newestFirst].reverse());
     if (persist && lines.length > 2 * KEPT)

@@ -37,7 +37,7 @@ export class PlainView implements View {
   start(controls: Controls): void {
     this.#controls = controls;
     this.context.stdin.setEncoding("utf8").on("end", () => controls.leave());
-    process.on("SIGINT", () => this.#onInterrupt());
+    process.on("SIGINT", this.#onInterrupt);
   }
 
   showSession(): void {
@@ -112,6 +112,7 @@ export class PlainView implements View {
   close(): void {
     if (this.#state === "idle") this.context.stderr.write("\n");
     this.#state = "closed";
+    process.off("SIGINT", this.#onInterrupt);
     this.#stopReading();
   }
 
@@ -127,7 +128,7 @@ export class PlainView implements View {
     }, PASTE_GAP_MS);
   };
 
-  #onInterrupt(): void {
+  readonly #onInterrupt = () => {
     if (this.#state === "lent") return;
     if (this.#aboutToLeave) this.#controls.leave();
     else if (this.#state === "busy") this.#controls.interrupt();
@@ -136,7 +137,7 @@ export class PlainView implements View {
       this.#prompt();
     }
     this.#aboutToLeave = true;
-  }
+  };
 
   #prompt(): void {
     this.context.stderr.write("\n> ");

@@ -1,4 +1,4 @@
-import type { AgentEvent } from "../../../shared/agent/events.ts";
+import type { AgentEvent, Attachment } from "../../../shared/agent/events.ts";
 import { ModelError } from "../../../shared/agent/model.ts";
 import { withAdvice } from "../../../shared/agent/requests/retry.ts";
 import { messageOf } from "../../../shared/errors.ts";
@@ -29,7 +29,9 @@ export class Repl implements Controls, CommandHost {
   tally = new Tally();
   readonly #queue: Job[] = [];
   /** Handed to the running turn, which has not reached its next step. */
-  readonly #steering: string[] = [];
+  readonly #steering: { shown: string; text: string }[] = [];
+  /** What the model should know with the next prompt. */
+  readonly #notes: Attachment[] = [];
   #running?: AbortController;
   #idle = Promise.resolve();
   #left = (_exitCode: number) => {};
@@ -42,7 +44,7 @@ export class Repl implements Controls, CommandHost {
   ) {}
 
   get waiting(): string[] {
-    return [...this.#steering, ...this.#queue.flatMap(({ shown }) => shown ?? [])];
+    return [...this.#steering, ...this.#queue].flatMap(({ shown }) => shown ?? []);
   }
 
   get persists(): boolean {
@@ -97,16 +99,21 @@ export class Repl implements Controls, CommandHost {
       const job: Job = { shown, run: (signal) => command?.run(this, intent.argument, signal) };
       if (command?.isInstant?.(intent.argument)) this.#now(job);
       else this.#enqueue(job);
-    } else if (this.session.steer(text)) this.#steering.push(shown);
+    } else if (this.session.steer(text)) this.#steering.push({ shown, text: this.session.redact(text) });
     else this.#enqueue({ shown, run: (signal) => this.turn(text, signal) });
   }
 
   openShell(): void {
-    if (!this.#running) this.#enqueue({ run: () => this.#shell() });
+    if (this.#running) this.view.say("The shell opens between turns. Esc stops this one.", "quiet");
+    else this.#enqueue({ run: () => this.#shell() });
   }
 
   async turn(prompt: string, signal: AbortSignal): Promise<void> {
-    await this.session.run(prompt, { signal });
+    await this.session.run(prompt, { signal, attachments: [...this.#notes] });
+  }
+
+  note(note: Attachment): void {
+    this.#notes.push(note);
   }
 
   async switchTo(resume?: string): Promise<void> {
@@ -139,13 +146,19 @@ export class Repl implements Controls, CommandHost {
   }
 
   #introduce(): void {
+    this.#notes.length = 0;
     this.tally = new Tally(this.session.past);
     this.view.showSession();
     this.routeChanged();
   }
 
   #onEvent(event: AgentEvent): void {
-    if (event.type === "prompt" && event.steering) this.view.echo(this.#steering.shift() ?? event.text);
+    if (event.type === "prompt") this.#notes.length = 0;
+    if (event.type === "prompt" && event.steering) {
+      // Any before it were blocked, and have been reported.
+      const taken = this.#steering.splice(0, this.#steering.findIndex(({ text }) => text === event.text) + 1);
+      this.view.echo(taken.at(-1)?.shown ?? event.text);
+    }
     if (event.type === "turn_end") this.#steering.length = 0;
     this.tally.onEvent(event);
     this.view.onEvent(event);

@@ -36,7 +36,7 @@ test("the free tier shows its turns, and /key leaves it at once without showing 
 test("a key typed after /key is masked too, and replaces a wrong one from the environment", async () => {
   const user = await userInRepl(["It works."], { env: { GROQ_API_KEY: "gsk_wrong" } });
   user.type(`/key ${GROQ_KEY}`);
-  await user.shows("❯ /key ••••");
+  await user.shows("› /key ••••");
   user.press("Enter");
   await user.shows("GROQ_API_KEY will come first again");
   user.enter("hi");
@@ -88,11 +88,11 @@ test("the user's shell is a key or a ! away, and the draft waits", async () => {
   user.press("BTab");
   await user.shows(/exit to come back\.\s+sh> /);
   user.enter("echo inside$((1+1)); exit");
-  await user.shows(/inside2[\s\S]*❯ half a thought/);
+  await user.shows(/inside2[\s\S]*› half a thought/);
   user.press("C-z");
   await user.shows("Stopped");
   user.enter("fg");
-  await user.shows(/Stopped[\s\S]*❯ half a thought/);
+  await user.shows(/Stopped[\s\S]*› half a thought/);
 });
 
 test.each([

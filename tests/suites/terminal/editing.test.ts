@@ -7,7 +7,7 @@ const trace = Array.from({ length: 20 }, (_, line) => `\tat step${line} ($& ${li
 test.each([true, false])("a paste is folded, and sent whole as one message (marked: %s)", async (marked) => {
   const user = await userInRepl(["Seen."]);
   user.type("explain ");
-  await user.shows("❯ explain");
+  await user.shows("› explain");
   user.paste(`${trace}\n`, { marked });
   await user.shows("explain [Pasted #1 (20 lines)]");
   user.press("Enter");
@@ -28,7 +28,7 @@ test("a paste is deleted as one character, or unfolded to be edited, and is neve
   await user.shows("Seen.");
   user.paste("alpha\nbeta");
   user.press("C-o");
-  await user.shows(/❯ alpha\s+beta/);
+  await user.shows(/› alpha\s+beta/);
 });
 
 test("the real cursor stays at the caret among wide characters", async () => {
@@ -36,12 +36,12 @@ test("the real cursor stays at the caret among wide characters", async () => {
   user.type("你好世界abcdef");
   user.press("C-a", "Right", "Right");
   user.type("，");
-  await user.shows("❯ 你好，世界abcdef");
+  await user.shows("› 你好，世界abcdef");
   await eventually(() => expect([user.ask("cursor_x"), user.ask("cursor_flag")]).toEqual(["8", "1"]));
   user.press("C-k", "C-u");
   user.type("한글👍🏽");
   user.press("BSpace");
-  await user.shows(/❯ 한글\s*\n/);
+  await user.shows(/› 한글\s*\n/);
   await eventually(() => expect(user.ask("cursor_x")).toBe("6"));
 });
 
@@ -63,11 +63,11 @@ test("what was typed can be recalled and searched in the next run", async () => 
   user.launch();
   await user.shows(READY);
   user.press("Up");
-  await user.shows("❯ what is a functor?");
+  await user.shows("› what is a functor?");
   user.press("C-r");
   await user.shows("Search what you typed");
   user.enter("monad");
-  await user.shows(/❯ what is a monad\s+in short\?/);
+  await user.shows(/› what is a monad\s+in short\?/);
 });
 
 test("commands, files, skills and sub-agents are completed, and reach the model", async () => {

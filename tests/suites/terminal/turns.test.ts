@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { held } from "../../support/agent-script.ts";
 import { groqErrors } from "../../support/fake-groq.ts";
 import { never, READY, times, userInRepl } from "./user.ts";
 
@@ -31,6 +32,10 @@ test("approvals are once, no with a reason, or always, and /undo takes the turn 
   user.enter("/undo");
   await user.shows("restored a.txt");
   expect(user.read("a.txt")).toBe("one\ntwo\n");
+  user.groq.steps.push("Noted.");
+  user.enter("try another way");
+  await user.shows("Noted.");
+  expect(user.sent().at(-1)).toContain("The user undid the last changes to a.txt.");
 });
 
 test.each(["Escape", "C-c"])("%s stops a running command, and the session goes on", async (key) => {
@@ -47,6 +52,20 @@ test.each(["Escape", "C-c"])("%s stops a running command, and the session goes o
   await user.shows("Press Ctrl-C again to leave");
   user.press("C-c");
   await user.ended(0);
+});
+
+test("an approval too tall for the screen is printed whole, and the draft is kept", async () => {
+  const content = Array.from({ length: 80 }, (_, line) => `row${line}`).join("\n");
+  const reply = held({ calls: [["write_file", { path: "big.txt", content }]] });
+  const user = await userInRepl([() => reply, "Declined."]);
+  user.enter("write big.txt");
+  await user.shows("Type to steer");
+  user.type("why");
+  await user.shows("› why");
+  reply.release();
+  await user.shows(/row0\s[\s\S]*row79\s+Allow the write_file above\?/);
+  user.press("n");
+  await user.shows(/Declined\.[\s\S]*› why/);
 });
 
 test("Esc at an approval stops the turn and runs nothing", async () => {
@@ -70,7 +89,7 @@ test("a session killed during a command resumes, with what it had shown", async 
   user.tmux("respawn-pane", "-k");
   user.tmux("clear-history");
   user.launch("--resume");
-  await user.shows(/❯ run the slow thing[\s\S]*Ask, or/);
+  await user.shows(/› run the slow thing[\s\S]*Ask, or/);
   user.enter("go on");
   await user.shows("Back.");
 });
@@ -86,7 +105,7 @@ test("text typed during a turn steers its next step, and a command waits for its
   user.enter("/history");
   await user.shows("next: /history");
   writeFileSync(join(user.cwd, "go"), "");
-  await user.shows(/❯ use tabs[\s\S]*Steered\.[\s\S]*\d+ rows in/);
+  await user.shows(/› use tabs[\s\S]*Steered\.[\s\S]*\d+ rows in/);
   expect(user.sent().at(-1)).toContain("use tabs");
 });
 
@@ -115,7 +134,7 @@ test("escape sequences from a model or a command are shown, not obeyed", async (
   );
   user.enter("run it");
   await user.shows("end.");
-  expect(user.screen()).toMatch(/❯ run it[\s\S]*␛\]2;owned␇/);
+  expect(user.screen()).toMatch(/› run it[\s\S]*␛\]2;owned␇/);
   expect(user.ask("pane_title")).not.toBe("owned");
 });
 

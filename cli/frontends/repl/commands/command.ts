@@ -1,3 +1,4 @@
+import type { Attachment } from "../../../../shared/agent/events.ts";
 import type { Context } from "../../../commands/command.ts";
 import type { Session } from "../../../session/session.ts";
 import type { Tally } from "../tally.ts";
@@ -12,6 +13,8 @@ export interface CommandHost {
   /** False under `--no-persist`. */
   readonly persists: boolean;
   turn(prompt: string, signal: AbortSignal): Promise<void>;
+  /** Tells the model something along with the next prompt. */
+  note(note: Attachment): void;
   /** Opens a stored session, or else a new one, on the same route and in the same mode. */
   switchTo(id?: string): Promise<void>;
   routeChanged(): void;

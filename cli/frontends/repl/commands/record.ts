@@ -38,7 +38,9 @@ export const save: Action = async ({ session: { id, config }, view, persists }, 
   view.say(`Saved ${file}`);
 };
 
-export const undo: Action = async ({ session: { config }, view, persists }) => {
+export const undo: Action = async (host) => {
+  const { view, persists } = host;
+  const { config } = host.session;
   // The newest turn on record would be another session's.
   if (!persists) throw new UsageError("This session keeps nothing to undo with (--no-persist).");
   const undone = await undoLastTurn(diskWorkspace(config.cwd), config, async (path) => {
@@ -47,6 +49,9 @@ export const undo: Action = async ({ session: { config }, view, persists }) => {
     return answer;
   });
   view.say(describeUndo(undone));
+  const paths = undone.filter(({ outcome }) => outcome !== "kept").map(({ path }) => path);
+  if (paths.length > 0)
+    host.note({ name: "undo", text: `The user undid the last changes to ${paths.join(", ")}.` });
 };
 
 export const resume: Action = async (host, argument) => {

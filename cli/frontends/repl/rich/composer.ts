@@ -5,10 +5,9 @@ import { CURSOR_MARKER } from "@earendil-works/pi-tui/dist/tui.js";
 import { KEY_COMMAND } from "../intent.ts";
 import type { Controls } from "../view.ts";
 import { Completion } from "./completion.ts";
-import { cyan, dim, LIST_THEME, MARGIN, printable } from "./paint.ts";
+import { dim, LIST_THEME, MARGIN, PROMPT, printable } from "./paint.ts";
 import { Pastes } from "./pastes.ts";
 
-export const PROMPT = `${cyan("❯")} `;
 const KEYS = { escape: "\x1b", up: "\x1b[A", down: "\x1b[B" };
 /** Where the editor's text ends and its suggestions begin. */
 const DIVIDER = "\0";

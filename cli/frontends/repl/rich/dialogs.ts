@@ -3,9 +3,9 @@ import { SelectList } from "@earendil-works/pi-tui/dist/components/select-list.j
 import { matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Choice } from "../view.ts";
-import { masked, PROMPT } from "./composer.ts";
+import { masked } from "./composer.ts";
 import type { KeyboardListener } from "./keyboard.ts";
-import { bold, cyan, dim, fit, LIST_THEME, MARGIN, printable, wrapped } from "./paint.ts";
+import { bold, cyan, dim, fit, LIST_THEME, MARGIN, PROMPT, printable, wrapped } from "./paint.ts";
 
 /** A question that takes the editor's place until it is answered. Esc is handled for it. */
 export interface Dialog extends KeyboardListener {
@@ -76,7 +76,7 @@ export function askOption<Value>(lead: (width: number) => string[], options: Opt
         ...lead(width),
         ...options.flatMap(({ key, label }, index) =>
           index === selected
-            ? wrapped(label, width, cyan, cyan(`❯ ${bold(key)}  `))
+            ? wrapped(label, width, cyan, cyan(`› ${bold(key)}  `))
             : wrapped(label, width, undefined, `${MARGIN}${bold(key)}  `),
         ),
       ],

@@ -32,6 +32,8 @@ export const LIST_THEME = {
 };
 
 export const MARGIN = "  ";
+/** Not a dingbat such as ❯: to measure one, pi-tui compiles its emoji pattern, which would slow the start. */
+export const PROMPT = `${bold(cyan("›"))} `;
 
 /** Untrusted text, ready to be measured and painted. */
 export function printable(text: string): string {

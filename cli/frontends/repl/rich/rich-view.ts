@@ -63,7 +63,7 @@ export class RichView implements View {
     });
     for (const gone of ["end", "error"]) this.context.stdin.on(gone, () => controls.leave());
     // While the terminal is lent, these are meant for the program that has it.
-    process.on("SIGINT", () => screen.isOpen && this.#take(() => this.#onCtrlC()));
+    process.on("SIGINT", this.#onSigint);
     process.on("SIGQUIT", () => screen.isOpen && controls.leave(131));
     screen.setSuspendSignalHandler(() => this.#suspend());
     screen.start();
@@ -96,7 +96,8 @@ export class RichView implements View {
     this.#questions.ask(askChoice(title, choices, current));
 
   approve: Approver = async (request, signal) => {
-    while (this.#composer.text && Date.now() - this.#lastTyped < TYPING_PAUSE_MS)
+    const isWriting = () => this.#composer.text || this.#questions.dialog;
+    while (isWriting() && Date.now() - this.#lastTyped < TYPING_PAUSE_MS)
       await sleep(SPIN_MS, null, { signal });
     const answer = await this.#questions.approve(request, signal);
     if (!answer) this.#controls.interrupt();
@@ -123,9 +124,12 @@ export class RichView implements View {
   close(): void {
     this.#isClosed = true;
     this.#questions.end();
+    process.off("SIGINT", this.#onSigint);
     if (this.#screen.isOpen) this.#screen.stop();
     else this.#screen.flush();
   }
+
+  readonly #onSigint = () => this.#screen.isOpen && this.#take(() => this.#onCtrlC());
 
   #suspend(): void {
     this.#screen.stop();
@@ -150,7 +154,7 @@ export class RichView implements View {
     if (matchesKey(key, "ctrl+c")) this.#onCtrlC();
     else if (matchesKey(key, "ctrl+z") && process.platform !== "win32") this.#suspend();
     else if (matchesKey(key, "ctrl+l")) this.clear();
-    else if (dialog && matchesKey(key, "escape")) this.#questions.dismiss();
+    else if (dialog && (matchesKey(key, "escape") || matchesKey(key, "ctrl+d"))) this.#questions.dismiss();
     else if (dialog) dialog.onKey(key);
     else if (matchesKey(key, "escape") && !composer.isSuggesting) controls.interrupt();
     else if (matchesKey(key, "ctrl+d") && !composer.text) controls.leave();

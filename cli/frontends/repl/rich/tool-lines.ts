@@ -1,3 +1,4 @@
+import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
 import { describeCall } from "../../../../shared/agent/describe.ts";
 import type { ToolCallEvent, ToolResultEvent } from "../../../../shared/agent/events.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
@@ -46,7 +47,7 @@ export function runningLines(call: ToolCallEvent, output: string, width: number)
 
 export function resultLines(call: ToolCallEvent, result: ToolResultEvent, width: number): string[] {
   const { text, diff, is_error } = result;
-  const mark = is_error ? red("✗") : green("●");
+  const mark = is_error ? red("×") : green("●");
   if (diff) {
     const lines = diffLines(diff, width);
     const hidden = lines.length - DIFF_LINES;
@@ -65,7 +66,7 @@ export function resultLines(call: ToolCallEvent, result: ToolResultEvent, width:
 /** All that is being agreed to: nothing here is cut. */
 export function approvalLines({ tool, subject, diff, reason }: ApprovalRequest, width: number): string[] {
   const lead = `${yellow("?")} ${bold(oneLine(tool))} `;
-  const isShort = !subject.includes("\n") && tool.length + subject.length + 3 <= width;
+  const isShort = !subject.includes("\n") && visibleWidth(lead + printable(subject)) <= width;
   return [
     ...(isShort ? [lead + printable(subject)] : [lead, ...wrapped(subject, width, plain, GUTTER)]),
     ...(diff ? diffLines(diff, width) : []),

@@ -7,9 +7,8 @@ import type {
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Tone } from "../view.ts";
 import { counted } from "../words.ts";
-import { PROMPT } from "./composer.ts";
 import { MarkdownStream, renderBlock } from "./markdown.ts";
-import { bold, dim, italic, type Paint, plain, red, wrapped, yellow } from "./paint.ts";
+import { bold, dim, italic, type Paint, PROMPT, plain, red, wrapped, yellow } from "./paint.ts";
 import { resultLines, runningLines } from "./tool-lines.ts";
 
 const TONES: Record<Tone, Paint> = { plain, quiet: dim, warning: yellow, error: red };
