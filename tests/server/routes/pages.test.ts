@@ -1,4 +1,6 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import Database from "libsql";
 import { expect, test } from "vitest";
 import { CHART_FILES } from "../../../infra/build-pages.mjs";
 import { CHART_SCRIPTS } from "../../../shared/agent/router/guidance.ts";
@@ -28,6 +30,14 @@ test("/ says when the day's tokens are gone", async () => {
   const { proxy, user } = await proxiedGroq([answer], { POLYCODE_TOKENS_PER_DAY: "50000" });
   await user.chat();
   expect((await proxy.call("/", AS_BROWSER)).text).toContain("tokens are used up");
+});
+
+test("/ says when the proxy's database is down", async () => {
+  const { proxy } = await proxiedGroq();
+  const database = new Database(join(proxy.dataDir, "proxy.db"));
+  database.exec("alter table installs rename to lost");
+  database.close();
+  expect((await proxy.call("/", AS_BROWSER)).text).toContain("Down:");
 });
 
 test("with no admin token there is no dashboard, and no link to one", async () => {

@@ -17,6 +17,7 @@ test("markup in an answer, a file name, a diff or an error stays text", async ()
     `\`\`\`html" onload="${RUN}\n${tag}\n\`\`\``,
     `| ${tag} |\n|-|\n| \`${tag}\` |`,
     `${">".repeat(200)} deep`,
+    `${"*a_".repeat(9000)} tangled`,
   ].join("\n\n");
   const { page, turn, log, button } = await openPlayground([
     {
@@ -35,6 +36,7 @@ test("markup in an answer, a file name, a diff or an error stays text", async ()
     ).toBe(0);
   }
   expect(await log.innerText()).toContain(`<script>${RUN}</script>`);
+  expect(await log.getByText("tangled").locator("*").count()).toBe(0);
   const links = await log.locator("a").evaluateAll((all) => all.map((link) => link.getAttribute("href")));
   expect(links.filter((href) => !href?.startsWith(outside.url))).toEqual([]);
   await expect(page.evaluate(() => (document.body.innerHTML = "<b>"))).rejects.toThrow("TrustedHTML");

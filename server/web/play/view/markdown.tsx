@@ -1,11 +1,12 @@
 // Markdown becomes elements straight from its tokens. No HTML is ever made, so none needs cleaning.
-import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChild, h } from "preact";
 import { useMemo } from "preact/hooks";
 import { Code } from "./code.tsx";
 
 const MAX_CHARS = 100_000;
 const MAX_DEPTH = 20;
+const MAX_MARKS = 250;
 const ENTITIES: Record<string, string> = {
   amp: "&",
   lt: "<",
@@ -17,6 +18,15 @@ const ENTITIES: Record<string, string> = {
 
 const unescaped = (text: string) =>
   text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (_, name) => ENTITIES[name] ?? "");
+
+/** Pairing up emphasis takes time quadratic in its marks, so a paragraph with very many stays plain. */
+class BoundedLexer extends Lexer {
+  override inlineTokens(source: string, tokens: Token[] = []): Token[] {
+    if (source.split(/[*_~[]+/).length <= MAX_MARKS) return super.inlineTokens(source, tokens);
+    tokens.push({ type: "text", raw: source, text: source });
+    return tokens;
+  }
+}
 
 function viewOf(token: MarkedToken, depth: number): ComponentChild {
   if (depth > MAX_DEPTH) return token.raw;
@@ -86,7 +96,8 @@ function viewOf(token: MarkedToken, depth: number): ComponentChild {
 
 function parse(text: string): ComponentChild {
   try {
-    if (text.length <= MAX_CHARS) return lexer(text).map((token) => viewOf(token as MarkedToken, 0));
+    if (text.length <= MAX_CHARS)
+      return new BoundedLexer().lex(text).map((token) => viewOf(token as MarkedToken, 0));
   } catch {
     // Nested too deeply for the lexer.
   }
