@@ -55,12 +55,16 @@ const compact = (count: number) =>
 
 export async function landingPage(services: Services, origin: string): Promise<Markup> {
   const { settings, models, pictures } = services;
-  const { turnsPerInstall, tokensPerInstall, tokensPerDay } = settings.limits;
+  const { turnsPerInstall, tokensPerInstall, tokensPerAddress, tokensPerDay } = settings.limits;
   const health = await healthOf(services);
   const limits = [
     ["Turns an hour", turnsPerInstall.toLocaleString("en"), "A turn is one prompt, with all its steps."],
-    ["Tokens a day", compact(tokensPerInstall), "For each install. The day ends at 00:00 UTC."],
-    ["Shared tokens a day", compact(tokensPerDay), "For everyone on this proxy together."],
+    [
+      "Tokens a day",
+      compact(tokensPerInstall),
+      `For each install, and ${compact(tokensPerAddress)} for each address.`,
+    ],
+    ["Shared tokens a day", compact(tokensPerDay), "For everyone together, until 00:00 UTC."],
   ];
   return html`
     <section class="hero">

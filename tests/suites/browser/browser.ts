@@ -7,7 +7,7 @@ import { fakeGroq, type Step } from "../../support/fake-groq.ts";
 import { startProxy } from "../../support/proxy.ts";
 import { ADMIN_TOKEN } from "../../support/proxy-client.ts";
 
-export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true };
+export const PHONE = { viewport: { width: 320, height: 640 }, isMobile: true, hasTouch: true };
 /** A name for the loopback address that, like one on a home network, is not a secure context. */
 export const PLAIN_HOST = "proxy.test";
 export const PATIENTLY = { timeout: 30_000 };
