@@ -23,7 +23,8 @@ if (npm_config_global === "true" && npm_config_global_prefix && inGitClone)
  * @param {string} library
  */
 function restoreGlobalFolder(library) {
-  const { name, packages } = JSON.parse(readFileSync("package-lock.json", "utf8"));
+  const { name } = JSON.parse(readFileSync("package.json", "utf8"));
+  const { packages } = JSON.parse(readFileSync("package-lock.json", "utf8"));
   const target = join(library, "node_modules", name);
   const isLink = lstatSync(target, { throwIfNoEntry: false })?.isSymbolicLink();
   if (!isLink || realpathSync(target) !== realpathSync(".")) return;

@@ -88,6 +88,7 @@ test("the tarball gives a small, working command and a typed API, and uninstalls
 
   const notices = readFileSync(join(someone.packageFolder, "dist/THIRD-PARTY-NOTICES.txt"), "utf8");
   expect(notices).toContain(readFileSync(join(ROOT, "node_modules/commander/LICENSE"), "utf8").trim());
+  expect(notices).toMatch(/^preact /m);
   expect(notices).not.toMatch(/^vitest /m);
 
   await expectTypedApi(someone, tarball);
