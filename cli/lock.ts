@@ -41,14 +41,25 @@ export function acquireLock(path: string, waitMs = DEFAULT_WAIT_MS): () => void 
   const claim = `${path}.${process.pid}.${started}.${machine}.${randomUUID().slice(0, 8)}`;
   const release = () => ifExists(() => fs.unlinkSync(claim));
   const deadline = process.uptime() + waitMs / 1000;
-  fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   for (let attempt = 1; ; attempt++) {
-    fs.writeFileSync(claim, "", { mode: 0o600 });
+    stake(claim);
     const rival = liveClaim(path, basename(claim));
     if (!rival) return release;
     release();
     if (process.uptime() >= deadline) throw new LockBusy(rival.pid, rival.claim);
     sleepSync(Math.random() * Math.min(2 * attempt, 25));
+  }
+}
+
+/** Every write to polycode's home starts with a claim, so this is where a read-only or full disk shows. */
+function stake(claim: string): void {
+  try {
+    fs.mkdirSync(dirname(claim), { recursive: true, mode: 0o700 });
+    fs.writeFileSync(claim, "", { mode: 0o600 });
+  } catch (error) {
+    throw new Error(
+      `polycode cannot keep its files in ${dirname(claim)} (${codeOf(error)}). Set POLYCODE_HOME to a folder that you can write to.`,
+    );
   }
 }
 

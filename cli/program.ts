@@ -2,13 +2,13 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { Command, CommanderError } from "commander";
 import { version } from "../package.json";
-import { ModelError } from "../shared/agent/model.ts";
-import { withAdvice } from "../shared/agent/requests/retry.ts";
-import { codeOf, messageOf, UsageError } from "../shared/errors.ts";
+import { codeOf, UsageError } from "../shared/errors.ts";
 import { harmless } from "../shared/terminal-text.ts";
-import { type Context, EXIT, type ExitCode } from "./commands/command.ts";
-import { defineRoot, type RootFlags } from "./commands/root.ts";
+import { acceptCwd, handDownFlags, markText, quotesSubcommand } from "./command-line.ts";
+import { type Context, EXIT } from "./commands/command.ts";
+import { defineRoot } from "./commands/root.ts";
 import type { Env } from "./config/config.ts";
+import { ifExists } from "./files.ts";
 
 type Loader = () => Promise<{ define(command: Command, context: Context): void }>;
 
@@ -44,8 +44,10 @@ export async function main(words: string[], env: Env): Promise<void> {
   const pending = new Map<Command, Loader>();
   const define = async (command: Command) => {
     const load = pending.get(command);
+    if (!load) return;
     pending.delete(command);
-    (await load?.())?.define(command, context);
+    (await load()).define(command, context);
+    acceptCwd(program, command);
   };
   // The streams are getters because Node sets each one up, at some cost, when it is first touched.
   const context: Context = {
@@ -66,42 +68,39 @@ export async function main(words: string[], env: Env): Promise<void> {
     defineAllCommands: async () => void (await Promise.all(program.commands.map(define))),
   };
 
-  for (const [name, [summary, load]] of Object.entries(SUBCOMMANDS)) {
+  const names = Object.keys(SUBCOMMANDS);
+  const offered = quotesSubcommand(words, names) ? [] : Object.entries(SUBCOMMANDS);
+  for (const [name, [summary, load]] of offered)
     pending.set(program.command(name).description(summary), load);
-  }
   program.hook("preSubcommand", (_program, command) => define(command));
-  defineRoot(program, context, words);
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", ignoreClosedPipe);
+  program.hook("preAction", (_program, command) => handDownFlags(program, command));
+  defineRoot(
+    program,
+    context,
+    words.includes("--") ? [] : [...names, "--help", "--version", "--history", "--verify"],
+  );
+  for (const stream of [process.stdout, process.stderr])
+    stream.once("error", onWriteError).on("error", () => {});
 
+  const hasSubcommand = offered.some(([name]) => words.includes(name));
   try {
-    await program.parseAsync(words, { from: "user" });
+    await program.parseAsync(hasSubcommand ? words : words.map(markText), { from: "user" });
   } catch (error) {
-    process.exitCode = await report(error, program.opts());
+    if (error instanceof CommanderError && error.exitCode === 0) return;
+    const { reportFailure } = await import("./commands/failure.ts");
+    process.exitCode = reportFailure(error, words, context);
   }
 }
 
 function workingFolder(given: string | undefined): string {
   const folder = resolve(given ?? ".");
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
-    throw new UsageError(`${folder} is not a folder.`);
+  if (!ifExists(() => statSync(folder))?.isDirectory()) throw new UsageError(`${folder} is not a folder.`);
   return folder;
 }
 
-/** A reader such as `head` may leave early, and a terminal may be closed. Neither is a fault. */
-function ignoreClosedPipe(error: Error): void {
-  if (codeOf(error) !== "EPIPE" && codeOf(error) !== "EIO") throw error;
-}
-
-async function report(error: unknown, { outputFormat }: Partial<RootFlags>): Promise<ExitCode> {
-  const isCommanders = error instanceof CommanderError;
-  if (isCommanders && error.exitCode === 0) return EXIT.done;
-  const { redact } = await import("../shared/secrets.ts");
-  const message = redact(error instanceof ModelError ? withAdvice(error) : messageOf(error));
-  if (!isCommanders) process.stderr.write(`${harmless(message)}\n`);
-  if (outputFormat && outputFormat !== "text") {
-    const { failureBeforeTurn, resultLine } = await import("./frontends/print/json.ts");
-    process.stdout.write(resultLine(failureBeforeTurn(message), outputFormat));
-  }
-  if (error instanceof Error && error.name === "Cancelled") return EXIT.interrupted;
-  return isCommanders || error instanceof UsageError ? EXIT.usage : EXIT.failed;
+/** A reader such as `head` may leave early, and a terminal may be closed. Neither is a fault, as a full disk is. */
+function onWriteError(error: Error): void {
+  if (codeOf(error) === "EPIPE" || codeOf(error) === "EIO") return;
+  process.stderr.write(`The output could not be written: ${error.message}\n`);
+  process.on("exit", () => (process.exitCode = EXIT.failed));
 }

@@ -5,9 +5,21 @@ import type { Context } from "./command.ts";
 
 const SHOWN_IN_A_TERMINAL = 20;
 
-export function showHistory(context: Context): void {
+export function showHistory(context: Context, asJson: boolean): void {
   const { stdout, stderr } = context;
   const sessions = listSessions({ home: resolvePaths(context).home });
+  if (asJson) {
+    const listed = sessions.map(({ id, folder, started, updated, turns, firstPrompt }) => ({
+      session_id: id,
+      folder,
+      started,
+      updated,
+      turns,
+      first_prompt: firstPrompt,
+    }));
+    stdout.write(`${JSON.stringify(listed)}\n`);
+    return;
+  }
   const shown = stdout.isTTY ? sessions.slice(0, SHOWN_IN_A_TERMINAL) : sessions;
   const lines = shown.map(({ id, updated, turns, folder, firstPrompt }) => {
     const count = `${turns} ${turns === 1 ? "turn " : "turns"}`.padStart(9);

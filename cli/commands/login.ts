@@ -12,7 +12,12 @@ export function define(command: Command, context: Context): void {
   command
     .option("--proxy <url>", "register with a polycode proxy instead of saving a key")
     .option("--invite <code>", "the proxy's invite code")
+    .allowExcessArguments()
     .action(async ({ proxy, invite }: { proxy?: string; invite?: string }) => {
+      if (command.args.length > 0)
+        throw new UsageError(
+          "login takes no argument. Paste the key when it asks, or pipe it in; for a proxy, use --proxy URL.",
+        );
       if (invite && !proxy) throw new UsageError("--invite goes with --proxy URL.");
       const load = () => loadConfig({ env: context.env, cwd: context.cwd, notify: () => {} });
       const config = await load();

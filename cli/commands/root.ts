@@ -6,13 +6,16 @@ import type { Context } from "./command.ts";
 import { runPrompt } from "./run.ts";
 import { addSessionFlags } from "./session-flags.ts";
 
-export interface RootFlags extends RunFlags {
+interface RootFlags extends RunFlags {
   history?: boolean;
   verify?: string | true;
 }
 
-/** `polycode` with no subcommand: one turn, the REPL, or a look at the history. */
-export function defineRoot(program: Command, context: Context, words: readonly string[]): void {
+/**
+ * `polycode` with no subcommand: one turn, the REPL, or a look at the history. A one-word prompt that is nearly one
+ * of `commands` gets a suggestion.
+ */
+export function defineRoot(program: Command, context: Context, commands: readonly string[]): void {
   program
     .usage("[options] [prompt]")
     .argument("[prompt...]", "run one turn; without it, open the interactive terminal")
@@ -21,15 +24,17 @@ export function defineRoot(program: Command, context: Context, words: readonly s
     .option("--resume [id]", "continue a session, by default the newest in this folder")
     .option("--no-persist", "store nothing about the conversation")
     .option("--stdin", "wait for piped input, however slow it is")
-    .option("--history", "show where the log is and the sessions in it")
+    .option("--history", "list the sessions in the log")
     .option("--verify [file]", "check the log's hash chain, or an exported file's");
   addSessionFlags(program).action(async (operands: string[], given: RootFlags) => {
     const { history, verify, ...rest } = given;
-    if (history) return (await import("./history.ts")).showHistory(context);
-    if (verify) return (await import("./verify.ts")).verify(context, verify === true ? undefined : verify);
+    const asJson = (rest.outputFormat ?? "text") !== "text";
+    if (history) return (await import("./history.ts")).showHistory(context, asJson);
+    if (verify !== undefined) return (await import("./verify.ts")).verify(context, verify, asJson);
 
     const { prompt, flags } = sortOutResume(operands.join(" "), rest);
-    if (!flags.resume && !words.includes("--")) await refuseMistypedCommand(prompt, program);
+    if (prompt === "-") return runPrompt(undefined, { ...flags, stdin: true }, context);
+    if (!flags.resume) await refuseMistypedCommand(prompt, commands, context.programName);
     await runPrompt(prompt || undefined, flags, context);
   });
 }
@@ -44,21 +49,15 @@ function sortOutResume(prompt: string, flags: RunFlags): { prompt: string; flags
   return { prompt: resume, flags: { ...flags, resume: true } };
 }
 
-async function refuseMistypedCommand(prompt: string, program: Command): Promise<void> {
+async function refuseMistypedCommand(
+  prompt: string,
+  commands: readonly string[],
+  name: string,
+): Promise<void> {
   if (!/^[a-z]{3,12}$/i.test(prompt)) return;
   const { nearestWord } = await import("../nearest-word.ts");
-  const names = [
-    ...program.commands.map((command) => command.name()),
-    "help",
-    "version",
-    "history",
-    "verify",
-  ];
-  const meant = nearestWord(prompt, names);
-  if (!meant) return;
-  const name = program.name();
-  const dashes = program.commands.some((command) => command.name() === meant) ? "" : "--";
-  throw new UsageError(
-    `Did you mean \`${name} ${dashes}${meant}\`? To send it as a prompt: ${name} -- ${prompt}`,
-  );
+  const words = commands.map((command) => command.replace("--", ""));
+  const meant = commands[words.indexOf(nearestWord(prompt, words) ?? "")];
+  if (meant)
+    throw new UsageError(`Did you mean \`${name} ${meant}\`? To send it as a prompt: ${name} -- ${prompt}`);
 }

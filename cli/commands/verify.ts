@@ -4,8 +4,11 @@ import { describeVerdict } from "../history/check-lines.ts";
 import { verifyFile, verifyLog } from "../history/verify.ts";
 import { type Context, EXIT } from "./command.ts";
 
-export function verify(context: Context, file?: string): void {
-  const verdict = file ? verifyFile(resolve(context.cwd, file)) : verifyLog(resolvePaths(context).home);
-  context.stdout.write(`${describeVerdict(verdict)}\n`);
-  if (verdict.breaks.length > 0) process.exitCode = EXIT.failed;
+/** Checks a file, or with `true` the log. */
+export function verify(context: Context, file: string | true, asJson: boolean): void {
+  const verdict =
+    file === true ? verifyLog(resolvePaths(context).home) : verifyFile(resolve(context.cwd, file));
+  const ok = verdict.breaks.length === 0;
+  context.stdout.write(`${asJson ? JSON.stringify({ ok, ...verdict }) : describeVerdict(verdict)}\n`);
+  if (!ok) process.exitCode = EXIT.failed;
 }

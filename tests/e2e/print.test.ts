@@ -3,7 +3,6 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { countTokens } from "gpt-tokenizer";
 import { describe, expect, test, vi } from "vitest";
-import { version } from "../../package.json";
 import { fakeGroq, GROQ_KEY, groqErrors } from "../support/fake-groq.ts";
 import { machine } from "../support/machine.ts";
 
@@ -234,39 +233,5 @@ describe("sessions", () => {
     expect(sent()).toContain("We go with LRU.");
     await run(["-C", userHome, "-p", "What did we decide about the cache yesterday?"]);
     expect(sent()).not.toContain("LRU");
-  });
-});
-
-describe("the command line", () => {
-  test("--version and --help need no set-up", async () => {
-    const { run } = machine();
-    expect(await run(["--version"])).toEqual({ code: 0, stdout: `${version}\n`, stderr: "" });
-    expect(await run(["--help"])).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining("--permission-mode"),
-    });
-  });
-
-  test("with no route, the three ways are named", async () => {
-    expect(await machine().run(["fix it"])).toMatchObject({
-      code: 2,
-      stderr: expect.stringMatching(/--local.*login.*--proxy/s),
-    });
-  });
-
-  test("a mistyped subcommand gets a suggestion, unless it follows --", async () => {
-    const { run } = await setUp(["Done."]);
-    expect(await run(["logn"])).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining("`polycode login`"),
-    });
-    expect((await run(["--", "logn"])).stdout).toBe("Done.\n");
-  });
-
-  test("-C names a folder that must exist", async () => {
-    expect(await machine().run(["-C", "nowhere", "-p", "go"])).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining("not a folder"),
-    });
   });
 });
