@@ -13,3 +13,11 @@ export function tryParseJson(text: string): Json | undefined {
     return undefined;
   }
 }
+
+/** Leaves out null fields, at any depth. */
+export function withoutNulls(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isJsonObject(value)) return value;
+  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field)]));
+}

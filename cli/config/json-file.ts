@@ -9,7 +9,7 @@ import {
 } from "jsonc-parser";
 import type * as z from "zod/mini";
 import { UsageError } from "../../shared/errors.ts";
-import { isJsonObject, type Json } from "../../shared/json.ts";
+import { isJsonObject, type Json, withoutNulls } from "../../shared/json.ts";
 import { describeIssue, faultAt, readConfigText, updateConfigText } from "./config-file.ts";
 import { homeFile } from "./paths.ts";
 
@@ -17,7 +17,7 @@ const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
 /**
  * Reads JSON as people save it: with a BOM, comments or trailing commas. An empty file is `{}`, and a missing
- * one undefined. A fault is a `UsageError` with the file and line.
+ * one undefined. A null field is a missing one, as many programs write it. A fault is a `UsageError` with the file and line.
  */
 export function readJsonFile(path: string | undefined): Json | undefined;
 export function readJsonFile<T>(path: string | undefined, schema: z.ZodMiniType<T>): T | undefined;
@@ -35,7 +35,7 @@ function parseJson(path: string, text: string): Json {
   const errors: ParseError[] = [];
   let value: Json | undefined;
   try {
-    value = parse(text, errors, LENIENT);
+    value = withoutNulls(parse(text, errors, LENIENT));
   } catch {
     throw new UsageError(`${path}: the content is nested too deeply.`);
   }

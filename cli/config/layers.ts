@@ -5,6 +5,7 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import { type Env, type Flags, PERMISSION_MODES, type PermissionMode } from "./config.ts";
 import { findPath } from "./paths.ts";
 import type { Settings } from "./settings-schema.ts";
+import { unknownTools } from "./tool-names.ts";
 
 /** The settings of one file. */
 export interface Layer {
@@ -22,6 +23,12 @@ export async function readSettings(source: string | undefined, notify: Notify): 
   const unknown = unknownKeys(readJsonFile(source), settings).filter((key) => key !== "$schema");
   if (unknown.length > 0)
     notify("warning", `${source}: ignoring unknown settings: ${oneLine(unknown.join(", "), 200)}.`);
+  const tools = unknownTools(settings);
+  if (tools.length > 0)
+    notify(
+      "warning",
+      `${source}: a rule or hook has no effect, since no tool is named ${oneLine(tools.join(", "), 200)}.`,
+    );
   return { source, settings };
 }
 

@@ -4,7 +4,7 @@ import { PERMISSION_MODES } from "./config.ts";
 const text = z.optional(z.string());
 const flag = z.optional(z.boolean());
 const amount = z.optional(z.number().check(z.positive()));
-const price = z.optional(z.number().check(z.nonnegative()));
+const zeroOrMore = z.optional(z.number().check(z.nonnegative()));
 const list = z.optional(z.array(z.string()));
 const textMap = z.optional(z.record(z.string(), z.string()));
 const section = <Shape extends z.core.$ZodShape>(shape: Shape) => z.optional(z.object(shape));
@@ -32,7 +32,7 @@ const modelSchema = z.object({
   requestBudget: amount,
   vision: flag,
   reasoningEffort: text,
-  price: section({ input: price, cachedInput: price, cacheWrite: price, output: price }),
+  price: section({ input: zeroOrMore, cachedInput: zeroOrMore, cacheWrite: zeroOrMore, output: zeroOrMore }),
 });
 
 export const settingsSchema = z.object({
@@ -43,7 +43,7 @@ export const settingsSchema = z.object({
   /** By model id. */
   models: z.optional(z.record(z.string(), modelSchema)),
   /** `maxWait` and `stallTimeout` are in seconds. */
-  routing: section({ failover: list, maxWait: amount, stallTimeout: amount, embeddingModel: text }),
+  routing: section({ failover: list, maxWait: zeroOrMore, stallTimeout: amount, embeddingModel: text }),
   /** `fallback` records that the user chose the local model for when there is no key or proxy. */
   local: section({ fallback: flag, model: text, threads: amount }),
   permissions: section({

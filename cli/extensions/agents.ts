@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { defineTool, type Profile } from "../../shared/agent/tool.ts";
 import { readJsonFile } from "../config/json-file.ts";
+import { toolMeant } from "../config/tool-names.ts";
 import { findNamed, type Kind } from "./collection.ts";
 import type { Named, ToolFilter } from "./extensions.ts";
 import { child } from "./layout.ts";
@@ -8,17 +9,6 @@ import { listingPart, suggest } from "./listing.ts";
 import { mcpToolPrefix } from "./mcp/names.ts";
 import type { Part } from "./offer.ts";
 import { confined } from "./source.ts";
-
-/** What profiles written for other agents call our tools. */
-const ALIASES = new Map([
-  ["run_shell", "bash"],
-  ["execute_command", "bash"],
-  ["read", "read_file"],
-  ["write", "write_file"],
-  ["edit", "edit_file"],
-  ["webfetch", "fetch_url"],
-  ["websearch", "web_search"],
-]);
 
 const names = z.optional(z.array(z.string()));
 const configSchema = z.object({
@@ -86,7 +76,7 @@ function modelOf({ modelConfig = {} }: AgentConfig): string | undefined {
 
 /** Matches a name, an alias, or a prefix that ends in `*`. */
 function matcher(list: readonly string[]): ToolFilter {
-  const patterns = list.map((name) => ALIASES.get(name.toLowerCase()) ?? name.toLowerCase());
+  const patterns = list.map(toolMeant);
   return (tool) =>
     patterns.some((pattern) =>
       pattern.endsWith("*")

@@ -4,6 +4,7 @@ import { isJsonObject, type JsonObject, tryParseJson } from "../../shared/json.t
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import type { Settings } from "../config/settings-schema.ts";
+import { toolMeant } from "../config/tool-names.ts";
 import { commandEnv } from "../process/command-env.ts";
 import { findShell } from "../process/shell.ts";
 import { matchesText } from "./wildcards.ts";
@@ -28,7 +29,7 @@ export function hookRunner(config: Config, notify: Notify, redact: (text: string
     const { toolName } = details;
     const contexts: string[] = [];
     for (const hook of config.settings.hooks?.[event] ?? []) {
-      const isFor = (pattern: string) => matchesText(pattern.toLowerCase(), String(toolName).toLowerCase());
+      const isFor = (pattern: string) => matchesText(toolMeant(pattern), String(toolName).toLowerCase());
       if (toolName && hook.tools?.length && !hook.tools.some(isFor)) continue;
       try {
         const { blocked, context } = await runHook(config, event, hook, details, signal);

@@ -3,6 +3,7 @@ import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Paths } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
+import { toolMeant } from "../config/tool-names.ts";
 import { fold, isInside, withSlashes } from "./places.ts";
 import { globMatcher, matchesText } from "./wildcards.ts";
 
@@ -41,7 +42,7 @@ export class PermissionRules {
         `permissions.${this.kind}: "${oneLine(text)}" is not a rule. Write tool or tool:pattern, such as "bash:git *".`,
       );
     const matchesPath = pattern ? pathMatcher(pattern, this.paths, this.kind === "deny") : undefined;
-    this.#rules.push({ text, tool: name.toLowerCase(), pattern, matchesPath });
+    this.#rules.push({ text, tool: toolMeant(name), pattern, matchesPath });
   }
 
   /** The rule that names the whole tool, or a subject of it that `matches` accepts. */
@@ -74,9 +75,14 @@ export function pathMatcher(pattern: string, paths: Paths, broad: boolean): (pat
 }
 
 /** A final ` *` also matches no arguments at all. As a `prefix`, the pattern may be followed by any. */
-export function matchesCommand(pattern: string, command: string, prefix: boolean): boolean {
-  const start = pattern.endsWith(" *") ? pattern.slice(0, -2) : pattern;
-  return matchesText(start, command) || ((prefix || start !== pattern) && matchesText(`${start} *`, command));
+export function matchesCommand(written: string, command: string, prefix: boolean): boolean {
+  // Words stand one space apart in a command, however they were typed or pasted in the rule.
+  return [written.trim(), written.trim().replace(/\s+/g, " ")].some((pattern) => {
+    const start = pattern.endsWith(" *") ? pattern.slice(0, -2) : pattern;
+    return (
+      matchesText(start, command) || ((prefix || start !== pattern) && matchesText(`${start} *`, command))
+    );
+  });
 }
 
 /** The host is matched on its own, so that `*.example.com` cannot match a path on another host. */

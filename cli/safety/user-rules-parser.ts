@@ -2,6 +2,7 @@ import { RE2JS } from "re2js";
 import { isMap, isNode, parseDocument } from "yaml";
 import * as z from "zod/mini";
 import { messageOf, UsageError } from "../../shared/errors.ts";
+import { withoutNulls } from "../../shared/json.ts";
 import type { Paths } from "../config/config.ts";
 import { describeIssue, faultAt } from "../config/config-file.ts";
 import { pathMatcher } from "./permission-rules.ts";
@@ -13,7 +14,7 @@ const rule = { pattern, reason: z.optional(z.string()), action: z.optional(z.enu
 /** A bare string is short for a rule with only a pattern. */
 function listOf<Shape extends z.core.$ZodShape>(shape: Shape) {
   const spelledOut = z.transform((entry) => (typeof entry === "string" ? { pattern: entry } : entry));
-  return z.nullish(z.array(z.pipe(spelledOut, z.strictObject(shape))));
+  return z.optional(z.array(z.pipe(spelledOut, z.strictObject(shape))));
 }
 
 const schema = z.strictObject({
@@ -63,7 +64,7 @@ export function parseUserRules(path: string, text: string, paths: Paths): UserRu
 
   let content: unknown;
   try {
-    content = document.toJS();
+    content = withoutNulls(document.toJS());
   } catch (error) {
     throw new UsageError(`${path}: ${messageOf(error)}`);
   }

@@ -63,7 +63,7 @@ function hasCommandDenials({ deny, config, userRules }: Policy): boolean {
 }
 
 function textObjections({ deny, config, userRules }: Policy, forms: string[]): Objection[] {
-  const matches = (pattern: string) => forms.some((form) => matchesCommand(pattern.trim(), form, true));
+  const matches = (pattern: string) => forms.some((form) => matchesCommand(pattern, form, true));
   return [
     ...deniedBy(deny.forTool("bash", matches) ?? config.settings.shell?.deny?.find(matches)),
     ...userRules.commands.filter(({ find }) => forms.some((form) => find(form).length > 0)).map(fromUserRule),
@@ -159,7 +159,7 @@ function isIncidental({ config }: Policy, command: Command): boolean {
 function commandPermission({ config, mode, allow }: Policy, command: Command): Objection[] {
   const forms = spellings(command, riskyAssignments(command));
   const fits = (prefix: boolean) => (pattern: string) =>
-    forms.some((form) => matchesCommand(pattern.trim(), form, prefix));
+    forms.some((form) => matchesCommand(pattern, form, prefix));
   const { allow: allowlist = [], only = [] } = config.settings.shell ?? {};
   if (allow.forTool("bash", fits(false))) return [];
   const isListed = [allowlist, only].every((list) => list.length === 0 || list.some(fits(true)));

@@ -15,6 +15,7 @@ describe("settings files", () => {
   test.each([
     ["a BOM and CRLF", SETTINGS, '\uFEFF{\r\n"model": "m"\r\n}\r\n'],
     ["comments and a trailing comma", SETTINGS, '// mine\n{ /* why */ "model": "m", }'],
+    ["nulls", SETTINGS, '{"model":"m","provider":null,"shell":{"timeout":null}}'],
     ["another letter case", ".polycode/Settings.JSON", '{"model":"m"}'],
   ])("read with %s", async (_form, name, text) => {
     const { config, notices } = await testConfig({ homeFiles: { [name]: text } });
@@ -42,6 +43,21 @@ describe("settings files", () => {
       settings: { $schema: "x", permisions: {}, shell: { denny: [] } },
     });
     expect(notices).toEqual([expect.stringContaining("unknown settings: permisions, shell.denny.")]);
+  });
+
+  test("so does a rule or hook for a tool that does not exist", async () => {
+    const permissions = {
+      deny: ["bsh:rm *", "Read:.env", "mcp__files__move", "mcp__5_files__move"],
+      allow: ["web_*", "use_skill"],
+    };
+    const hooks = { preToolUse: [{ command: "true", tools: ["run_shell", "Edit|Write"] }] };
+    const { notices } = await testConfig({ settings: { permissions, hooks } });
+    expect(notices).toEqual([expect.stringContaining("no tool is named bsh, mcp__files__move, Edit|Write.")]);
+  });
+
+  test("the longest wait may be 0, as with the flag", async () => {
+    const settings = { routing: { maxWait: 0 } };
+    expect((await testConfig({ settings })).config.settings).toEqual(settings);
   });
 
   test("an address may refer to a variable, which must exist", async () => {

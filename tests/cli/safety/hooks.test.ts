@@ -77,6 +77,11 @@ test("preToolUse blocks the tools that it names, under --allow-all too", async (
   expect(read("a.txt")).toBe("hello");
 });
 
+test("a hook may name a tool as other agents do", async () => {
+  const { call } = await withHooks({ preToolUse: [hook("exit 2", { tools: ["Read"] })] });
+  expect((await call("read_file", { path: "a.txt" })).approval).toBe("blocked");
+});
+
 test("postToolUse can withhold a result", async () => {
   const { call } = await withHooks({ postToolUse: [hook("echo private; exit 2")] });
   expect(await call("read_file", { path: "a.txt" })).toMatchObject({

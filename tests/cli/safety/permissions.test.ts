@@ -331,3 +331,19 @@ describe("approval", () => {
     expect(existsSync(join(userHome, ".polycode"))).toBe(false);
   });
 });
+
+test("a rule may name a tool as other agents do", async () => {
+  const { judge, admit } = await guarded({
+    settings: { permissions: { mode: "auto", deny: ["run_shell:id", "Read:.env"] } },
+  });
+  expect(await judge("id")).toBe("blocked");
+  expect((await admit("read_file", { path: ".env" })).approval).toBe("blocked");
+});
+
+test.each(["git  push", "git\tpush", "git\u00A0push\u00A0*"])(
+  "the spaces in the rule %j do not matter",
+  async (rule) => {
+    const { judge } = await guarded({ settings: { permissions: { mode: "auto", deny: [`bash:${rule}`] } } });
+    expect([await judge("git push origin"), await judge("git status")]).toEqual(["blocked", "allowed"]);
+  },
+);

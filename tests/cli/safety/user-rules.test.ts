@@ -46,6 +46,11 @@ test("a BOM, CRLF, an empty section, a bare pattern and another letter case all 
   expect([await judge("make deploy"), await judge("make")]).toEqual(["blocked", "allowed"]);
 });
 
+test("a field that is left empty is not set", async () => {
+  const { judge } = await withRules("commands:\n  - pattern: ^make\n    reason:\n");
+  expect(await judge("make")).toBe("blocked");
+});
+
 test.each([
   ["commands:\n  - a\n - b", /rules\.yaml:3: not valid YAML/],
   ["# mine\n\ncomands:\n  - a", /rules\.yaml:3: unknown key "comands"/],
