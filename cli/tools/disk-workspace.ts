@@ -11,6 +11,7 @@ const NOT_A_WINDOWS_NAME = /(?:^|\/)(?:con|prn|aux|nul|com\d|lpt\d)(?:\/|$)|[:*?
 /** The files under `cwd`. No path leaves it, through a symbolic link or otherwise. */
 export function diskWorkspace(cwd: string, platform = process.platform): Workspace {
   function locate(path: string): { full: string; inside: string } {
+    if (path.includes("\0")) throw new Error("A path cannot hold a NUL character.");
     const root = fs.realpathSync.native(cwd);
     const full = followLinks(resolve(root, path));
     const inside = relative(root, full);
@@ -40,7 +41,7 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
         throw new Error(`${path} is not a name that Windows allows. Choose another.`);
       // A rename would replace a read-only file without complaint.
       if (existing && !(existing.mode & 0o222)) throw new Error(`${path} is read-only.`);
-      fs.mkdirSync(dirname(full), { recursive: true });
+      makeFolderFor(full, path);
       const temporary = join(dirname(full), `.polycode-${crypto.randomUUID()}.tmp`);
       try {
         withFile(temporary, "wx", (file) => {
@@ -75,6 +76,15 @@ function statFile(full: string, path: string): fs.Stats | undefined {
   if (stats?.isDirectory()) throw new Error(`${path} is a folder. List it with glob.`);
   if (stats && !stats.isFile()) throw new Error(`${path} is not a regular file.`);
   return stats;
+}
+
+function makeFolderFor(full: string, path: string): void {
+  try {
+    fs.mkdirSync(dirname(full), { recursive: true });
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST" && codeOf(error) !== "ENOTDIR") throw error;
+    throw new Error(`${path} cannot be made, because one of its folders is a file.`);
+  }
 }
 
 function withFile<T>(path: string, flags: string, use: (file: number) => T): T {

@@ -47,7 +47,8 @@ export class OutputEnds {
     const head = start.slice(0, start.lastIndexOf("\n") + 1) || start;
     const tail = end.slice(end.indexOf("\n") + 1) || end;
     const lines = this.#newlines - count(head + tail, "\n");
-    const note = `[… ${lines} lines, ${chars - head.length - tail.length} characters dropped]`;
+    const dropped = `${lines > 0 ? `${lines} lines, ` : ""}${chars - head.length - tail.length} characters`;
+    const note = `[… ${dropped} dropped. Filter with grep, head or tail]`;
     return `${head.replace(/\n$/, "")}\n${note}\n${tail}`.toWellFormed();
   }
 }

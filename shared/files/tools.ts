@@ -69,7 +69,9 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
       name: "write_file",
       description: "Create a file, or replace all of it.",
       schema: writeSchema,
-      ...writing<z.infer<typeof writeSchema>>("Wrote", async (before, { content }) => {
+      ...writing<z.infer<typeof writeSchema>>("Wrote", async (before, { path, content }) => {
+        if (path.endsWith("/"))
+          throw new Error(`${path} names a folder. Write a file in it, which makes the folder.`);
         const { applyWrite } = await import("./edit.ts");
         return applyWrite(before, content, limits);
       }),

@@ -62,6 +62,9 @@ test("says why a folder, a pipe, a loop or a read-only file will not do", async 
   await expect(workspace.read("pipe")).rejects.toThrow("not a regular file");
   await expect(workspace.read("loop")).rejects.toThrow("symbolic links");
   await expect(workspace.write("src/a.txt", Buffer.from("b"))).rejects.toThrow("read-only");
+  for (const path of ["src/a.txt/b", "src/a.txt/b/c"])
+    await expect(workspace.write(path, Buffer.from("b"))).rejects.toThrow("one of its folders is a file");
+  await expect(workspace.read("a\0b")).rejects.toThrow("NUL");
 });
 
 test("reads only the start of a huge file", async () => {

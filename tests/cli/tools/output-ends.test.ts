@@ -17,7 +17,7 @@ test("no piece of a secret is shown, wherever the cuts and the chunks fall", () 
     for (let at = 0; at < text.length; at += chunk) output.push(text.slice(at, at + chunk));
     const shown = output.redacted(redact);
     expect(shown).not.toMatch(/gs|[Zz]/);
-    expect(shown.length).toBeLessThan(maxChars + 60);
+    expect(shown.length).toBeLessThan(maxChars + 90);
   });
   fc.assert(property, { seed: 3, numRuns: 60 });
 });

@@ -89,6 +89,12 @@ describe("write_file and edit_file", () => {
     expect(diff).toMatch(/\d+ more lines]$/);
   });
 
+  test("make no file where a folder was meant", async () => {
+    const { call, files } = setUp({});
+    await expect(call("write_file", { path: "src/", content: "" })).rejects.toThrow("names a folder");
+    expect(files.size).toBe(0);
+  });
+
   test("refuse content over the size limit", async () => {
     const { call, files } = setUp({}, { maxFileBytes: 3 });
     await expect(call("write_file", { path: "f", content: "éé" })).rejects.toThrow("limit of 3 bytes");
