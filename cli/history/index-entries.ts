@@ -69,6 +69,8 @@ export function addToSession(
   if ((type === "session" || type === "import") && typeof data.folder === "string") {
     session.folder = data.folder;
     session.openTurn = undefined;
+    session.firstPrompt ||= excerpt(data.first_prompt, KEPT_CHARACTERS.title);
+    if (typeof data.turns === "number") session.turns = data.turns;
   } else if (type === "prompt" && !data.steering) {
     session.lastPrompt = excerpt(data.text, KEPT_CHARACTERS.title);
     session.firstPrompt ||= session.lastPrompt;
@@ -82,6 +84,14 @@ export function addToSession(
       return { time, ...turn, answer: excerpt(data.result, KEPT_CHARACTERS.answer) };
   }
   return undefined;
+}
+
+/** What a list shows of a session that was imported, since its rows are kept outside the log. */
+export function outlineOf(rows: readonly Row[]): { first_prompt: string; turns: number } {
+  return {
+    first_prompt: excerpt(rows.find(({ type }) => type === "prompt")?.data.text, KEPT_CHARACTERS.title),
+    turns: rows.filter(({ type }) => type === "turn_end").length,
+  };
 }
 
 export function addToProject(project: ProjectEntry, session: string, turn: TurnDigest | undefined): void {

@@ -11,6 +11,7 @@ import { withLock } from "../lock.ts";
 import { sha256 } from "../sha256.ts";
 import { appendRow } from "./chain.ts";
 import { gitCommit } from "./git-commit.ts";
+import { outlineOf } from "./index-entries.ts";
 import { hashOf, historyPath } from "./log-files.ts";
 import { hasSession, type Place, readSession } from "./sessions.ts";
 import { importedPath, loadVerified } from "./verify.ts";
@@ -92,7 +93,7 @@ export async function importSession(
   writePrivate(importedPath(home, end.hash), [...rows, end].map(toLine).join(""));
   return withLock(historyPath(home, "locks", "import"), () => {
     const session = isSessionId(id) && !hasSession(home, id) ? id : newSessionId();
-    const data = { export: end.hash, folder: cwd, git_commit: gitCommit(cwd) };
+    const data = { export: end.hash, folder: cwd, git_commit: gitCommit(cwd), ...outlineOf(rows) };
     appendRow(home, { session, type: "import", data, parent: rows.at(-1)?.hash ?? null });
     return session;
   });

@@ -54,7 +54,7 @@ test("a session made in one home is verified, replayed, applied and continued in
 
   expect((await bob.run(["--verify"])).code).toBe(0);
   expect((await bob.run(["--history"])).stdout).toMatch(
-    new RegExp(`^${alice.id} .* 1 turn .*now add a file\n$`),
+    new RegExp(`^${alice.id} .* 2 turns .*fix the bug in sum.js\n$`),
   );
   await bob.run(["export", "-o", "both.md"]);
   expect(bob.read("both.md")).toMatch(/^# polycode session.*> fix the bug.*> now add a file/s);

@@ -125,7 +125,9 @@ describe("an import", () => {
     const id = record(alice, turn("alice"));
     expect(await importFile(bob, await exported(alice, id))).toBe(id);
     expect(newestSessionId(bob)).toBe(id);
+    expect(readSession(bob.home, id)).toMatchObject({ firstPrompt: "alice", turns: 1 });
     record(bob, turn("bob"), true);
+    expect(readSession(bob.home, id)).toMatchObject({ firstPrompt: "alice", turns: 2 });
 
     const returned = await importFile(alice, await exported(bob, id));
     expect(promptsIn(alice, returned)).toEqual(["alice", "bob"]);
