@@ -44,6 +44,7 @@ export async function chooseFirstRoute(config: Config, terminal: Terminal): Prom
     try {
       const saved = await WAYS[choice]?.(config, terminal);
       if (saved) return void say(saved);
+      say("Type 1, 2 or 3, or press Ctrl-C to leave.");
     } catch (error) {
       if (!(error instanceof UsageError || error instanceof ModelError)) throw error;
       say(messageOf(error));

@@ -1,5 +1,6 @@
 import { sep } from "node:path";
 import { version } from "../../../package.json";
+import type { Paths } from "../../config/config.ts";
 import type { Session } from "../../session/session.ts";
 
 export function counted(count: number, noun: string): string {
@@ -12,10 +13,15 @@ export function dollars(usd: number): string {
 
 export const TITLE = `polycode ${version}`;
 
-export function routeOf({ route }: Session): string {
-  return `${route.provider} · ${route.model} (${route.source})`;
+export function routeOf({ route, config }: Session): string {
+  return `${route.provider} · ${route.model} (${fromHome(route.source, config)})`;
 }
 
-export function folderOf({ config: { cwd, userHome } }: Session): string {
-  return `${cwd}${sep}`.startsWith(`${userHome}${sep}`) ? `~${cwd.slice(userHome.length)}` : cwd;
+export function folderOf({ config }: Session): string {
+  return fromHome(config.cwd, config);
+}
+
+/** A path inside the user's home, written with `~`. */
+function fromHome(path: string, { userHome }: Paths): string {
+  return `${path}${sep}`.startsWith(`${userHome}${sep}`) ? `~${path.slice(userHome.length)}` : path;
 }

@@ -99,7 +99,8 @@ export class RichView implements View {
     const isWriting = () => this.#composer.text || this.#questions.dialog;
     while (isWriting() && Date.now() - this.#lastTyped < TYPING_PAUSE_MS)
       await sleep(SPIN_MS, null, { signal });
-    const answer = await this.#questions.approve(request, signal);
+    const question = this.#questions.approve(request, signal);
+    const answer = await (this.#progress?.pausedFor(question) ?? question);
     if (!answer) this.#controls.interrupt();
     signal.throwIfAborted();
     return answer ?? { answer: "no" };

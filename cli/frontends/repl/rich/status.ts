@@ -34,7 +34,7 @@ export function statusLine({ session, tally }: Pick<Controls, "session" | "tally
 
 /** What the running job is doing, and for how long. */
 export class Progress {
-  readonly #started = Date.now();
+  #started = Date.now();
   #latest?: AgentEvent;
   #since = 0;
 
@@ -42,6 +42,14 @@ export class Progress {
     if (event.type === "notice") return;
     this.#latest = event;
     this.#since = Date.now();
+  }
+
+  /** The time that the user takes to answer is not the job's. */
+  async pausedFor<Answer>(question: Promise<Answer>): Promise<Answer> {
+    const asked = Date.now();
+    const answer = await question;
+    this.#started += Date.now() - asked;
+    return answer;
   }
 
   render(width: number, now = Date.now()): string[] {
