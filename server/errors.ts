@@ -6,8 +6,6 @@ import {
 } from "../shared/protocol/errors.ts";
 import { SECOND } from "./time.ts";
 
-export const OWN_KEY_ADVICE = "To go on now, use a key of your own: run `polycode login`.";
-
 interface Extras extends ErrorDetails {
   retryAfterMs?: number;
   /** For the operator's log only. It must hold no prompt, key or address. */

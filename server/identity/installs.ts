@@ -1,7 +1,8 @@
 import QuickLRU from "quick-lru";
+import { OWN_KEY_ADVICE } from "../../shared/protocol/errors.ts";
 import type { Registration } from "../../shared/protocol/wire.ts";
 import type { Deadline } from "../deadline.ts";
-import { OWN_KEY_ADVICE, ProxyError } from "../errors.ts";
+import { ProxyError } from "../errors.ts";
 import type { Install, Store } from "../store/store.ts";
 import { SECOND } from "../time.ts";
 import type { InstallTokens } from "./tokens.ts";

@@ -1,7 +1,8 @@
 import { Ratelimit, type RatelimitConfig } from "@upstash/ratelimit";
+import { OWN_KEY_ADVICE } from "../../shared/protocol/errors.ts";
 import type { Quota } from "../../shared/protocol/wire.ts";
 import { deadlineFor } from "../deadline.ts";
-import { OWN_KEY_ADVICE, ProxyError } from "../errors.ts";
+import { ProxyError } from "../errors.ts";
 import { DAY, inWords, isoTime, SECOND, startOf } from "../time.ts";
 import type { Claim, Ledger, Refusal, Settlement, Verdict } from "./ledger.ts";
 

@@ -1,5 +1,6 @@
 import type { ModelError } from "../../shared/agent/model.ts";
-import { OWN_KEY_ADVICE, ProxyError } from "../errors.ts";
+import { OWN_KEY_ADVICE } from "../../shared/protocol/errors.ts";
+import { ProxyError } from "../errors.ts";
 import { HOUR, inWords, SECOND } from "../time.ts";
 
 /** A shorter key is a stand-in for a server that wants none, and may be an ordinary word. */

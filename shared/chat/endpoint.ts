@@ -1,6 +1,7 @@
 import { ModelError, type ModelErrorKind } from "../agent/model.ts";
 import { messageOf, UsageError } from "../errors.ts";
 import { isJsonObject, type JsonObject, tryParseJson } from "../json.ts";
+import { OWN_KEY_ADVICE } from "../protocol/errors.ts";
 import { classifyFailure, failureOf } from "./failures.ts";
 import { type Fetch, type HttpRequest, type HttpResponse, textOf } from "./http.ts";
 
@@ -123,7 +124,9 @@ function explained(cause: unknown, { name, key, advice }: Endpoint): ModelError 
   const lead = kind === "auth" && key ? `${name} refused the key from ${key.source}` : name;
   // Some servers quote the key that they refuse. A short one is a stand-in, and may be an ordinary word.
   const text = key && key.value.length >= 12 ? message.replaceAll(key.value, "<key>") : message;
-  const sentence = /[.!?]$/.test(text) ? text : `${text}.`;
+  // Our own advice says the same as the proxy's, and more.
+  const said = advice?.[kind] ? text.replace(` ${OWN_KEY_ADVICE}`, "") : text;
+  const sentence = /[.!?]$/.test(said) ? said : `${said}.`;
   return new ModelError(kind, `${lead}: ${sentence}`, { advice: advice?.[kind], ...details });
 }
 

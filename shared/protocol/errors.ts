@@ -43,6 +43,9 @@ export const ERROR_STATUS = {
 
 export type ErrorCode = keyof typeof ERROR_STATUS;
 
+/** Ends the message of a refusal that a key would avoid. */
+export const OWN_KEY_ADVICE = "To go on now, use a key of your own: run `polycode login`.";
+
 export interface ErrorDetails {
   failed_generation?: string;
   limit?: number;

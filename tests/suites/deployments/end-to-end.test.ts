@@ -110,6 +110,7 @@ describe.each(Object.entries(DEPLOYMENTS))("%s", (_, deploy) => {
       expect.stringMatching(/60 turns.*polycode login/s),
       60,
     ]);
+    expect(stderr.match(/key of your own/g)).toHaveLength(1);
   });
 
   test("streams, stops the upstream when the client leaves, types errors and refunds failures", async () => {
