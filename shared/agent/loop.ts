@@ -63,7 +63,10 @@ export async function runLoop(
     if (watchdog.complaint) {
       const result = `${chain.current.info.id} ${watchdog.complaint}.`;
       ledger.reliability.gave_up = !chain.failOver(result, scope);
-      if (ledger.reliability.gave_up) return { stop_reason: "unreliable_model", result };
+      if (ledger.reliability.gave_up) {
+        if (watchdog.repeating) await (await import("./context/last-word.ts")).askForLastWord(scope);
+        return { stop_reason: "unreliable_model", result };
+      }
       watchdog = new Watchdog();
     }
   }

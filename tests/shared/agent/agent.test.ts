@@ -147,9 +147,24 @@ describe("an unreliable model", () => {
   });
 
   test("is warned and then stopped when it repeats a call", async () => {
-    const { run, model } = setUp(Array(5).fill(read()));
+    const { run, model } = setUp(Array(5).fill(read("missing")));
     expect((await run("go")).stop_reason).toBe("unreliable_model");
     expect(lastText(model.requests[3])).toContain("repeated");
+  });
+
+  test("answers without tools from what it found, when it is stopped for repeating", async () => {
+    const { run, model, stored } = setUp([...Array(5).fill(read()), "It says alpha."]);
+    expect((await run("What is in a?")).stop_reason).toBe("unreliable_model");
+    expect(model.requests[5]).toMatchObject({
+      tools: [],
+      messages: [{ role: "user", text: 'Output of read_file {"path":"a"}:\nalpha\n\nWhat is in a?' }],
+    });
+    expect(stored.at(-2)).toMatchObject({ type: "message", text: "It says alpha." });
+  });
+
+  test("is still reported as repeating when that last request fails", async () => {
+    const { run } = setUp([...Array(5).fill(read()), rejected()]);
+    expect((await run("go")).result).toContain("kept repeating");
   });
 
   test("may repeat a check between different attempts", async () => {
