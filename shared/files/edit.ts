@@ -30,7 +30,7 @@ export function applyEdit(bytes: Uint8Array, edit: Edit, limits: Limits): Revisi
   const splices = findSplices(file, oldText, newText, edit.replace_all ?? false);
   const lineAt = ({ start }: { start: number }) => count(file.slice(0, start), "\n") + 1;
   const [first] = splices;
-  if (!first) throw new Error(explainMiss(limits.redact(file), oldText));
+  if (!first) throw new Error(explainMiss(limits.redact(file), oldText, newText));
   if (splices.length > 1 && !edit.replace_all) {
     const lines = [...new Set(splices.map(lineAt))].join(", ");
     throw new Error(
@@ -82,9 +82,14 @@ function isUtf8(bytes: Uint8Array): boolean {
 const MAX_HINT_LINES = 12;
 
 /** Shows the text that was probably meant, which saves the model a read. */
-function explainMiss(redactedFile: string, oldText: string): string {
-  if (toLf(redactedFile).includes(oldText))
-    return "old_text holds a hidden secret. Edit only the text beside it.";
+function explainMiss(redactedFile: string, oldText: string, newText: string): string {
+  const view = toLf(redactedFile);
+  if (view.includes(oldText)) return "old_text holds a hidden secret. Edit only the text beside it.";
+  const made = oldText.includes(newText) ? -1 : view.indexOf(newText);
+  if (made >= 0 && made === view.lastIndexOf(newText)) {
+    const line = count(view.slice(0, made), "\n") + 1;
+    return `old_text was not found, but line ${line} already has new_text. The change may be made: read it to be sure.`;
+  }
   const lines = splitLines(redactedFile);
   const bare = lines.map((line) => line.trim());
   const quoted = splitLines(oldText.trim()).slice(0, MAX_HINT_LINES);

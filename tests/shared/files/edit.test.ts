@@ -70,6 +70,8 @@ describe("an edit", () => {
       "reads:\nf() {\n  real\n}",
     ],
     ["a quote that flattens the nesting", "if a:\n  b\nc\n", "if a:\nb\nc", "not found"],
+    ["a change that is made already", "a\nnew\n", "old", "line 2 already has new_text"],
+    ["a miss whose new text is only what it keeps", "new\n", "new and old", "copy the text exactly"],
     ["empty old text", "x", "", "old_text is empty"],
     ["no change", "new", "new", "are the same"],
     ["a quoted mask", `key=${SECRET}\n`, "key=[REDACTED:groq-key]", "hidden secret"],
