@@ -115,7 +115,15 @@ export function fitArguments(input: JsonObject, tool: ToolSpec): JsonObject {
     const fitted = coerce(value, properties[name]);
     return fitted === undefined ? [] : [[name, fitted]];
   });
-  return Object.fromEntries(entries);
+  const fitted = Object.fromEntries(entries);
+  return tool.name === "write_file" ? withJsonAsText(fitted) : fitted;
+}
+
+/** Small models give a JSON file's content as the value itself. */
+function withJsonAsText(input: JsonObject): JsonObject {
+  const { path, content } = input;
+  if (typeof content !== "object" || typeof path !== "string" || !/\.json$/i.test(path)) return input;
+  return { ...input, content: `${JSON.stringify(content, null, 2)}\n` };
 }
 
 /** A call's right shape, such as `read_file {"path": string, "limit"?: integer}`. */

@@ -29,6 +29,12 @@ test.each([
   ["read_file", '{"path":"a"', "read_file", { path: "a" }],
   ["grep", String.raw`{"pattern":"\d+\.js"}`, "grep", { pattern: String.raw`\d+\.js` }],
   ["write_file", '{"path":"a","content":"x\ny"}', "write_file", { path: "a", content: "x\ny" }],
+  [
+    "write_file",
+    { path: "a.json", content: { a: 1 } },
+    "write_file",
+    { path: "a.json", content: '{\n  "a": 1\n}\n' },
+  ],
   ["ReadFile", { file_path: "a", limit: "5", offset: null }, "read_file", { path: "a", limit: 5 }],
   ["functions.read_fiel", { arguments: { path: "a" } }, "read_file", { path: "a" }],
   ["bash<|channel|>commentary", { cmd: "ls" }, "bash", { command: "ls" }],
