@@ -83,7 +83,7 @@ function readUpstream(read: Reader) {
   }
   const groqBase = () =>
     `${(read.url("GROQ_BASE_URL") ?? "https://api.groq.com").replace(/(\/openai\/v1)?\/*$/, "")}/openai/v1`;
-  const vision = read.key("POLYCODE_VISION_MODEL") ?? (isGroq ? GROQ_VISION_MODEL : undefined);
+  const vision = read.key("POLYCODE_VISION_MODEL") ?? (isGroq ? GROQ_VISION_MODEL : models[0]);
   return {
     isGroq,
     url: endpoint(ownUrl ?? groqBase(), "/v1", "/chat/completions"),

@@ -88,6 +88,14 @@ describe("forwards", () => {
     expect([path, headers.authorization]).toEqual(["/v1/chat/completions", undefined]);
     const asked = { stream: true, stream_options: { include_usage: true }, max_tokens: 50, user: user.id };
     expect(body).toEqual({ ...HELLO, ...asked, model: "mine" });
+  });
+
+  test("image parts to such a server's first model, unless the operator says that none reads them", async () => {
+    const server = await fakeGroq(["A cat."], { key: null, models: ["mine"] });
+    const variables = { POLYCODE_UPSTREAM_URL: server.url, POLYCODE_MODELS: "mine,other" };
+    await (await (await startProxy(variables)).install()).chat(LOOK);
+    expect(server.chats[0].body).toMatchObject({ ...LOOK, model: "mine" });
+    const user = await (await startProxy({ ...variables, POLYCODE_VISION_MODEL: "none" })).install();
     expect((await user.chat(LOOK)).body.error.message).toMatch(/no model that reads images/);
   });
 });
