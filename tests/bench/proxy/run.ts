@@ -41,7 +41,8 @@ async function load(target: Target, seconds: number) {
     ...[target.url, "--", TOKENS_FILE, BODY, `${++runs}`],
   ]);
   const result = JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
-  if (result.complete === 0) throw new Error(`${target.name} completed no request:\n${stdout}`);
+  if (result.all > 0 && result.complete === 0)
+    throw new Error(`${target.name} completed no request:\n${stdout}`);
   const cpu = (cpuMs(target) - before) / result.complete;
   const { complete, all } = result;
   return { complete, rate: complete / result.seconds, failed: all - complete, cpu };
@@ -64,10 +65,15 @@ async function post(target: Target, body: string, turn: number) {
   return response;
 }
 
+/** By count and not by time: on a slow machine the compiler would still be at work. */
+async function warmUp(target: Target) {
+  for (let served = 0; served < 6000; ) served += (await load(target, 3)).complete;
+}
+
 /** Interleaved, so that a noisy moment touches every target alike. */
 async function measureSpeed(all: Target[]) {
   const results = all.map((target) => ({ target, rounds: [], latencies: [] as number[] }));
-  for (const target of all) await load(target, 6);
+  await Promise.all(all.map(warmUp));
   for (let round = 0; round < ROUNDS; round++) {
     for (const { target, rounds } of results) rounds.push(await load(target, 3));
   }
