@@ -127,6 +127,7 @@ export class Repl implements Controls, CommandHost {
 
   routeChanged(): void {
     this.tally.turnsLeft = undefined;
+    this.tally.model = undefined;
     if (this.session.route.provider !== "hosted") return;
     const { session, tally } = this;
     void import("../../providers/account.ts")

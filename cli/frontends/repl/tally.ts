@@ -8,6 +8,8 @@ export class Tally {
   /** The share of the request budget that the last request took. */
   contextShare?: number;
   turnsLeft?: number;
+  /** The model that last answered, which a proxy or a failover may have chosen. */
+  model?: string;
 
   constructor(past: readonly AgentEvent[] = []) {
     for (const event of past) this.onEvent(event);
@@ -17,7 +19,8 @@ export class Tally {
     if (event.type === "status") {
       this.contextShare = event.context_tokens / event.context_budget;
       this.turnsLeft = event.turns_remaining ?? this.turnsLeft;
-    } else if (event.type === "turn_end") {
+    } else if (event.type === "message" && !event.agent) this.model = event.model;
+    else if (event.type === "turn_end") {
       this.turns++;
       this.costUsd += event.cost_usd;
       this.tokens.input += event.tokens.input;

@@ -2,12 +2,15 @@ import type { TUI } from "@earendil-works/pi-tui";
 import { Editor } from "@earendil-works/pi-tui/dist/components/editor.js";
 import { matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
 import { CURSOR_MARKER } from "@earendil-works/pi-tui/dist/tui.js";
+import { UsageError } from "../../../../shared/errors.ts";
 import { KEY_COMMAND } from "../intent.ts";
 import type { Controls } from "../view.ts";
 import { Completion } from "./completion.ts";
 import { dim, LIST_THEME, MARGIN, PROMPT, printable } from "./paint.ts";
 import { Pastes } from "./pastes.ts";
 
+/** The editor lays out all of its text for every key. */
+const LONGEST_EDITED = 100_000;
 const KEYS = { escape: "\x1b", up: "\x1b[A", down: "\x1b[B" };
 /** Where the editor's text ends and its suggestions begin. */
 const DIVIDER = "\0";
@@ -65,7 +68,10 @@ export class Composer {
   }
 
   unfoldPastes(): void {
-    if (this.hasFoldedPaste) this.text = this.#pastes.unfold(this.text);
+    const unfolded = this.#pastes.unfold(this.text);
+    if (unfolded.length > LONGEST_EDITED)
+      throw new UsageError("That is too long to edit here. Enter sends it whole.");
+    if (unfolded !== this.text) this.text = unfolded;
   }
 
   onPaste(text: string): void {

@@ -1,6 +1,7 @@
 import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
 import type { AgentEvent, TurnEndEvent } from "../../../../shared/agent/events.ts";
 import { formatDuration } from "../../../../shared/agent/requests/clock.ts";
+import { AUTO_MODEL } from "../../../../shared/protocol/wire.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { PermissionMode } from "../../../config/config.ts";
 import type { Controls } from "../view.ts";
@@ -27,9 +28,11 @@ export function statusLine({ session, tally }: Pick<Controls, "session" | "tally
       ),
   ];
   const left = MARGIN + parts.filter(Boolean).join(dim(" · "));
-  const model = oneLine(session.route.model);
+  const name = tally.model ?? session.route.model;
+  // A proxy's "auto" would read as the permission mode.
+  const model = name === AUTO_MODEL ? "" : oneLine(name);
   const gap = width - 1 - visibleWidth(left) - visibleWidth(model);
-  return gap >= 2 ? left + " ".repeat(gap) + dim(model) : fit(left, width);
+  return model && gap >= 2 ? left + " ".repeat(gap) + dim(model) : fit(left, width);
 }
 
 /** What the running job is doing, and for how long. */
