@@ -5,6 +5,7 @@ import { type CallDelta, CallDeltas } from "./call-deltas.ts";
 import { CHAT_FORMAT } from "./chat-request.ts";
 import { unfinished } from "./endpoint.ts";
 import { classifyFailure, numberOf } from "./failures.ts";
+import { InlineReasoning, type Split } from "./inline-reasoning.ts";
 
 interface ChatUsage {
   prompt_tokens?: number;
@@ -44,6 +45,12 @@ export async function readChatReply(
   let model = askedModel;
   let usage: Usage | undefined;
   let finish: string | undefined;
+  const inline = new InlineReasoning();
+  const show = (split: Split) => {
+    if (split.reasoning) onEvent({ type: "reasoning_delta", text: split.reasoning });
+    if (split.text) onEvent({ type: "text_delta", text: split.text });
+    text += split.text;
+  };
 
   try {
     for await (const chunk of chunks) {
@@ -54,10 +61,7 @@ export async function readChatReply(
       finish = finish_reason || finish;
       const reasoning = delta?.reasoning || delta?.reasoning_content;
       if (reasoning) onEvent({ type: "reasoning_delta", text: reasoning });
-      if (delta?.content && typeof delta.content === "string") {
-        text += delta.content;
-        onEvent({ type: "text_delta", text: delta.content });
-      }
+      if (typeof delta?.content === "string") show(inline.push(delta.content));
       for (const call of delta?.tool_calls ?? []) deltas.add(call);
       for (const detail of delta?.reasoning_details ?? []) addDetail(details, detail);
     }
@@ -68,6 +72,7 @@ export async function readChatReply(
   if (!finish || finish === "error") throw unfinished();
   if (finish === "content_filter")
     throw new ModelError("bad_request", "its content filter stopped the reply.");
+  show(inline.end());
 
   const { calls, extras } = deltas.finish();
   const data = {
