@@ -1,7 +1,9 @@
 import { EventEmitter, on } from "node:events";
 import { resolve } from "node:path";
 import type { AgentEvent, Attachment } from "../shared/agent/events.ts";
+import { UsageError } from "../shared/errors.ts";
 import type { Env, Flags } from "./config/config.ts";
+import { checkFlags } from "./config/flags-schema.ts";
 import { loadConfig } from "./config/load.ts";
 import { createApi } from "./harnesses/api.ts";
 import { openSession } from "./session/open.ts";
@@ -47,7 +49,7 @@ export type RunEvent = AgentEvent | ({ type: "result" } & RunResult);
 
 /**
  * Runs one turn and yields the events of `--output-format stream-json`, the last of them `result`.
- * Leaving the loop early stops the turn. Only a session that cannot be opened throws.
+ * Leaving the loop early stops the turn. Only a wrong option or a session that cannot be opened throws.
  *
  * ```ts
  * for await (const event of run("fix the failing test", { permissionMode: "edits" })) {
@@ -67,6 +69,7 @@ export async function* run(prompt: string, options: RunOptions = {}): AsyncGener
     approve,
     ...flags
   } = options;
+  if (!prompt?.trim()) throw new UsageError("The prompt is empty.");
   const emitter = new EventEmitter();
   const events = on(emitter, "event");
   const onEvent = (event: RunEvent) => void emitter.emit("event", event);
@@ -74,7 +77,7 @@ export async function* run(prompt: string, options: RunOptions = {}): AsyncGener
   const config = await loadConfig({
     env,
     cwd: resolve(cwd),
-    flags,
+    flags: checkFlags(flags),
     notify: (level, text) => onEvent({ type: "notice", level, text }),
   });
   const session = await openSession({ config, resume, persist, instructions, approve, onEvent });

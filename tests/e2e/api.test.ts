@@ -33,3 +33,13 @@ test("a session that cannot be opened throws", async () => {
   const { cwd, env } = machine();
   await expect(collect(run("go", { cwd, env }))).rejects.toBeInstanceOf(UsageError);
 });
+
+test.each([
+  ["go", { noPersist: true }, 'unknown key "noPersist"'],
+  ["go", { permissionMode: "Plan" }, '"permissionMode" must be one of'],
+  ["go", { shellDeny: "rm" }, '"shellDeny" must be a list'],
+  [" ", {}, "empty"],
+])("the prompt %j with %j is refused before any request", async (prompt, options, fault) => {
+  const { cwd, env } = machine({ env: (await fakeGroq([])).env });
+  await expect(collect(run(prompt, { cwd, env, ...options }))).rejects.toThrow(fault);
+});
