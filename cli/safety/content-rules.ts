@@ -13,7 +13,7 @@ const MAX_LINE = 2000;
 const UNTRUSTED =
   /\b(?:req|request|ctx\.request|event)\.(?:body|query|params|args|form|values|data|json|get_json|get_data|GET|POST|headers|cookies|text)\b|\$_(?:GET|POST|REQUEST|COOKIE)\b|\bparams\[:|\blocation\.(?:hash|search)\b|\bsearchParams\.get\b|(?<![\w.])(?:raw_)?input\(|\buser_?input\b|\brequests\.get\(|\burlopen\(|\bawait fetch\(/i;
 const EVALUATION =
-  /(?:(?<![\w.$>-])(?:eval|exec|execSync|Function|instance_eval|shell_exec)|\b(?:window|globalThis)\.eval|\bvm\.runIn\w+|\bos\.system|\bchild_process\.exec\w*)\s*\(((?:[^()]|\([^()]*\)){0,300})/g;
+  /(?:(?<![\w.$-]|->)(?:eval|exec|execSync|Function|instance_eval|shell_exec)|\b(?:window|globalThis)\.eval|\bvm\.runIn\w+|\bos\.system|\bchild_process\.exec\w*)\s*\(((?:[^()]|\([^()]*\)){0,300})/g;
 const ASSIGNMENT = /(\$?\b\w{1,80}|\{[\w\s,:]{1,200}\})\s*(?::\s*\w+\s*)?=(?![=>])([^;]{1,200})/g;
 const SANITISED = /\b(?:int|float|Number|parseInt|parseFloat|intval|quote|escapeshellarg)\(/;
 const PIPED_DOWNLOAD =

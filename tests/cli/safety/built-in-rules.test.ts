@@ -151,6 +151,7 @@ describe("running a download", () => {
 describe("code that evaluates untrusted input", () => {
   test.each([
     ["app.js", "res.send(eval(req.query.expr));"],
+    ["app.js", 'app.get("/",(req)=>eval(req.query.x));'],
     ["app.js", "const { code } = req.body;\nconst f = new Function(code);"],
     ["app.js", "execSync(`ls ${req.params.dir}`);"],
     ["app.py", 'value = request.args.get("q")\nprint(eval(\n  value))'],
@@ -168,6 +169,7 @@ describe("code that evaluates untrusted input", () => {
 
   test.each([
     ["app.js", "const found = /a+/.exec(req.body.text);"],
+    ["index.php", "<?php $pattern->exec($_GET['c']);"],
     ["app.js", "// never eval(req.body)\nconst data = JSON.parse(req.body);"],
     ["app.js", 'exec("git status", (error) => log(req.body));'],
     ["app.py", "model.eval()\nvalue = ast.literal_eval(request.data)"],
