@@ -17,16 +17,22 @@ const timeout = number(
   (value) => value > 0 && value <= MOST_SECONDS,
   `seconds above 0, up to ${MOST_SECONDS}`,
 );
+/** An unset variable in a script must not send the prompt down another route. */
+function named(text: string): string {
+  if (text.trim()) return text;
+  throw new InvalidArgumentError("It cannot be empty.");
+}
+
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 /** The flags of `Flags`, for any command that runs turns. */
 export function addSessionFlags(command: Command): Command {
   return command
     .optionsGroup("Model:")
-    .option("--provider <name>", "hosted, groq, anthropic, openai, ollama or local")
+    .option("--provider <name>", "hosted, groq, anthropic, openai, ollama or local", named)
     .option("--model <id>", "the model; with --local, a GGUF file or a hub name")
-    .option("--preset <name>", "a preset from .agents/models.json")
-    .option("--base-url <url>", "another address for the provider")
+    .option("--preset <name>", "a preset from .agents/models.json", named)
+    .option("--base-url <url>", "another address for the provider", named)
     .option("--api-key <key>", "the key for this run")
     .option("--local", "run a small model on this machine")
     .optionsGroup("Permissions:")
@@ -44,5 +50,5 @@ export function addSessionFlags(command: Command): Command {
     .option("--max-output-chars <n>", "the most output kept from a tool", count)
     .option("--max-file-bytes <n>", "the largest file that tools read or write", count)
     .optionsGroup("Options:")
-    .option("--force-build", "always use the agent: no plain answer, no clarifying question");
+    .option("--force-build", "use the agent in place of a plain answer or a clarifying question");
 }

@@ -8,7 +8,7 @@ import type { Shell } from "../process/shell.ts";
 import { OutputEnds } from "./output-ends.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
-/** The most that the model may ask for, unless the user's own timeout is longer. */
+/** The most that the model may ask for, unless the user has set a limit. */
 const MAX_TIMEOUT_SECONDS = 600;
 /** Node's timers overflow beyond this. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -46,14 +46,15 @@ export interface Bash {
 
 export function createBash({ config, shell, maxOutputChars, redactor, confine }: BashOptions): Bash {
   const trees = new ProcessTrees();
-  const { passEnv, timeout: usual = DEFAULT_TIMEOUT_SECONDS } = config.settings.shell ?? {};
+  const { passEnv, timeout: limit } = config.settings.shell ?? {};
+  const [usual, most] = [limit ?? DEFAULT_TIMEOUT_SECONDS, limit ?? MAX_TIMEOUT_SECONDS];
   const env = { ...commandEnv(config.env, passEnv), ...UNATTENDED };
 
   return {
     close: () => trees.close(),
 
     async run({ command, timeout }, { signal, onOutput }) {
-      const seconds = Math.min(timeout || usual, Math.max(usual, MAX_TIMEOUT_SECONDS));
+      const seconds = Math.min(timeout || usual, most);
       const output = new OutputEnds(maxOutputChars);
       // Live output stops at a limit, which must not fall inside a secret.
       const live = redactor.redactStream();
@@ -74,7 +75,7 @@ export function createBash({ config, shell, maxOutputChars, redactor, confine }:
       if (liveChars < MAX_LIVE_CHARS) show(live.end());
 
       const text = asDisplayed(output.redacted((text) => redactor.redact(text)));
-      const failure = describeFailure(ending, seconds);
+      const failure = describeFailure(ending, seconds, most);
       return {
         text: [text, failure].filter(Boolean).join("\n") || "[no output]",
         isError: failure !== undefined,
@@ -86,9 +87,10 @@ export function createBash({ config, shell, maxOutputChars, redactor, confine }:
   };
 }
 
-function describeFailure({ code, stopped }: Ending, seconds: number): string | undefined {
+function describeFailure({ code, stopped }: Ending, seconds: number, most: number): string | undefined {
   if (stopped === "interrupted") return "[interrupted]";
-  if (stopped) return `[timed out after ${seconds} s. Raise timeout, or start a server with & at the end]`;
+  const advice = seconds < most ? "Raise timeout" : "That is the limit. Do less at once";
+  if (stopped) return `[timed out after ${seconds} s. ${advice}, or start a server with & at the end]`;
   return code === 0 ? undefined : `[exit code ${code}]`;
 }
 

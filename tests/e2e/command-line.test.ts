@@ -40,6 +40,7 @@ test.each([
   [["-C", "nowhere", "-p", "go"], "not a folder"],
   [["--history", "-C", "a-file/below"], "not a folder"],
   [["undo", "-C", "nowhere"], "not a folder"],
+  [["--base-url", "", "go"], "cannot be empty"],
   [["--verify", ""], "not a file"],
 ])("%j says what to do instead", async (args, words) => {
   expect(await machine({ files: { "a-file": "" } }).run(args)).toMatchObject(refusal(words));

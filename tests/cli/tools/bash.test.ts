@@ -64,14 +64,20 @@ test("returns while a background child holds the pipe, and ends it with the sess
   await ended(pid);
 });
 
-test("the timeout setting ends a command, and a call may ask for longer", async () => {
-  const { call } = await testToolbox({ settings: { shell: { timeout: 0.05 } } });
-  expect(await call("bash", { command: "sleep 600" })).toMatchObject({
-    text: expect.stringContaining("timed out after 0.05 s"),
-    isError: true,
-  });
-  expect((await call("bash", { command: "sleep 0.2; echo ok", timeout: 60 })).text).toBe("ok");
-});
+test.each([
+  [0.05, undefined, "That is the limit"],
+  [0.05, 600, "That is the limit"],
+  [undefined, 0.05, "Raise timeout"],
+])(
+  "with a timeout setting of %s and a call's of %s, the shorter ends a command",
+  async (limit, timeout, advice) => {
+    const { call } = await testToolbox({ settings: { shell: { timeout: limit } } });
+    expect(await call("bash", { command: "sleep 600", timeout })).toMatchObject({
+      text: expect.stringContaining(`timed out after 0.05 s. ${advice}`),
+      isError: true,
+    });
+  },
+);
 
 test("an interrupt kills a tree that ignores SIGTERM, and keeps the output so far", async () => {
   const { call } = await testToolbox();
