@@ -216,7 +216,7 @@ async function admit(prompt: string, { guard, signal }: Scope): Promise<Attachme
     return { stop_reason: "secret_blocked", result };
   }
   const { blocked, context } = await guard.admitPrompt(prompt, signal);
-  if (blocked !== undefined) return { stop_reason: "hook_blocked", result: blocked };
+  if (blocked !== undefined) return { stop_reason: "hook_blocked", result: `Blocked by a hook: ${blocked}` };
   return context ? [{ name: "hook context", text: context }] : [];
 }
 
