@@ -7,7 +7,7 @@ import { AnswerWriter } from "../print/answer.ts";
 import { terminalApprover } from "../print/approve.ts";
 import { askLine, askMasked, askYesNo, Cancelled } from "../terminal-prompt.ts";
 import type { Choice, Controls, View } from "./view.ts";
-import { counted, folderOf, routeOf, TITLE } from "./words.ts";
+import { counted, folderOf, inReplTerms, routeOf, TITLE } from "./words.ts";
 
 /** Lines that arrive closer together than this were pasted, and are one message. */
 const PASTE_GAP_MS = 50;
@@ -55,7 +55,7 @@ export class PlainView implements View {
     }
     this.#activity.onEvent(event);
     this.#answer.onEvent(event);
-    if (event.type === "turn_end" && event.is_error) this.say(event.result);
+    if (event.type === "turn_end" && event.is_error) this.say(inReplTerms(event.result));
   }
 
   say(text: string): void {

@@ -15,6 +15,7 @@ import { intentOf, KEY_COMMAND } from "./intent.ts";
 import { Tally } from "./tally.ts";
 import { runUserShell } from "./user-shell.ts";
 import type { Controls, Submission, View } from "./view.ts";
+import { inReplTerms } from "./words.ts";
 
 interface Job {
   /** The line that asked for it, if one did. */
@@ -199,7 +200,7 @@ export class Repl implements Controls, CommandHost {
     } catch (error) {
       const message = error instanceof ModelError ? withAdvice(error) : messageOf(error);
       if (signal.aborted) this.view.say("Interrupted.", "warning");
-      else this.view.say(this.session.redact(message), "error");
+      else this.view.say(inReplTerms(this.session.redact(message)), "error");
     }
   }
 }

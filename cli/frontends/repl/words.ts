@@ -11,6 +11,11 @@ export function dollars(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 1 ? 4 : 2)}`;
 }
 
+/** Advice that was written for the command line, where the REPL has a shorter way. */
+export function inReplTerms(message: string): string {
+  return message.replace(/`polycode login`|polycode login(?! --)/g, "/key");
+}
+
 export const TITLE = `polycode ${version}`;
 
 export function routeOf({ route, config }: Session): string {

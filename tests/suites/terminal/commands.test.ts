@@ -42,7 +42,7 @@ test("a key typed after /key is masked too, and replaces a wrong one from the en
   user.enter("hi");
   await user.shows("It works.");
   user.enter(`my key is ${GROQ_KEY}`);
-  await user.shows("neither sent nor stored");
+  await user.shows(/neither sent nor stored[\s\S]*run\s+\/key/);
   expect(user.screen() + user.stored()).not.toContain(GROQ_KEY);
 });
 

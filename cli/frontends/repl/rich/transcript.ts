@@ -6,7 +6,7 @@ import type {
 } from "../../../../shared/agent/events.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Tone } from "../view.ts";
-import { counted } from "../words.ts";
+import { counted, inReplTerms } from "../words.ts";
 import { MarkdownStream, renderBlock } from "./markdown.ts";
 import { bold, dim, italic, type Paint, PROMPT, plain, red, wrapped, yellow } from "./paint.ts";
 import { resultLines, runningLines } from "./tool-lines.ts";
@@ -156,9 +156,7 @@ export class Transcript {
     this.#endMessage();
     this.#calls.clear();
     if (stop_reason === "needs_input") this.add(renderBlock(result, this.paper.width()));
-    else if (stop_reason === "secret_blocked")
-      this.say(result.replace("run `polycode login`", "type /key"), "error");
-    else if (is_error) this.say(result, stop_reason === "interrupted" ? "warning" : "error");
+    else if (is_error) this.say(inReplTerms(result), stop_reason === "interrupted" ? "warning" : "error");
   }
 }
 
