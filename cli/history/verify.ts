@@ -78,6 +78,10 @@ export function verifyFile(path: string, onRow?: (row: Row) => void): FileVerdic
   const stats = fs.statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new UsageError(`There is no file ${path}.`);
   if (!stats.isFile()) throw new UsageError(`${path} is not a file. Name an export or a day's history file.`);
+  if (/\.md$/i.test(path))
+    throw new UsageError(
+      `${path} is Markdown, which carries no hashes. Export the session to a .jsonl file.`,
+    );
 
   const checker = new LineChecker();
   let kind: FileVerdict["kind"] | undefined;

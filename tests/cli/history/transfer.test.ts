@@ -91,6 +91,12 @@ describe("an export", () => {
     expect(verifyFile(path)).toMatchObject({ rows: 5, breaks: [] });
   });
 
+  test("as Markdown is said to carry no hashes", () => {
+    const path = `${saved("")}.md`;
+    fs.writeFileSync(path, "# Session\n");
+    expect(() => verifyFile(path)).toThrow(/Markdown.*\.jsonl/);
+  });
+
   test("is refused for a session that was tampered with", async () => {
     const at = place();
     const id = record(at, turn("hello"));
