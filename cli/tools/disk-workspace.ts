@@ -5,6 +5,7 @@ import type { Workspace } from "../../shared/files/workspace.ts";
 import { ifExists, renameOver } from "../files.ts";
 
 const MAX_LINKS = 40;
+const MOST_GUESSED_DEPTH = 20;
 /** Node can make these on Windows, but other programs there take them for a device, a stream or another name. */
 const NOT_A_WINDOWS_NAME = /(?:^|\/)(?:con|prn|aux|nul|com\d|lpt\d)(?:\/|$)|[:*?"<>|]|[. ](?:\/|$)/i;
 
@@ -16,7 +17,7 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
     const full = followLinks(resolve(root, path));
     const inside = relative(root, full);
     if (inside.split(sep)[0] === ".." || isAbsolute(inside) || /^~[\\/]/.test(path))
-      throw new Error(`${path} is outside the working folder. Use a relative path inside it.`);
+      throw new Error(`${path} is outside the working folder. ${adviceFor(path, root)}`);
     return { full, inside: inside.split(sep).join("/") || "." };
   }
 
@@ -56,6 +57,15 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
       }
     },
   };
+}
+
+/** Models make up a folder for the project, such as /workspace. The end of such a path is often right. */
+function adviceFor(path: string, root: string): string {
+  const names = isAbsolute(path) ? resolve(path).split(sep).slice(1).slice(-MOST_GUESSED_DEPTH) : [];
+  const meant = names
+    .map((_, at) => names.slice(at).join("/"))
+    .find((end) => end && fs.existsSync(join(root, end)));
+  return meant ? `Did you mean ${meant}?` : "Use a relative path inside it.";
 }
 
 /** Like realpath, but also for a file yet to be made, and for a link that points at one. */
