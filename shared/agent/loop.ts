@@ -22,6 +22,9 @@ const SMALLEST_RESULT = 200;
 const GO_ON = "You were cut off. Continue from exactly where you stopped, repeating nothing.";
 const STOP_REPEATING =
   "You have repeated that call and its result is the same. Do something else, or give your answer.";
+/** A small model may carry on the transcript by playing the tool's part. */
+const MADE_UP_RESULT = /^\s*<tool_(?:response|result)>/;
+const ONLY_TOOLS_GIVE_RESULTS = "Do not write a tool's result yourself. Call a tool, or give your answer.";
 
 /** Fits the context, asks the model and runs its calls, until it answers or a bound is reached. */
 export async function runLoop(
@@ -51,6 +54,9 @@ export async function runLoop(
       if (step.rejection) countCall(scope, { problem: step.rejection });
       watchdog.sawFailure();
       conversation.tell(correctionFor(step, compiler));
+    } else if (MADE_UP_RESULT.test(step.text) && compiler.tools.length) {
+      watchdog.sawFailure();
+      conversation.tell(ONLY_TOOLS_GIVE_RESULTS);
     } else if (pieces.push(step.text) <= MOST_CONTINUATIONS && cutOff) {
       conversation.tell(GO_ON);
     } else if (steering?.waiting) {
@@ -64,7 +70,7 @@ export async function runLoop(
       const result = `${chain.current.info.id} ${watchdog.complaint}.`;
       ledger.reliability.gave_up = !chain.failOver(result, scope);
       if (ledger.reliability.gave_up) {
-        if (watchdog.repeating) await (await import("./context/last-word.ts")).askForLastWord(scope);
+        await (await import("./context/last-word.ts")).askForLastWord(scope);
         return { stop_reason: "unreliable_model", result };
       }
       watchdog = new Watchdog();

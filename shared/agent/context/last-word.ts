@@ -10,7 +10,7 @@ const FINDINGS_SHARE = 0.5;
 const ARGUMENTS_TOKENS = 100;
 
 /**
- * Asks a model that is stuck on one call to answer from the results so far. A small model often has what it needs,
+ * Asks a model that is stuck to answer from the results so far. A small model often has what it needs,
  * but copies its last call for as long as it sees tools and calls, so this request holds neither.
  */
 export async function askForLastWord(scope: Scope): Promise<void> {

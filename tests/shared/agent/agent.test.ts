@@ -167,6 +167,12 @@ describe("an unreliable model", () => {
     expect((await run("go")).result).toContain("kept repeating");
   });
 
+  test("is corrected when it writes a tool's result itself", async () => {
+    const { run, model } = setUp(["<tool_response>\nalpha\n</tool_response>", "Done."]);
+    expect((await run("go")).result).toBe("Done.");
+    expect(lastText(model.requests[1])).toContain("Do not write a tool's result");
+  });
+
   test("may repeat a check between different attempts", async () => {
     const attempts = [1, 2, 3, 4, 5, 6].flatMap((n) => [read(`missing-${n}`), read()]);
     expect((await setUp([...attempts, "Done."]).run("go")).stop_reason).toBe("done");
