@@ -49,6 +49,7 @@ export interface Chat {
     history: HistoryItem[],
     options: {
       functions?: Functions;
+      maxParallelFunctionCalls: number;
       maxTokens: number;
       temperature: number;
       repeatPenalty: false;

@@ -100,6 +100,8 @@ async function complete(loaded: Loaded, request: ModelRequest, { signal, onEvent
   const chat = new engine.LlamaChat({ contextSequence: sequence, chatWrapper });
   const { response, functionCalls, metadata } = await chat.generateResponse(history, {
     functions: toFunctions(request.tools, grammarSchema),
+    // Left to go on, a small model adds calls that guess at the first one's result. A step here is cheap.
+    maxParallelFunctionCalls: 1,
     maxTokens: request.maxOutputTokens,
     temperature: TEMPERATURE,
     // Code repeats itself, and an edit must repeat the file exactly.

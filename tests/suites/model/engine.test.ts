@@ -90,6 +90,11 @@ test("can give an optional argument", async () => {
   expect(JSON.parse(toolCalls[0].arguments)).toEqual({ path: "notes.txt", limit: 5 });
 });
 
+test("makes one call a step", async () => {
+  const { toolCalls } = await ask([user("Read a.txt, b.txt and c.txt.")], { tools: [READ_FILE] });
+  expect(toolCalls).toHaveLength(1);
+});
+
 test("a call that is cut short is not returned", async () => {
   const reply = await ask([user("Read the file config.json.")], { tools: [READ_FILE], maxOutputTokens: 12 });
   expect(reply).toMatchObject({ toolCalls: [], finish: "length" });
