@@ -21,9 +21,23 @@ export function readText(path: string): string | undefined {
   return ifExists(() => new TextDecoder().decode(fs.readFileSync(path)));
 }
 
+/** Makes a folder and those above it. Node's `recursive` never returns where a parent refuses children, as /proc does. */
+export function makeFolder(path: string, mode?: number): void {
+  const isFolder = () => ifExists(() => fs.statSync(path, { throwIfNoEntry: false }))?.isDirectory();
+  if (isFolder()) return;
+  const parent = dirname(path);
+  if (parent !== path && !fs.existsSync(parent)) makeFolder(parent, mode);
+  try {
+    fs.mkdirSync(path, { mode });
+  } catch (error) {
+    // Another process may have made it meanwhile.
+    if (!isFolder()) throw error;
+  }
+}
+
 /** Replaces one of polycode's own files, which only the user may read. A reader sees the old or the new, never a part. */
 export function writePrivate(path: string, content: string | Uint8Array): void {
-  fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  makeFolder(dirname(path), 0o700);
   const temporary = `${path}.${randomUUID()}.tmp`;
   try {
     fs.writeFileSync(temporary, content, { mode: 0o600, flag: "wx" });

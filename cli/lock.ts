@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { codeOf } from "../shared/errors.ts";
-import { ifExists, sleepSync } from "./files.ts";
+import { ifExists, makeFolder, sleepSync } from "./files.ts";
 import { sha256 } from "./sha256.ts";
 
 // To take a lock, a process puts an empty file named `<lock>.<claim>` beside it, and holds it if no other
@@ -54,7 +54,7 @@ export function acquireLock(path: string, waitMs = DEFAULT_WAIT_MS): () => void 
 /** Every write to polycode's home starts with a claim, so this is where a read-only or full disk shows. */
 function stake(claim: string): void {
   try {
-    fs.mkdirSync(dirname(claim), { recursive: true, mode: 0o700 });
+    makeFolder(dirname(claim), 0o700);
     fs.writeFileSync(claim, "", { mode: 0o600 });
   } catch (error) {
     throw new Error(

@@ -1,9 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
 import { type Command, Option } from "commander";
 import { resolvePaths } from "../config/paths.ts";
 import { newestSessionId } from "../history/sessions.ts";
-import { type ExportFormat, exportSession, exportTarget } from "../history/transfer.ts";
+import { type ExportFormat, exportSession, exportTarget, writeExport } from "../history/transfer.ts";
 import type { Context } from "./command.ts";
 
 export function define(command: Command, context: Context): void {
@@ -25,8 +23,7 @@ export function define(command: Command, context: Context): void {
         context.stdout.write(text);
         return;
       }
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(file, text);
+      writeExport(file, text);
       context.stdout.write(`${file}\n`);
     });
 }

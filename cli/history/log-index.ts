@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Row } from "../../shared/history/row.ts";
 import { isSessionId } from "../../shared/history/session-id.ts";
 import { tryParseJson } from "../../shared/json.ts";
-import { readText } from "../files.ts";
+import { makeFolder, readText } from "../files.ts";
 import { withLock } from "../lock.ts";
 import { sha256 } from "../sha256.ts";
 import {
@@ -134,7 +134,7 @@ export class LogIndex {
 
   /** The cursor is voided first and written last, so that a crash in between leads to a rebuild. */
   #save(cursor: Cursor): void {
-    fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    makeFolder(this.#folder, 0o700);
     overwrite(join(this.#folder, CURSOR), "null");
     for (const [name, document] of [...this.#documents, [CURSOR, cursor] as const])
       overwrite(join(this.#folder, name), JSON.stringify(document));

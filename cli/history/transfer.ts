@@ -1,12 +1,12 @@
-import { statSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { UsageError } from "../../shared/errors.ts";
+import { statSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { codeOf, UsageError } from "../../shared/errors.ts";
 import { closingRow, formatExport } from "../../shared/history/export.ts";
 import { toMarkdown } from "../../shared/history/markdown.ts";
 import { type Row, toLine } from "../../shared/history/row.ts";
 import { isSessionId, newSessionId } from "../../shared/history/session-id.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { writePrivate } from "../files.ts";
+import { ifExists, makeFolder, writePrivate } from "../files.ts";
 import { withLock } from "../lock.ts";
 import { sha256 } from "../sha256.ts";
 import { appendRow } from "./chain.ts";
@@ -45,11 +45,20 @@ export function exportTarget(
   format: ExportFormat = /\.md$/i.test(output) ? "markdown" : "jsonl",
 ): { file: string; format: ExportFormat } {
   const target = resolve(cwd, output);
-  const isFolder = statSync(target, { throwIfNoEntry: false })?.isDirectory();
+  const isFolder = /[\\/]$/.test(output) || ifExists(() => statSync(target))?.isDirectory();
   return { file: isFolder ? join(target, exportFileName(id, format)) : target, format };
 }
 
-export function exportFileName(id: string, format: ExportFormat): string {
+export function writeExport(file: string, text: string): void {
+  try {
+    makeFolder(dirname(file));
+    writeFileSync(file, text);
+  } catch (error) {
+    throw new Error(`${file} cannot be written (${codeOf(error)}). Choose another place.`, { cause: error });
+  }
+}
+
+function exportFileName(id: string, format: ExportFormat): string {
   return `polycode-${id.slice(0, 8)}.${format === "markdown" ? "md" : "jsonl"}`;
 }
 

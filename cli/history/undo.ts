@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join, posix } from "node:path";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { ifExists, readText, writePrivate } from "../files.ts";
+import { ifExists, makeFolder, readText, writePrivate } from "../files.ts";
 import { sha256 } from "../sha256.ts";
 import type { Place } from "./sessions.ts";
 
@@ -139,7 +139,7 @@ function startTurn(place: Place): string {
     fs.rmSync(join(projectFolder(place), String(old)), { recursive: true, force: true });
   for (let number = (numbers.at(-1) ?? 0) + 1; ; number++) {
     const turn = join(projectFolder(place), String(number));
-    fs.mkdirSync(dirname(turn), { recursive: true, mode: 0o700 });
+    makeFolder(dirname(turn), 0o700);
     try {
       fs.mkdirSync(turn, { mode: 0o700 });
       return turn;

@@ -1,8 +1,8 @@
-import { existsSync, lstatSync, mkdirSync, statSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome, findPath } from "../config/paths.ts";
-import { readText } from "../files.ts";
+import { makeFolder, readText } from "../files.ts";
 import { AGENTS_SETTINGS, isInside, type Places, realPath } from "./places.ts";
 
 /** Package caches under the home folder, each with the program that would create it. */
@@ -36,7 +36,7 @@ type Mount = [access: "write" | "read" | "hide", path: string];
 export function createCaches(userHome: string, isInstalled: (program: string) => boolean): void {
   for (const [cache, program] of Object.entries(CACHES)) {
     try {
-      if (isInstalled(program)) mkdirSync(join(userHome, cache), { recursive: true });
+      if (isInstalled(program)) makeFolder(join(userHome, cache));
     } catch {
       // The program could not have made it either.
     }

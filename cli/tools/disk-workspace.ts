@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../../shared/errors.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
-import { ifExists, renameOver } from "../files.ts";
+import { ifExists, makeFolder, renameOver } from "../files.ts";
 
 const MAX_LINKS = 40;
 const MOST_GUESSED_DEPTH = 20;
@@ -90,7 +90,7 @@ function statFile(full: string, path: string): fs.Stats | undefined {
 
 function makeFolderFor(full: string, path: string): void {
   try {
-    fs.mkdirSync(dirname(full), { recursive: true });
+    makeFolder(dirname(full));
   } catch (error) {
     if (codeOf(error) !== "EEXIST" && codeOf(error) !== "ENOTDIR") throw error;
     throw new Error(`${path} cannot be made, because one of its folders is a file.`);

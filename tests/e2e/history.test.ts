@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { sha256 } from "../../cli/sha256.ts";
 import { fakeGroq } from "../support/fake-groq.ts";
-import { editLines, newestFile, record, rowsOf } from "../support/history.ts";
+import { editLines, newestFile, record, rowsOf, turn } from "../support/history.ts";
 import { machine, writeFiles } from "../support/machine.ts";
 import { toolCall, toolResult } from "../support/recorded-events.ts";
 
@@ -59,6 +59,27 @@ test("a session made in one home is verified, replayed, applied and continued in
   await bob.run(["export", "-o", "both.md"]);
   expect(bob.read("both.md")).toMatch(/^# polycode session.*> fix the bug.*> now add a file/s);
 });
+
+test("export makes the folders that it is given", async () => {
+  const user = machine();
+  const id = record(user, turn("hi"));
+  const file = join(user.cwd, "new", "deep", `polycode-${id.slice(0, 8)}.jsonl`);
+  expect((await user.run(["export", "-o", "new/deep/"])).stdout).toBe(`${file}\n`);
+  expect((await user.run(["--verify", file])).code).toBe(0);
+});
+
+test.runIf(process.platform === "linux").each(["/proc/x/y", "notes/x/y"])(
+  "export to %s, where no folder can be made, says so",
+  async (target) => {
+    const user = machine({ files: { notes: "A file." } });
+    record(user, turn("hi"));
+    expect(await user.run(["export", "-o", target])).toEqual({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining(`${target} cannot be written`),
+    });
+  },
+);
 
 test("--verify names the file and line of the first break", async () => {
   const user = await fixed();
