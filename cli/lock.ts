@@ -4,6 +4,7 @@ import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { codeOf } from "../shared/errors.ts";
 import { ifExists, makeFolder, sleepSync } from "./files.ts";
+import { procStatus } from "./process/proc-status.ts";
 import { sha256 } from "./sha256.ts";
 
 // To take a lock, a process puts an empty file named `<lock>.<claim>` beside it, and holds it if no other
@@ -94,21 +95,11 @@ function identity() {
 
 function isAlive(pid: number, started: string | undefined): boolean {
   const status = procStatus(pid);
-  if (status) return status.state !== "Z" && status.started === started;
+  // Linux can tell an owner from its own zombie, and from a later process with the same id.
+  if (status) return !status.isZombie && status.started === started;
   try {
     return process.kill(pid, 0);
   } catch (error) {
     return codeOf(error) === "EPERM";
-  }
-}
-
-/** On Linux, what tells an owner from its own zombie and from a later process with the same id. */
-function procStatus(pid: number) {
-  try {
-    const stat = fs.readFileSync(`/proc/${pid}/stat`, "utf8");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return { state: fields[0], started: fields[19] };
-  } catch {
-    return undefined;
   }
 }

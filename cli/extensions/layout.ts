@@ -1,7 +1,8 @@
-import { existsSync, realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { realpathSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Config } from "../config/config.ts";
 import { findPath } from "../config/paths.ts";
+import { repositoryRoot } from "../file-tree.ts";
 import type { Source } from "./source.ts";
 
 /** Where a session's extensions are. In both lists, later entries are the more specific. */
@@ -19,11 +20,11 @@ export function child(folder: Source, name: string): Source | undefined {
 }
 
 export function findLayout({ cwd, userHome, trusted }: Config): Layout {
-  const lineage = foldersFromRepositoryRoot(cwd);
+  const root = repositoryRoot(cwd) ?? cwd;
   const project = (path: string): Source => ({
     path,
     scope: "project",
-    within: trusted ? undefined : lineage[0],
+    within: trusted ? undefined : root,
   });
   const inHome = child({ path: userHome, scope: "home" }, ".agents");
   const inProject = child(project(cwd), ".agents");
@@ -31,16 +32,10 @@ export function findLayout({ cwd, userHome, trusted }: Config): Layout {
     inHome && inProject && realpathSync.native(inHome.path) === realpathSync.native(inProject.path);
   return {
     folders: [inHome, same ? undefined : inProject].filter((folder) => folder !== undefined),
-    guides: lineage.flatMap((folder) => child(project(folder), "AGENTS.md") ?? []),
+    guides: foldersDownTo(cwd, root).flatMap((folder) => child(project(folder), "AGENTS.md") ?? []),
   };
 }
 
-/** Outside a repository, the working folder alone. */
-function foldersFromRepositoryRoot(cwd: string): string[] {
-  const folders = [cwd];
-  for (let folder = cwd; !existsSync(join(folder, ".git")); folders.unshift(folder)) {
-    if (dirname(folder) === folder) return [cwd];
-    folder = dirname(folder);
-  }
-  return folders;
+function foldersDownTo(folder: string, top: string): string[] {
+  return folder === top ? [top] : [...foldersDownTo(dirname(folder), top), folder];
 }

@@ -4,12 +4,12 @@ import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
+import { isInside } from "../file-tree.ts";
 import type { Agent } from "./agents.ts";
 import { findNamed } from "./collection.ts";
 import type { SlashCommand } from "./commands.ts";
 import type { ExtensionHost } from "./extensions.ts";
 import { type Skill, skillText } from "./skills.ts";
-import { isInside } from "./source.ts";
 
 const MAX_MENTIONS = 200;
 /** Code is matched only to be passed over. A mention starts a word, so an email address is not one. */

@@ -3,12 +3,13 @@ import { relative, resolve } from "node:path";
 import * as z from "zod/mini";
 import { defineTool } from "../../shared/agent/tool.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
+import { isInside } from "../file-tree.ts";
 import { findNamed, type Kind } from "./collection.ts";
 import type { ExtensionHost, Named } from "./extensions.ts";
 import { linesFrom, offsetSchema } from "./lines-from.ts";
 import { listingPart, suggest } from "./listing.ts";
 import type { Part } from "./offer.ts";
-import { isInside, labelOf, readSource, type Source } from "./source.ts";
+import { labelOf, readSource, type Source } from "./source.ts";
 
 const MAX_FILES_NAMED = 20;
 

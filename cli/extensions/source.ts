@@ -1,10 +1,11 @@
 import { realpathSync } from "node:fs";
-import { isAbsolute, relative, sep } from "node:path";
+import { relative, sep } from "node:path";
 import type { Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { readConfigText } from "../config/config-file.ts";
+import { isInside } from "../file-tree.ts";
 
 /** A file or folder that the user or a project wrote. */
 export interface Source {
@@ -17,11 +18,6 @@ export interface Source {
 export interface Reading {
   config: Pick<Config, "cwd" | "userHome">;
   notify: Notify;
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const route = relative(folder, path);
-  return route.split(sep)[0] !== ".." && !isAbsolute(route);
 }
 
 /** The path as people and models are shown it. */

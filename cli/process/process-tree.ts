@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { procStatus } from "./proc-status.ts";
 
 const WINDOWS = process.platform === "win32";
 const GRACE_MS = 500;
@@ -25,17 +26,12 @@ export function killTree(pid: number, signal: NodeJS.Signals | 0 = "SIGKILL"): b
 function isAlive(pid: number): boolean {
   if (!killTree(pid, 0)) return false;
   if (process.platform !== "linux") return true;
-  return readdirSync("/proc").some((entry) => /^\d+$/.test(entry) && livesInGroup(entry, pid));
+  return readdirSync("/proc").some((entry) => /^\d+$/.test(entry) && livesInGroup(Number(entry), pid));
 }
 
-function livesInGroup(pid: string, group: number): boolean {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const [state, , itsGroup] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return state !== "Z" && Number(itsGroup) === group;
-  } catch {
-    return false;
-  }
+function livesInGroup(pid: number, group: number): boolean {
+  const status = procStatus(pid);
+  return status?.group === group && !status.isZombie;
 }
 
 /** Asks a tree to end, so that it can remove its lock files, and kills what is left after a moment. */

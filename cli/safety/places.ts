@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { join, relative, resolve, sep } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
+import { followLinks, isInside } from "../file-tree.ts";
 import { readText } from "../files.ts";
-import { followLinks } from "../tools/disk-workspace.ts";
 
 const HOME_SECRETS = [
   ".ssh",
@@ -48,11 +48,6 @@ export function grantsRights(path: string): boolean {
     /(?:^|\/)(?:\.polycode(?:\/|$)|\.agents$|\.gitconfig$)/.test(folded) ||
     AGENTS_SETTINGS.some((name) => `/${folded}`.endsWith(`/.agents/${name}`))
   );
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const inside = relative(folder, path);
-  return inside.split(sep)[0] !== ".." && !isAbsolute(inside);
 }
 
 export function withSlashes(path: string): string {

@@ -1,7 +1,8 @@
 import { relative, resolve } from "node:path";
 import type { Config, PermissionMode } from "../config/config.ts";
+import { isInside } from "../file-tree.ts";
 import { type PathUse, PermissionRules } from "./permission-rules.ts";
-import { findPlaces, isInside, isPrivateKeyFile, type Places, withSlashes } from "./places.ts";
+import { findPlaces, isPrivateKeyFile, type Places, withSlashes } from "./places.ts";
 import type { UserRule, UserRules } from "./user-rules.ts";
 
 /** Everything that a call is judged by. */

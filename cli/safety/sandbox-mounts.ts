@@ -1,9 +1,10 @@
 import { existsSync, lstatSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome, findPath } from "../config/paths.ts";
+import { isInside, repositoryRoot } from "../file-tree.ts";
 import { makeFolder, readText } from "../files.ts";
-import { AGENTS_SETTINGS, isInside, type Places, realPath } from "./places.ts";
+import { AGENTS_SETTINGS, type Places, realPath } from "./places.ts";
 
 /** Package caches under the home folder, each with the program that would create it. */
 const CACHES = {
@@ -44,9 +45,10 @@ export function createCaches(userHome: string, isInstalled: (program: string) =>
 }
 
 /** The folder with the repository's objects and hooks, which is elsewhere for a subfolder or a linked worktree. */
-function findGitFolder(folder: string): string | undefined {
+function findGitFolder(cwd: string): string | undefined {
+  const folder = repositoryRoot(cwd);
+  if (!folder) return undefined;
   const entry = join(folder, ".git");
-  if (!existsSync(entry)) return dirname(folder) === folder ? undefined : findGitFolder(dirname(folder));
   if (lstatSync(entry).isDirectory()) return entry;
   const target = statSync(entry).isFile() ? /^gitdir: (.*)/.exec(readText(entry) ?? "")?.[1] : undefined;
   const own = resolve(folder, target ?? ".git");

@@ -6,7 +6,8 @@ import type { Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
-import { isInside, type Places } from "./places.ts";
+import { isInside } from "../file-tree.ts";
+import type { Places } from "./places.ts";
 import { createCaches, planMounts } from "./sandbox-mounts.ts";
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -18,7 +19,7 @@ export type Sandbox = (argv: string[], unlocked: boolean) => string[];
 /** Tries bubblewrap once, and says why it cannot be used if it cannot. */
 export async function probeSandbox(config: Config): Promise<{ launcher: string[] } | { problem: string }> {
   if (process.platform !== "linux") return { problem: "bubblewrap runs only on Linux" };
-  const bwrap = findProgram(config, "bwrap");
+  const bwrap = findOutsideProject(config, "bwrap");
   if (!bwrap) return { problem: "bubblewrap is not installed" };
   // The process namespace is shared, so that one command can stop a server that another started.
   const options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
@@ -52,13 +53,13 @@ export async function openSandbox(
     notify("warning", `Commands run without a sandbox: ${probe.problem}. Rules alone are not a boundary.`);
     return undefined;
   }
-  createCaches(config.userHome, (program) => findProgram(config, program) !== undefined);
+  createCaches(config.userHome, (program) => findOutsideProject(config, program) !== undefined);
   const mounts = planMounts(config, places);
   return (argv, unlocked) => [...probe.launcher, ...mounts(unlocked), "--chdir", config.cwd, "--", ...argv];
 }
 
 /** Never from a project's own folders, where a command could have put it. */
-function findProgram({ env, cwd }: Config, name: string): string | undefined {
+function findOutsideProject({ env, cwd }: Config, name: string): string | undefined {
   return env.PATH?.split(delimiter)
     .filter((folder) => isAbsolute(folder) && (cwd === "/" || !isInside(cwd, folder)))
     .map((folder) => join(folder, name))

@@ -1,10 +1,10 @@
 import * as fs from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../../shared/errors.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
+import { followLinks, isInside } from "../file-tree.ts";
 import { ifExists, makeFolder, renameOver } from "../files.ts";
 
-const MAX_LINKS = 40;
 const MOST_GUESSED_DEPTH = 20;
 /** Node can make these on Windows, but other programs there take them for a device, a stream or another name. */
 const NOT_A_WINDOWS_NAME = /(?:^|\/)(?:con|prn|aux|nul|com\d|lpt\d)(?:\/|$)|[:*?"<>|]|[. ](?:\/|$)/i;
@@ -15,10 +15,9 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
     if (path.includes("\0")) throw new Error("A path cannot hold a NUL character.");
     const root = fs.realpathSync.native(cwd);
     const full = followLinks(resolve(root, path));
-    const inside = relative(root, full);
-    if (inside.split(sep)[0] === ".." || isAbsolute(inside) || /^~[\\/]/.test(path))
+    if (!isInside(root, full) || /^~[\\/]/.test(path))
       throw new Error(`${path} is outside the working folder. ${adviceFor(path, root)}`);
-    return { full, inside: inside.split(sep).join("/") || "." };
+    return { full, inside: relative(root, full).split(sep).join("/") || "." };
   }
 
   return {
@@ -66,18 +65,6 @@ function adviceFor(path: string, root: string): string {
     .map((_, at) => names.slice(at).join("/"))
     .find((end) => end && fs.existsSync(join(root, end)));
   return meant ? `Did you mean ${meant}?` : "Use a relative path inside it.";
-}
-
-/** Like realpath, but also for a file yet to be made, and for a link that points at one. */
-export function followLinks(path: string, links = 0): string {
-  const real = ifExists(() => fs.realpathSync.native(path));
-  if (real) return real;
-  if (dirname(path) === path) return path;
-  const parent = followLinks(dirname(path), links);
-  const entry = join(parent, basename(path));
-  if (!ifExists(() => fs.lstatSync(entry))?.isSymbolicLink()) return entry;
-  if (links >= MAX_LINKS) throw new Error(`${path} is a loop of symbolic links.`);
-  return followLinks(resolve(parent, fs.readlinkSync(entry)), links + 1);
 }
 
 /** Refuses anything but a regular file: reading a pipe or a device might never end. */

@@ -1,10 +1,9 @@
 import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import type { Limits } from "../../shared/files/limits.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import type { Env } from "../config/config.ts";
+import { repositoryRoot } from "../file-tree.ts";
 
 const TIMEOUT_SECONDS = 60;
 
@@ -24,10 +23,6 @@ export function ripgrepPath(): string {
   return createRequire(wrapper).resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/${binary}`);
 }
 
-function inRepository(folder: string): boolean {
-  return existsSync(join(folder, ".git")) || (dirname(folder) !== folder && inRepository(dirname(folder)));
-}
-
 /**
  * Runs ripgrep and yields its output in batches of records. Leaving the loop stops it.
  * A file that cannot be read is skipped; a pattern that cannot be used throws a SyntaxError.
@@ -41,7 +36,7 @@ export async function* ripgrep(
   signal.throwIfAborted();
   const common = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--null", "--path-separator=/"];
   // Inside a repository this flag would also apply the .gitignore files above its root.
-  if (!inRepository(cwd)) common.push("--no-require-git");
+  if (!repositoryRoot(cwd)) common.push("--no-require-git");
   const child = spawn(ripgrepPath(), [...common, ...args], {
     cwd,
     env,

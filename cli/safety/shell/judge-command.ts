@@ -1,7 +1,7 @@
 import { oneLine } from "../../../shared/terminal-text.ts";
+import { isInside } from "../../file-tree.ts";
 import { contentObjections } from "../content-rules.ts";
 import { matchesCommand } from "../permission-rules.ts";
-import { isInside } from "../places.ts";
 import {
   denial,
   deniedBy,
