@@ -14,6 +14,22 @@ export function tryParseJson(text: string): Json | undefined {
   }
 }
 
+/** The parsed object, or undefined when the text is anything else. */
+export function tryParseObject(text: string): JsonObject | undefined {
+  const value = tryParseJson(text);
+  return isJsonObject(value) ? value : undefined;
+}
+
+/** What lies at the end of `keys`, or undefined when the way there is not all objects. */
+export function valueAt(value: Json | undefined, ...keys: readonly string[]): Json | undefined {
+  return keys.reduce((parent, key) => (isJsonObject(parent) ? parent[key] : undefined), value);
+}
+
+export function stringAt(value: Json | undefined, ...keys: readonly string[]): string | undefined {
+  const found = valueAt(value, ...keys);
+  return typeof found === "string" ? found : undefined;
+}
+
 /** Leaves out null fields, at any depth. */
 export function withoutNulls(value: Json): Json {
   if (Array.isArray(value)) return value.map(withoutNulls);

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { attempt, type Endpoint, jsonHeaders } from "../../shared/chat/endpoint.ts";
 import { textOf } from "../../shared/chat/http.ts";
 import { UsageError } from "../../shared/errors.ts";
-import { isJsonObject, tryParseJson } from "../../shared/json.ts";
+import { tryParseObject } from "../../shared/json.ts";
 import {
   INSTALL_VIEWS,
   type InstallList,
@@ -55,8 +55,8 @@ export function define(command: Command, context: Context): void {
     const text = await attempt(proxy, new AbortController().signal, async (fetch) =>
       textOf(await fetch(`${proxy.baseUrl}/admin${path}`, request)),
     );
-    const reply = tryParseJson(text);
-    if (!isJsonObject(reply)) throw new Error(`${proxy.name} sent no JSON. Check the address.`);
+    const reply = tryParseObject(text);
+    if (!reply) throw new Error(`${proxy.name} sent no JSON. Check the address.`);
     context.stdout.write(`${harmless(json ? text : describe(reply as Reply))}\n`);
   }
 

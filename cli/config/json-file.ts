@@ -9,7 +9,7 @@ import {
 } from "jsonc-parser";
 import type * as z from "zod/mini";
 import { UsageError } from "../../shared/errors.ts";
-import { isJsonObject, type Json, withoutNulls } from "../../shared/json.ts";
+import { type Json, valueAt, withoutNulls } from "../../shared/json.ts";
 import { describeIssue, faultAt, readConfigText, updateConfigText } from "./config-file.ts";
 import { homeFile } from "./paths.ts";
 
@@ -61,8 +61,7 @@ export function updateJsonFile(
 ): void {
   updateConfigText(path, (saved) => {
     const text = saved || "{}\n";
-    let current: Json | undefined = parseJson(path, text);
-    for (const key of keys) current = isJsonObject(current) ? current[key] : undefined;
+    const current = valueAt(parseJson(path, text), ...keys);
     const value = update(current);
     if (value === undefined && current === undefined) return undefined;
     const formattingOptions = {

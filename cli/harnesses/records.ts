@@ -1,21 +1,12 @@
 // Other agents' formats drift, so their JSON is read field by field and nothing is assumed of the rest.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import type { Readable } from "node:stream";
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../../shared/json.ts";
+import { type Json, type JsonObject, stringAt, tryParseObject } from "../../shared/json.ts";
 
 const CHUNK_BYTES = 32 * 1024;
 /** A longer line is skipped. */
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
 const NEWLINE = 0x0a;
-
-export function valueAt(value: Json | undefined, ...path: string[]): Json | undefined {
-  return path.reduce((parent, key) => (isJsonObject(parent) ? parent[key] : undefined), value);
-}
-
-export function stringAt(value: Json | undefined, ...path: string[]): string | undefined {
-  const found = valueAt(value, ...path);
-  return typeof found === "string" ? found : undefined;
-}
 
 /** The words of a message whose content is a string or a list of blocks. */
 export function textOf(content: Json | undefined): string {
@@ -24,8 +15,7 @@ export function textOf(content: Json | undefined): string {
 }
 
 export function parseRecord(text: string): JsonObject | undefined {
-  const value = tryParseJson(text.trim());
-  return isJsonObject(value) ? value : undefined;
+  return tryParseObject(text.trim());
 }
 
 /** Collects the pieces of one line. */

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { canonicalForm, MAX_ROW_BYTES, parseRow, type Row } from "../../shared/history/row.ts";
-import { isJsonObject, tryParseJson } from "../../shared/json.ts";
+import { tryParseObject } from "../../shared/json.ts";
 import { ifExists, readText } from "../files.ts";
 import { sha256 } from "../sha256.ts";
 
@@ -29,9 +29,7 @@ export interface Head {
 
 /** Undefined when HEAD is missing or unreadable. */
 export function readHead(home: string): Head | undefined {
-  const head = tryParseJson(readText(historyPath(home, "HEAD")) ?? "");
-  if (!isJsonObject(head)) return undefined;
-  const { hash, file } = head;
+  const { hash, file } = tryParseObject(readText(historyPath(home, "HEAD")) ?? "") ?? {};
   return (hash === null || typeof hash === "string") && typeof file === "string" ? { hash, file } : undefined;
 }
 

@@ -1,6 +1,6 @@
 import type { Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
-import { isJsonObject, type JsonObject, tryParseJson } from "../../shared/json.ts";
+import { type JsonObject, stringAt, tryParseObject } from "../../shared/json.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import type { Settings } from "../config/settings-schema.ts";
@@ -67,9 +67,8 @@ async function runHook(
   if (stopped) throw new Error(`timed out after ${timeoutMs} ms`);
 
   const [stdout, stderr] = [output.stdout.trim(), output.stderr.trim()];
-  const parsed = tryParseJson(stdout);
-  const reply = isJsonObject(parsed) ? parsed : undefined;
-  const text = (key: string) => (typeof reply?.[key] === "string" ? reply[key] : "");
+  const reply = tryParseObject(stdout);
+  const text = (key: string) => stringAt(reply, key) ?? "";
   if (code === 2 || (code === 0 && reply?.decision === "block"))
     return { blocked: (reply ? text("reason") : stdout) || stderr || "no reason given" };
   if (code !== 0) throw new Error(`failed with exit code ${code}${stderr && `: ${stderr}`}`);

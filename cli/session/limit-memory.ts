@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { LearnedLimits, LimitMemory } from "../../shared/agent/requests/budget.ts";
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../../shared/json.ts";
+import { isJsonObject, type Json, type JsonObject, tryParseObject } from "../../shared/json.ts";
 import { readText, writePrivate } from "../files.ts";
 
 /** Plans change, and a limit that is too low would never be corrected by a refusal. */
@@ -13,10 +13,10 @@ export function limitMemory(home: string): LimitMemory {
   const path = join(home, "cache", "limits.json");
 
   function current(): Record<string, JsonObject> {
-    const stored = tryParseJson(readText(path) ?? "{}");
+    const stored = tryParseObject(readText(path) ?? "") ?? {};
     const isFresh = (entry: [string, Json]): entry is [string, JsonObject] =>
       isJsonObject(entry[1]) && Number(entry[1].until) > Date.now();
-    return Object.fromEntries(Object.entries(isJsonObject(stored) ? stored : {}).filter(isFresh));
+    return Object.fromEntries(Object.entries(stored).filter(isFresh));
   }
 
   return {

@@ -1,6 +1,6 @@
 // What every wire format has in common.
 import type { CallOptions, Message, ModelReply, ModelRequest, ToolCall } from "../agent/model.ts";
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../json.ts";
+import { type Json, type JsonObject, tryParseObject } from "../json.ts";
 import type { ModelSpec } from "./catalogue.ts";
 import type { Endpoint } from "./endpoint.ts";
 
@@ -24,8 +24,7 @@ export function nativeOf({ native }: AssistantMessage, format: string, model: st
 
 /** Servers refuse a history with broken arguments in it. The call's result has already told the model. */
 export function argumentsOf(call: ToolCall): JsonObject {
-  const parsed = tryParseJson(call.arguments);
-  return isJsonObject(parsed) ? parsed : {};
+  return tryParseObject(call.arguments) ?? {};
 }
 
 /** Another model's failed call may have a name, such as `repo_browser.open_file`, that this provider refuses. */

@@ -1,7 +1,7 @@
 // A conversation as Chat Completions wants it. Groq refuses any field that it does not know, so each is named here.
 import type { ChatCompletionMessageParam, ChatCompletionTool } from "groq-sdk/resources/chat/completions";
 import type { Image, Message, ModelRequest, ToolSpec } from "../agent/model.ts";
-import { isJsonObject, tryParseJson } from "../json.ts";
+import { isJsonObject, tryParseObject } from "../json.ts";
 import { type AssistantMessage, nativeOf, withValidCallIds } from "./adapter.ts";
 
 export const CHAT_FORMAT = "chat";
@@ -43,7 +43,7 @@ function assistantMessage(message: AssistantMessage, replayFor?: string): ChatCo
     id,
     type: "function" as const,
     // Good arguments go back as written, which keeps a server's cache of them. Broken ones make llama.cpp fail.
-    function: { name, arguments: isJsonObject(tryParseJson(written)) ? written : "{}" },
+    function: { name, arguments: tryParseObject(written) ? written : "{}" },
     ...(Array.isArray(extra_content) && extra_content[index] ? { extra_content: extra_content[index] } : {}),
   }));
   return {

@@ -1,6 +1,6 @@
 import { ModelError, type ModelErrorKind } from "../agent/model.ts";
 import { messageOf, UsageError } from "../errors.ts";
-import { isJsonObject, type JsonObject, tryParseJson } from "../json.ts";
+import { type JsonObject, tryParseObject } from "../json.ts";
 import { OWN_KEY_ADVICE } from "../protocol/errors.ts";
 import { classifyFailure, failureOf } from "./failures.ts";
 import { type Fetch, type HttpRequest, type HttpResponse, textOf } from "./http.ts";
@@ -103,8 +103,8 @@ export function requestJson(
       headers: { ...jsonHeaders(endpoint), ...headers },
       body: body && JSON.stringify(body),
     });
-    const reply = tryParseJson(await textOf(response, MAX_REPLY_BYTES));
-    if (!isJsonObject(reply)) throw new ModelError("bad_request", `${path} gave no JSON. Check the address.`);
+    const reply = tryParseObject(await textOf(response, MAX_REPLY_BYTES));
+    if (!reply) throw new ModelError("bad_request", `${path} gave no JSON. Check the address.`);
     return reply;
   });
 }

@@ -1,6 +1,6 @@
 // One reading of every provider's errors, whether they come as a status or in the middle of a stream.
 import { ModelError, type ModelErrorDetails, type ModelErrorKind } from "../agent/model.ts";
-import { isJsonObject, type JsonObject, tryParseJson } from "../json.ts";
+import { isJsonObject, type JsonObject, tryParseJson, tryParseObject } from "../json.ts";
 import { ERROR_STATUS, type ErrorCode } from "../protocol/errors.ts";
 import { oneLine } from "../terminal-text.ts";
 import { type HttpResponse, textOf } from "./http.ts";
@@ -109,8 +109,8 @@ function errorIn(body: unknown, depth = 0): JsonObject {
   if (depth > 4) return {};
   if (Array.isArray(body)) return errorIn(body[0], depth + 1);
   if (typeof body === "string") {
-    const nested = tryParseJson(body);
-    return isJsonObject(nested) ? errorIn(nested, depth + 1) : { message: body };
+    const nested = tryParseObject(body);
+    return nested ? errorIn(nested, depth + 1) : { message: body };
   }
   if (!isJsonObject(body)) return {};
   return body.error ? errorIn(body.error, depth + 1) : body;

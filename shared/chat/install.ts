@@ -1,9 +1,9 @@
 // An install's life with a proxy: register on first use, renew when the token expires, register once more if it is unknown.
 import { ModelError } from "../agent/model.ts";
-import { isJsonObject, tryParseJson } from "../json.ts";
+import { tryParseObject, valueAt } from "../json.ts";
 import { PATHS, type Registration } from "../protocol/wire.ts";
 import { failureOf } from "./failures.ts";
-import { type Fetch, type HttpRequest, type HttpResponse, textOf } from "./http.ts";
+import { type Fetch, type HttpRequest, textOf } from "./http.ts";
 
 /** Keeps one proxy's token: in a file for the CLI, in local storage for a browser. */
 export interface InstallStore {
@@ -38,9 +38,8 @@ export function installFetch({ proxyUrl, fetch, store, invite, tokenSource }: In
     const request = { method: "POST", headers, body: JSON.stringify({ invite }), signal };
     const response = await fetch(proxyUrl + PATHS.installs, withToken(request, expired));
     if (!response.ok && response.status !== 404 && response.status !== 405) throw await failureOf(response);
-    const body = tryParseJson(await textOf(response));
-    if (isJsonObject(body) && typeof body.install_id === "string" && typeof body.token === "string")
-      return { install_id: body.install_id, token: body.token };
+    const { install_id, token } = tryParseObject(await textOf(response)) ?? {};
+    if (typeof install_id === "string" && typeof token === "string") return { install_id, token };
     throw new ModelError("bad_request", "it does not answer as a polycode proxy. Check the address.");
   }
 
@@ -50,15 +49,11 @@ export function installFetch({ proxyUrl, fetch, store, invite, tokenSource }: In
     const token = stored ?? (await store.replace(undefined, () => register(signal), signal));
     const response = await fetch(url, withToken(request, token));
     if (response.status !== 401 || !stored) return response;
-    const expired = (await errorCodeOf(response)) === "token_expired" ? token : undefined;
+    const code = valueAt(tryParseObject(await textOf(response)), "error", "code");
+    const expired = code === "token_expired" ? token : undefined;
     return fetch(
       url,
       withToken(request, await store.replace(token, () => register(signal, expired), signal)),
     );
   };
-}
-
-async function errorCodeOf(response: HttpResponse): Promise<unknown> {
-  const body = tryParseJson(await textOf(response));
-  return isJsonObject(body) && isJsonObject(body.error) ? body.error.code : undefined;
 }

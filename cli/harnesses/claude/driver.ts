@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { dirname, join } from "node:path";
 import type { JsonObject } from "../../../shared/json.ts";
+import { stringAt } from "../../../shared/json.ts";
 import { PERMISSION_MODES } from "../../config/config.ts";
 import { writePrivate } from "../../files.ts";
 import { option, requireProgram, startAgent } from "../agent-process.ts";
 import type { Choices, Driver, Place, StoredSession, Turn } from "../driver.ts";
-import { readRecords, stringAt } from "../records.ts";
+import { readRecords } from "../records.ts";
 import { claudeHome, claudeStore } from "./store.ts";
 
 const MODES = { manual: "manual", edits: "acceptEdits", auto: "auto", plan: "plan" };

@@ -1,9 +1,10 @@
 import { basename, join } from "node:path";
 import type { JsonObject } from "../../../shared/json.ts";
+import { stringAt, valueAt } from "../../../shared/json.ts";
 import { readText } from "../../files.ts";
 import type { Place, SessionMessage, Store } from "../driver.ts";
 import { entries, fileStore, ifReadable, isJsonLines } from "../file-store.ts";
-import { firstOf, parseRecord, readRecords, stringAt, textOf, valueAt } from "../records.ts";
+import { firstOf, parseRecord, readRecords, textOf } from "../records.ts";
 
 /** Claude Code cuts a longer folder name here and adds a hash. */
 const MAX_KEY_LENGTH = 200;

@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from "../../../shared/json.ts";
+import { stringAt, valueAt } from "../../../shared/json.ts";
 import type { PermissionMode } from "../../config/config.ts";
 import { type AgentProcess, option, requireProgram, startAgent } from "../agent-process.ts";
 import type { Driver, Launch, Turn } from "../driver.ts";
-import { stringAt, valueAt } from "../records.ts";
 import { codexStore } from "./store.ts";
 
 /** There is no `edits`: a sandbox that lets Codex edit lets its commands write too. */

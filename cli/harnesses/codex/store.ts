@@ -1,10 +1,11 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Json, JsonObject } from "../../../shared/json.ts";
+import { stringAt, valueAt } from "../../../shared/json.ts";
 import { readText } from "../../files.ts";
 import type { Place, SessionMessage, Store } from "../driver.ts";
 import { entries, fileStore, ifReadable, isJsonLines } from "../file-store.ts";
-import { readRecords, type Span, stringAt, textOf, valueAt } from "../records.ts";
+import { readRecords, type Span, textOf } from "../records.ts";
 
 export function codexStore({ env, userHome }: Place): Store {
   const home = env.CODEX_HOME || join(userHome, ".codex");

@@ -1,10 +1,11 @@
 import { basename, join } from "node:path";
 import type { JsonObject } from "../../../shared/json.ts";
+import { stringAt } from "../../../shared/json.ts";
 import { readText } from "../../files.ts";
 import { sha256 } from "../../sha256.ts";
 import type { Place, SessionMessage, Store } from "../driver.ts";
 import { entries, fileStore } from "../file-store.ts";
-import { parseRecord, stringAt, textOf } from "../records.ts";
+import { parseRecord, textOf } from "../records.ts";
 
 /** Within a session's folder. */
 const CONVERSATION = join("agents", "main", "wire.jsonl");

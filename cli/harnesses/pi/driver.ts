@@ -1,7 +1,8 @@
 import type { Json, JsonObject } from "../../../shared/json.ts";
+import { stringAt, valueAt } from "../../../shared/json.ts";
 import { type AgentProcess, option, requireProgram, startAgent } from "../agent-process.ts";
 import type { Choices, Driver, Launch, StoredSession, Turn } from "../driver.ts";
-import { stringAt, textOf, valueAt } from "../records.ts";
+import { textOf } from "../records.ts";
 import { piStore } from "./store.ts";
 
 const RPC = ["--mode", "rpc"];

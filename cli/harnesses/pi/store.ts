@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import type { Json, JsonObject } from "../../../shared/json.ts";
+import { stringAt, valueAt } from "../../../shared/json.ts";
 import type { Place, Store } from "../driver.ts";
 import { entries, fileStore, isJsonLines } from "../file-store.ts";
-import { readRecords, stringAt, textOf, valueAt } from "../records.ts";
+import { readRecords, textOf } from "../records.ts";
 
 export function piStore({ env, userHome }: Place): Store {
   const root = join(env.PI_CODING_AGENT_DIR || join(userHome, ".pi", "agent"), "sessions");
