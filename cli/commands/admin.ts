@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { attempt, type Endpoint, jsonHeaders } from "../../shared/chat/endpoint.ts";
 import { textOf } from "../../shared/chat/http.ts";
 import { UsageError } from "../../shared/errors.ts";
@@ -13,11 +13,7 @@ import { harmless } from "../../shared/terminal-text.ts";
 import { describeInstall, describeInstalls, describeUsage } from "../frontends/admin-report.ts";
 import { createFetch } from "../net/fetch.ts";
 import type { Context } from "./command.ts";
-
-function wholeNumber(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a whole number above 0.");
-}
+import { wholeNumber } from "./flag-values.ts";
 
 function proxyAt(url: string, { env }: Context): Endpoint {
   const token = env.POLYCODE_ADMIN_TOKEN?.trim();

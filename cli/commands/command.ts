@@ -1,3 +1,5 @@
+import type { Notify } from "../../shared/agent/events.ts";
+import { harmless } from "../../shared/terminal-text.ts";
 import type { Env } from "../config/config.ts";
 
 /** The process, as a command sees it. `main.ts` reads it once. */
@@ -12,6 +14,11 @@ export interface Context {
   stderr: NodeJS.WriteStream;
   /** Loads every subcommand's flags, which are otherwise defined only for the one in use. */
   defineAllCommands(): Promise<void>;
+}
+
+/** For a command that runs no turn, and so has no frontend to show its notices. */
+export function printNotices({ stderr }: Pick<Context, "stderr">): Notify {
+  return (_level, text) => stderr.write(`${harmless(text)}\n`);
 }
 
 export const EXIT = {

@@ -6,6 +6,7 @@ import { redact } from "../../shared/secrets.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import { outputFormatIn } from "../command-line.ts";
 import { failureBeforeTurn, resultLine } from "../frontends/print/json.ts";
+import { Cancelled } from "../frontends/terminal-prompt.ts";
 import { type Context, EXIT, type ExitCode } from "./command.ts";
 
 /** Says why a command failed, in the format that `words` ask for. Commander has printed its own errors already. */
@@ -18,6 +19,6 @@ export function reportFailure(error: unknown, words: string[], context: Context)
 
   const format = outputFormatIn(words) ?? "text";
   if (format !== "text") context.stdout.write(resultLine(failureBeforeTurn(message), format));
-  if (error instanceof Error && error.name === "Cancelled") return EXIT.interrupted;
+  if (error instanceof Cancelled) return EXIT.interrupted;
   return isCommanders || error instanceof UsageError ? EXIT.usage : EXIT.failed;
 }

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { eventsOf } from "../../shared/history/event-schema.ts";
 import { isSessionId } from "../../shared/history/session-id.ts";
-import { harmless, oneLine } from "../../shared/terminal-text.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
 import { loadConfig } from "../config/load.ts";
 import { resolvePaths } from "../config/paths.ts";
 import { applyChanges } from "../history/apply.ts";
@@ -12,6 +12,7 @@ import { trackUndo } from "../history/undo.ts";
 import { findPlaces } from "../safety/places.ts";
 import { diskWorkspace } from "../tools/disk-workspace.ts";
 import type { Context } from "./command.ts";
+import { printNotices } from "./command.ts";
 
 const OUTCOMES = { applied: "applied", present: "already there:", skipped: "not in the log, so skipped:" };
 
@@ -35,7 +36,7 @@ async function apply({ rows }: Recording, { env, cwd, stdout, stderr, programNam
     env,
     cwd,
 
-    notify: (_level, text) => stderr.write(`${harmless(text)}\n`),
+    notify: printNotices({ stderr }),
   });
   const places = findPlaces(config);
   const isProtected = (path: string) =>

@@ -1,19 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { PERMISSION_MODES } from "../config/config.ts";
-
-function number(isValid: (value: number) => boolean, wanted: string): (text: string) => number {
-  return (text) => {
-    if (text.trim() && isValid(Number(text))) return Number(text);
-    throw new InvalidArgumentError(`Give ${wanted}.`);
-  };
-}
+import { numberWhere, wholeNumber } from "./flag-values.ts";
 
 /** A week, which is well within what a timer can hold. */
 const MOST_SECONDS = 604_800;
 
-const count = number((value) => Number.isSafeInteger(value) && value > 0, "a whole number above 0");
-const wait = number((value) => value >= 0 && value <= MOST_SECONDS, `0 to ${MOST_SECONDS} seconds`);
-const timeout = number(
+const wait = numberWhere((value) => value >= 0 && value <= MOST_SECONDS, `0 to ${MOST_SECONDS} seconds`);
+const timeout = numberWhere(
   (value) => value > 0 && value <= MOST_SECONDS,
   `seconds above 0, up to ${MOST_SECONDS}`,
 );
@@ -44,11 +37,11 @@ export function addSessionFlags(command: Command): Command {
     .option("--shell-deny <pattern>", "refuse matching commands (repeatable)", collect)
     .option("--confirm-destructive", "ask before destructive commands in every mode")
     .optionsGroup("Limits:")
-    .option("--max-steps <n>", "model requests in a turn (default 50)", count)
+    .option("--max-steps <n>", "model requests in a turn (default 50)", wholeNumber)
     .option("--max-wait <seconds>", "the longest wait for a rate limit (default 90)", wait)
     .option("--shell-timeout <seconds>", "how long a command may run", timeout)
-    .option("--max-output-chars <n>", "the most output kept from a tool", count)
-    .option("--max-file-bytes <n>", "the largest file that tools read or write", count)
+    .option("--max-output-chars <n>", "the most output kept from a tool", wholeNumber)
+    .option("--max-file-bytes <n>", "the largest file that tools read or write", wholeNumber)
     .optionsGroup("Options:")
     .option("--force-build", "use the agent in place of a plain answer or a clarifying question");
 }

@@ -1,6 +1,6 @@
-import { harmless } from "../../shared/terminal-text.ts";
 import { createHost, type Host, type HostOptions } from "../harnesses/host.ts";
 import type { Context } from "./command.ts";
+import { printNotices } from "./command.ts";
 
 /** What `session`, `active` and `completion` work with. Our own agent loads only if it has a turn to run. */
 export function hostFor({ env, cwd, stderr }: Context, more?: Pick<HostOptions, "signal" | "onLine">): Host {
@@ -8,7 +8,7 @@ export function hostFor({ env, cwd, stderr }: Context, more?: Pick<HostOptions, 
     env,
     cwd,
     ...more,
-    notify: (_level, text) => stderr.write(`${harmless(text)}\n`),
+    notify: printNotices({ stderr }),
     openSession: async (options) => (await import("../session/open.ts")).openSession(options),
   });
 }

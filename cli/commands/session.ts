@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { messageOf, UsageError } from "../../shared/errors.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import { PERMISSION_MODES } from "../config/config.ts";
@@ -10,6 +10,7 @@ import { attach, fork, removeName, requireFreeName, reserveName } from "../harne
 import { readMessage } from "../harnesses/message.ts";
 import { identityOf, type SendRequest, send, TurnError } from "../harnesses/send.ts";
 import type { Context } from "./command.ts";
+import { wholeNumber } from "./flag-values.ts";
 import { type OutputFlags, withOutput } from "./output-option.ts";
 import { hostFor } from "./session-host.ts";
 
@@ -38,11 +39,6 @@ function withTurn(command: Command): Command {
     .addOption(
       new Option("--file <file>", "read the message from a file, or - for stdin").conflicts("message"),
     );
-}
-
-function count(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a whole number, 1 or more.");
 }
 
 export function define(session: Command, context: Context): void {
@@ -96,7 +92,7 @@ export function define(session: Command, context: Context): void {
     .addOption(provider())
     .option("--active", "only those that are running")
     .option("--named", "only those that have a name")
-    .option("-l, --limit <count>", "at most this many", count)
+    .option("-l, --limit <count>", "at most this many", wholeNumber)
     .addOption(new Option("--message <which>", "the message to show").choices(PREVIEWS).default("first"))
     .action((flags: ListRequest & OutputFlags) => {
       const sessions = list(hostFor(context), flags);

@@ -1,4 +1,5 @@
 import { messageOf, UsageError } from "../../shared/errors.ts";
+import { MAX_TIMER_MS } from "../../shared/timers.ts";
 import type { Env } from "../config/config.ts";
 import { openChannel } from "./channel.ts";
 import type { Host } from "./host.ts";
@@ -8,8 +9,6 @@ import type { Claim } from "./running.ts";
 import { bind, type Target } from "./target.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
-/** The longest delay that a timer can hold. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export interface Opening {
   message: string;
@@ -26,9 +25,9 @@ export interface Ending {
 
 export function turnTimeout({ POLYCODE_TURN_TIMEOUT_MS: text }: Env): number {
   const ms = text?.trim() ? Number(text) : DEFAULT_TIMEOUT_MS;
-  if (Number.isInteger(ms) && ms > 0 && ms <= MAX_TIMEOUT_MS) return ms;
+  if (Number.isInteger(ms) && ms > 0 && ms <= MAX_TIMER_MS) return ms;
   throw new UsageError(
-    `POLYCODE_TURN_TIMEOUT_MS must be a number of milliseconds, from 1 to ${MAX_TIMEOUT_MS}.`,
+    `POLYCODE_TURN_TIMEOUT_MS must be a number of milliseconds, from 1 to ${MAX_TIMER_MS}.`,
   );
 }
 

@@ -1,5 +1,6 @@
-import { type Endpoint, jsonHeaders, MAX_TIMER_MS } from "../../shared/chat/endpoint.ts";
+import { type Endpoint, jsonHeaders } from "../../shared/chat/endpoint.ts";
 import type { Fetch } from "../../shared/chat/http.ts";
+import { MAX_TIMER_MS } from "../../shared/timers.ts";
 import { asWebFetch } from "../net/web-fetch.ts";
 
 /**

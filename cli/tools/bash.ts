@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Guard, ToolContext, ToolOutput } from "../../shared/agent/tool.ts";
+import { MAX_TIMER_MS } from "../../shared/timers.ts";
 import type { Config } from "../config/config.ts";
 import { commandEnv } from "../process/command-env.ts";
 import { ProcessTrees } from "../process/process-tree.ts";
@@ -10,8 +11,6 @@ import { OutputEnds } from "./output-ends.ts";
 const DEFAULT_TIMEOUT_SECONDS = 120;
 /** The most that the model may ask for, unless the user has set a limit. */
 const MAX_TIMEOUT_SECONDS = 600;
-/** Node's timers overflow beyond this. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const MAX_LIVE_CHARS = 1_000_000;
 
 /** Nobody is there to close an editor, page through output or type a password. */

@@ -1,3 +1,4 @@
+import { count } from "../files/text.ts";
 import { estimateTokens, fits, lengthWithin } from "./tokens.ts";
 import type { ToolOutput } from "./tool.ts";
 
@@ -28,12 +29,6 @@ export function shorten(text: string, tokens: number): string {
   return fits(text, tokens) ? text : `${text.slice(0, lengthWithin(text, tokens - 1))}…`;
 }
 
-function countLineBreaks(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) count++;
-  return count;
-}
-
 /** A tool's output within `tokens`, saying what is missing and how to get it. */
 export function cutOutput({ text, keep, howToGetRest }: ToolOutput, tokens: number): string {
   if (fits(text, tokens)) return text;
@@ -42,8 +37,8 @@ export function cutOutput({ text, keep, howToGetRest }: ToolOutput, tokens: numb
   const end = keep === "ends" ? tail(text.slice(start.length), room * 0.75) : "";
   const missing = text.slice(start.length, text.length - end.length);
   if (!missing) return text;
-  const lines = countLineBreaks(missing);
+  const lines = count(missing, "\n");
   const amount = lines > 1 ? `${lines} lines` : `${missing.length} characters`;
-  const advice = howToGetRest?.(countLineBreaks(start)) ?? "Ask for less at a time to see them.";
+  const advice = howToGetRest?.(count(start, "\n")) ?? "Ask for less at a time to see them.";
   return `${start}${start.endsWith("\n") ? "" : "\n"}[${amount} cut. ${advice}]${end && `\n${end}`}`;
 }

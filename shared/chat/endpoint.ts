@@ -2,6 +2,7 @@ import { ModelError, type ModelErrorKind } from "../agent/model.ts";
 import { messageOf, UsageError } from "../errors.ts";
 import { type JsonObject, tryParseObject } from "../json.ts";
 import { OWN_KEY_ADVICE } from "../protocol/errors.ts";
+import { MAX_TIMER_MS } from "../timers.ts";
 import { classifyFailure, failureOf } from "./failures.ts";
 import { type Fetch, type HttpRequest, type HttpResponse, textOf } from "./http.ts";
 
@@ -23,7 +24,6 @@ export interface Endpoint {
 
 /** Far above the longest reply or picture, so that only a server that has run away meets it. */
 const MAX_REPLY_BYTES = 128 << 20;
-export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Runs one exchange with a server. The `fetch` that `run` is given yields only successful responses, and

@@ -63,7 +63,7 @@ test("what cannot be done exits 2, says why, and leaves no name behind", async (
     "send --file utf16.txt": "not UTF-8",
     "send --file blank.txt": "is empty",
     "fork --session-name taken": "no conversation",
-    "list --limit 0": "1 or more",
+    "list --limit 0": "a whole number above 0",
   };
   for (const [words, reason] of Object.entries(refusals))
     expect(await w.run(`session ${words}`), words).toMatchObject({

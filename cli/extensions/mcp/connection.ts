@@ -13,6 +13,7 @@ import { messageOf } from "../../../shared/errors.ts";
 import type { JsonObject } from "../../../shared/json.ts";
 import { redact } from "../../../shared/secrets.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
+import { MAX_TIMER_MS } from "../../../shared/timers.ts";
 import type { Config } from "../../config/config.ts";
 import { ProcessTransport } from "./process-transport.ts";
 import type { ServerSettings } from "./servers.ts";
@@ -20,7 +21,6 @@ import { openTransport } from "./transport.ts";
 
 const START_TIMEOUT_MS = 10_000;
 const CALL_TIMEOUT_MS = 60_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const MAX_TOOLS = 2000;
 
 /** One server. Nothing waits on it for ever, and after it fails, the next call starts it again. */
@@ -78,7 +78,7 @@ export class Connection {
     work: (client: Client, timeout: number, stopped: AbortSignal) => Promise<T>,
   ): Promise<T> {
     signal?.throwIfAborted();
-    const timeout = Math.min(this.settings.timeoutMs ?? defaultTimeoutMs, LONGEST_TIMER_MS);
+    const timeout = Math.min(this.settings.timeoutMs ?? defaultTimeoutMs, MAX_TIMER_MS);
     const stop = new AbortController();
     const abort = () => stop.abort();
     const timer = setTimeout(abort, timeout);
