@@ -39,7 +39,8 @@ export interface Paths {
   userHome: string;
 }
 
-export interface Secret {
+/** A key or an address, and where it was given. */
+export interface Sourced {
   value: string;
   /** The variable or file that it came from, for the user. */
   source: string;
@@ -59,5 +60,5 @@ export interface Config extends Paths {
   /** The file that set a top-level setting. */
   sourceOf(setting: keyof Settings): string | undefined;
   /** A variable from the environment, or else from `secrets.env`. */
-  secret(name: string): Secret | undefined;
+  secret(name: string): Sourced | undefined;
 }

@@ -12,30 +12,11 @@ const ALIASES = new Map([
 ]);
 
 /** Every tool that a session may be offered, but for those of MCP servers. */
-const TOOLS = new Set([
-  ...[
-    "bash",
-    "read_file",
-    "write_file",
-    "edit_file",
-    "glob",
-    "grep",
-    "describe_image",
-    "fetch_url",
-    "web_search",
-  ],
-  ...[
-    "read_part",
-    "read_instructions",
-    "use_skill",
-    "search_memories",
-    "delegate",
-    "llm",
-    "compact",
-    "embed",
-  ],
-  ...["find_mcp_tools", "call_mcp_tool"],
-]);
+const TOOLS = new Set(
+  `bash read_file write_file edit_file glob grep describe_image fetch_url web_search
+  read_part read_instructions use_skill search_memories delegate llm compact embed
+  find_mcp_tools call_mcp_tool`.split(/\s+/),
+);
 
 /** The tool, or pattern of tools, that a name in a user's file stands for, in lower case. */
 export function toolMeant(written: string): string {

@@ -21,10 +21,7 @@ const WAYS: Record<string, (config: Config, terminal: Terminal) => Promise<strin
     return "Using the local model whenever there is no key or proxy.";
   },
   async 2({ home }, terminal) {
-    const { provider, file } = await saveKey(
-      home,
-      await askMasked("Paste the key (it will not show): ", terminal),
-    );
+    const { provider, file } = saveKey(home, await askMasked("Paste the key (it will not show): ", terminal));
     return `Saved your ${provider} key in ${file}.`;
   },
   async 3(config, terminal) {

@@ -81,10 +81,7 @@ function targetOf(host: Host, session: StoredSession): Target {
   return { binding: named ?? { provider, cwd, sessionId, saved: { path }, updatedAt }, session };
 }
 
-export function storedSession(
-  host: Host,
-  { provider, sessionId, saved }: Binding,
-): StoredSession | undefined {
+function storedSession(host: Host, { provider, sessionId, saved }: Binding): StoredSession | undefined {
   if (!sessionId) return undefined;
   const store = host.drivers[provider].store(host);
   return (saved?.path && store.at(saved.path)) || store.find(sessionId);

@@ -5,7 +5,7 @@ import { fetchQuota } from "../../shared/chat/hosted.ts";
 import { UsageError } from "../../shared/errors.ts";
 import type { Quota } from "../../shared/protocol/wire.ts";
 import { providerOfKey } from "../../shared/secrets.ts";
-import type { Config, Secret } from "../config/config.ts";
+import type { Config, Sourced } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";
 import { saveSecret, secretsPath } from "../config/secrets-file.ts";
 import { type Server, serverFor } from "./endpoints.ts";
@@ -104,6 +104,6 @@ export async function offeredModels(config: Config, signal: AbortSignal): Promis
   return listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
 }
 
-function quotaAt(address: Secret, config: Config, signal: AbortSignal): Promise<Quota> {
+function quotaAt(address: Sourced, config: Config, signal: AbortSignal): Promise<Quota> {
   return fetchQuota({ ...proxyClient(address, config).endpoint, stallMs: PATIENCE_MS }, signal);
 }

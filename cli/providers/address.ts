@@ -1,8 +1,8 @@
 import { UsageError } from "../../shared/errors.ts";
-import type { Secret } from "../config/config.ts";
+import type { Sourced } from "../config/config.ts";
 
 /** A server's address with no slash at its end. `pastedPath` matches an ending that polycode adds itself. */
-export function baseUrlOf({ value, source }: Secret, pastedPath: RegExp): string {
+export function baseUrlOf({ value, source }: Sourced, pastedPath: RegExp): string {
   const url = URL.canParse(value.trim()) ? new URL(value.trim()) : undefined;
   // The value is not repeated, in case it is a key given to the wrong flag.
   if (!url || !/^https?:$/.test(url.protocol))
@@ -13,7 +13,7 @@ export function baseUrlOf({ value, source }: Secret, pastedPath: RegExp): string
 }
 
 /** As Ollama itself reads OLLAMA_HOST: the scheme, the host and the port may each be left out. */
-export function ollamaAddress({ value, source }: Secret): Secret {
+export function ollamaAddress({ value, source }: Sourced): Sourced {
   const host = value.trim().replace(/^(https?:\/\/)?(0\.0\.0\.0|\[::\]|(?=:\d))/, "$1localhost");
   if (host.includes("://")) return { value: host, source };
   return {

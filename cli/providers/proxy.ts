@@ -4,7 +4,7 @@ import type { Endpoint } from "../../shared/chat/endpoint.ts";
 import { hostedModel, proxyEndpoint } from "../../shared/chat/hosted.ts";
 import type { InstallStore } from "../../shared/chat/install.ts";
 import { AUTO_MODEL } from "../../shared/protocol/wire.ts";
-import type { Config, Secret } from "../config/config.ts";
+import type { Config, Sourced } from "../config/config.ts";
 import { openInstall } from "../config/installs.ts";
 import { createFetch } from "../net/fetch.ts";
 import { baseUrlOf } from "./address.ts";
@@ -20,7 +20,7 @@ export interface ProxyClient {
   visionModel(): Model;
 }
 
-export function proxyClient(address: Secret, config: Config, invite?: string): ProxyClient {
+export function proxyClient(address: Sourced, config: Config, invite?: string): ProxyClient {
   const proxyUrl = baseUrlOf(address, /(\/openai)?\/v1$/);
   const install = openInstall(config.home, proxyUrl);
   // Like a key, the user's token and invite are for the proxy that they set up, not for any --base-url.

@@ -6,10 +6,14 @@ import type {
   ResponseOutputItem,
   ResponseStreamEvent,
 } from "openai/resources/responses/responses";
-import { type CallOptions, type Message, ModelError } from "../../shared/agent/model.ts";
+import {
+  type AssistantMessage,
+  type CallOptions,
+  type Message,
+  ModelError,
+} from "../../shared/agent/model.ts";
 import {
   type Adapter,
-  type AssistantMessage,
   argumentsOf,
   nativeOf,
   portableName,

@@ -3,13 +3,13 @@ import { VENDORS, type Vendor, vendorOf } from "../../shared/chat/catalogue.ts";
 import { UsageError } from "../../shared/errors.ts";
 import { providerOfKey } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import type { Config, Secret } from "../config/config.ts";
+import type { Config, Sourced } from "../config/config.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { expandVariables } from "../config/variables.ts";
 import { BUILT_IN_PROXY_URL } from "./built-in-proxy.ts";
 import type { Preset, Presets } from "./presets.ts";
 
-export const PROVIDERS = ["hosted", ...VENDORS, "ollama", "local"] as const;
+const PROVIDERS = ["hosted", ...VENDORS, "ollama", "local"] as const;
 export type Provider = (typeof PROVIDERS)[number];
 
 export const KEY_VARIABLES = {
@@ -33,8 +33,8 @@ export interface Selection {
   source: string;
   model?: string;
   /** Absent for the provider's own. A proxy always has one. */
-  address?: Secret;
-  key?: Secret;
+  address?: Sourced;
+  key?: Sourced;
   /** A preset's, for `model`. */
   limits?: Limits;
 }
@@ -209,15 +209,15 @@ function providerNamed(name: string | null | undefined, source: string): Provide
   );
 }
 
-function given(value: string | null | undefined, source: string): Secret | undefined {
+function given(value: string | null | undefined, source: string): Sourced | undefined {
   return value?.trim() ? { value: value.trim(), source } : undefined;
 }
 
-function variable(name: string, config: Config): Secret | undefined {
+function variable(name: string, config: Config): Sourced | undefined {
   const found = config.secret(name);
   return found && given(found.value, found.source === name ? name : `${name} in ${found.source}`);
 }
 
-function setting(name: "proxyUrl" | "baseUrl", config: Config): Secret | undefined {
+function setting(name: "proxyUrl" | "baseUrl", config: Config): Sourced | undefined {
   return given(config.settings[name], `${name} in ${config.sourceOf(name)}`);
 }

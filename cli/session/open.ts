@@ -39,7 +39,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     throw error;
   });
   const vision = () => routing.route.vision;
-  const toolbox = createToolbox({ config, workspace, vision, redact: guard, confine, canRead });
+  const toolbox = createToolbox({ config, workspace, vision, redactor: guard, confine, canRead });
 
   const agent = new Agent(routing.route, {
     ...frames({ toolbox, extensions, instructions, redact }),
@@ -52,8 +52,8 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     modelsNamed: (name) => routing.modelsNamed(name),
     drawPicture: pictureDrawer(routing, workspace, safety),
     forceBuild: flags.forceBuild,
-    maxSteps: flags.maxSteps ?? settings.limits?.maxSteps ?? DEFAULT_MAX_STEPS,
-    maxWaitMs: (flags.maxWait ?? settings.routing?.maxWait ?? DEFAULT_MAX_WAIT_S) * 1000,
+    maxSteps: settings.limits?.maxSteps ?? DEFAULT_MAX_STEPS,
+    maxWaitMs: (settings.routing?.maxWait ?? DEFAULT_MAX_WAIT_S) * 1000,
     clock: realClock,
     memory: limitMemory(config.home),
   });

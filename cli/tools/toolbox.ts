@@ -14,7 +14,7 @@ export interface ToolboxOptions {
   workspace: Workspace;
   /** Asked at each call, as the route can change during a session. */
   vision?(): Model | undefined;
-  redact: Pick<Guard, "redact" | "redactStream">;
+  redactor: Pick<Guard, "redact" | "redactStream">;
   /** Wraps the shell's argv in the sandbox, if there is one. */
   confine(argv: string[]): Promise<string[]>;
   /** False for a file that rules hide, which searches then leave out. */
@@ -35,14 +35,14 @@ export function createToolbox({
   config,
   workspace,
   vision,
-  redact,
+  redactor,
   confine,
   canRead,
 }: ToolboxOptions): Toolbox {
   const limits: Limits = {
     maxFileBytes: config.settings.limits?.maxFileBytes ?? DEFAULT_LIMITS.maxFileBytes,
     maxOutputChars: config.settings.limits?.maxOutputChars ?? DEFAULT_LIMITS.maxOutputChars,
-    redact: (text) => redact.redact(text),
+    redact: (text) => redactor.redact(text),
   };
   const shell = findShell(config.env);
   const scope = () => ({ cwd: config.cwd, env: commandEnv(config.env), workspace, limits, canRead });
@@ -58,7 +58,7 @@ export function createToolbox({
       async run(input, context) {
         const { createBash } = await import("./bash.ts");
         const { maxOutputChars } = limits;
-        bash ??= createBash({ config, shell, maxOutputChars, confine, redactor: redact });
+        bash ??= createBash({ config, shell, maxOutputChars, confine, redactor });
         return bash.run(input, context);
       },
     }),

@@ -27,6 +27,8 @@ export type Message =
   | { role: "assistant"; text: string; toolCalls: readonly ToolCall[]; native?: NativeState }
   | { role: "tool"; callId: string; name: string; text: string; isError: boolean };
 
+export type AssistantMessage = Extract<Message, { role: "assistant" }>;
+
 export interface ToolSpec {
   name: string;
   description: string;

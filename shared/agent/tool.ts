@@ -48,7 +48,6 @@ export interface Preview {
   path: string;
   before: string;
   after: string;
-  diff: string;
 }
 
 /** A call whose arguments have been validated. */

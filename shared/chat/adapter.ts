@@ -1,5 +1,12 @@
 // What every wire format has in common.
-import type { CallOptions, Message, ModelReply, ModelRequest, ToolCall } from "../agent/model.ts";
+import type {
+  AssistantMessage,
+  CallOptions,
+  Message,
+  ModelReply,
+  ModelRequest,
+  ToolCall,
+} from "../agent/model.ts";
 import { type Json, type JsonObject, tryParseObject } from "../json.ts";
 import type { ModelSpec } from "./catalogue.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -14,8 +21,6 @@ export type UnpricedReply = Omit<ModelReply, "costUsd">;
 
 /** Makes one attempt in one wire format. */
 export type Adapter = (request: ModelRequest, options: CallOptions) => Promise<UnpricedReply>;
-
-export type AssistantMessage = Extract<Message, { role: "assistant" }>;
 
 /** What the provider asked to have back, if this very format and model made it. */
 export function nativeOf({ native }: AssistantMessage, format: string, model: string): Json | undefined {

@@ -83,7 +83,7 @@ export async function readChatReply(
   return { text, toolCalls: calls, finish: finish === "length" ? "length" : "stop", model, usage, native };
 }
 
-export function usageOf(usage: ChatUsage | null | undefined): Usage | undefined {
+function usageOf(usage: ChatUsage | null | undefined): Usage | undefined {
   const input = numberOf(usage?.prompt_tokens);
   if (input === undefined) return undefined;
   const cached = numberOf(usage?.prompt_tokens_details?.cached_tokens);

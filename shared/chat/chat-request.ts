@@ -1,8 +1,8 @@
 // A conversation as Chat Completions wants it. Groq refuses any field that it does not know, so each is named here.
 import type { ChatCompletionMessageParam, ChatCompletionTool } from "groq-sdk/resources/chat/completions";
-import type { Image, Message, ModelRequest, ToolSpec } from "../agent/model.ts";
+import type { AssistantMessage, Image, Message, ModelRequest, ToolSpec } from "../agent/model.ts";
 import { isJsonObject, tryParseObject } from "../json.ts";
-import { type AssistantMessage, nativeOf, withValidCallIds } from "./adapter.ts";
+import { nativeOf, withValidCallIds } from "./adapter.ts";
 
 export const CHAT_FORMAT = "chat";
 

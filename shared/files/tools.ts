@@ -23,18 +23,18 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
       const path = await workspace.resolve(input.path);
       const old = await read(path);
       const { bytes, summary } = await revise(old, input);
-      const { boundedDiff } = await import("./diff.ts");
-      return { path, bytes, summary, before: old ? decode(old) : "", after: decode(bytes), boundedDiff };
+      return { path, bytes, summary, before: old ? decode(old) : "", after: decode(bytes) };
     }
     return {
       access: "write" as const,
       subject: (input: Input) => input.path,
       async preview(input: Input): Promise<Preview> {
-        const { path, before, after, boundedDiff } = await plan(input);
-        return { path, before, after, diff: boundedDiff(path, before, after) };
+        const { path, before, after } = await plan(input);
+        return { path, before, after };
       },
       async run(input: Input): Promise<ToolOutput> {
-        const { path, bytes, summary, before, after, boundedDiff } = await plan(input);
+        const { path, bytes, summary, before, after } = await plan(input);
+        const { boundedDiff } = await import("./diff.ts");
         const change = await saveFile(workspace, path, bytes);
         // This diff is stored, and a hunk could hold the middle of a secret.
         const diff = boundedDiff(path, limits.redact(before), limits.redact(after));

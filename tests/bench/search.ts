@@ -38,7 +38,13 @@ try {
   const notify = () => {};
   const config = await loadConfig({ env: { HOME: home, USERPROFILE: home }, cwd, flags: {}, notify });
   const { guard, confine, canRead } = await createSafety({ config, notify, persist: false });
-  const { tools } = createToolbox({ config, workspace: diskWorkspace(cwd), redact: guard, confine, canRead });
+  const { tools } = createToolbox({
+    config,
+    workspace: diskWorkspace(cwd),
+    redactor: guard,
+    confine,
+    canRead,
+  });
   const context = { signal: new AbortController().signal } as ToolContext;
 
   function bareRipgrep(args) {

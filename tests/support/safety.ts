@@ -17,7 +17,7 @@ export async function guarded({ answers = undefined, persist = true, ...options 
   const safety = await createSafety({ config, notify, persist, approve: answers && approve });
   const { guard, confine, canRead } = safety;
   const workspace = diskWorkspace(config.cwd);
-  const toolbox = createToolbox({ config, workspace, redact: guard, confine, canRead });
+  const toolbox = createToolbox({ config, workspace, redactor: guard, confine, canRead });
   onTestFinished(() => toolbox.close());
   const { signal } = new AbortController();
 

@@ -32,7 +32,7 @@ export async function testToolbox({
     config,
     workspace,
     vision: () => vision,
-    redact: { redact, redactStream },
+    redactor: { redact, redactStream },
     confine,
     canRead,
   });

@@ -1,7 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages/messages";
-import { ModelError } from "../../../shared/agent/model.ts";
-import { type Adapter, type AssistantMessage, nativeOf, type Target } from "../../../shared/chat/adapter.ts";
+import { type AssistantMessage, ModelError } from "../../../shared/agent/model.ts";
+import { type Adapter, nativeOf, type Target } from "../../../shared/chat/adapter.ts";
 import { attempt } from "../../../shared/chat/endpoint.ts";
 import { sdkOptions } from "../sdk-options.ts";
 import { ANTHROPIC_FORMAT, readAnthropicReply } from "./reply.ts";

@@ -19,8 +19,7 @@ export interface Measure {
 }
 
 export const tokensOf = (totals: UsageTotals): number => totals.input_tokens + totals.output_tokens;
-export const errorsOf = ({ errors }: UsageFigures): number =>
-  Object.values(errors).reduce((sum, n) => sum + n, 0);
+const errorsOf = ({ errors }: UsageFigures): number => Object.values(errors).reduce((sum, n) => sum + n, 0);
 
 export const MEASURES: Measure[] = [
   {

@@ -1,7 +1,6 @@
 import type { CompactionEvent, PromptEvent, RecordedEvent, TurnDigest, TurnEndEvent } from "../events.ts";
-import type { Message, NativeState } from "../model.ts";
+import type { AssistantMessage, Message, NativeState } from "../model.ts";
 
-type AssistantMessage = Extract<Message, { role: "assistant" }>;
 type ToolMessage = Extract<Message, { role: "tool" }>;
 
 /** One reply, a result for each of its calls, and what was said to the model afterwards. */
