@@ -1,5 +1,5 @@
 import { harmless } from "../../../shared/terminal-text.ts";
-import type { Approver } from "../../safety/approval.ts";
+import type { ApprovalAnswer, Approver } from "../../safety/approval.ts";
 import { askLine, Cancelled, type Terminal } from "../terminal-prompt.ts";
 
 /** Asks on the terminal. Ctrl-C at the question stops the whole turn, through `interrupt`. */
@@ -15,8 +15,13 @@ export function terminalApprover(terminal: Terminal, interrupt: () => void): App
         throw error;
       },
     );
-    if (/^y(es)?$/i.test(typed)) return { answer: "once" };
-    if (/^a(lways)?$/i.test(typed)) return { answer: always ? "always" : "once" };
-    return /^(no?)?$/i.test(typed) ? { answer: "no" } : { answer: "no", reason: typed };
+    return answerOf(typed, alwaysRules.length > 0);
   };
+}
+
+/** A line that is not one of the answers is the reason for a no. */
+export function answerOf(typed: string, offersAlways: boolean): ApprovalAnswer {
+  if (/^y(es)?$/i.test(typed)) return { answer: "once" };
+  if (/^a(lways)?$/i.test(typed)) return { answer: offersAlways ? "always" : "once" };
+  return /^(no?)?$/i.test(typed) ? { answer: "no" } : { answer: "no", reason: typed };
 }

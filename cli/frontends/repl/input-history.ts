@@ -1,6 +1,6 @@
-import { appendFileSync, mkdirSync } from "node:fs";
+import { appendFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { readText, writePrivate } from "../../files.ts";
+import { makeFolder, readText, writePrivate } from "../../files.ts";
 
 const KEPT = 1_000;
 const LONGEST = 10_000;
@@ -34,7 +34,7 @@ export class InputHistory {
     this.#entries.add(text);
     if (!this.persist) return;
     ifPossible(() => {
-      mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      makeFolder(dirname(this.path), 0o700);
       appendFileSync(this.path, lineOf(text), { mode: 0o600 });
     });
   }

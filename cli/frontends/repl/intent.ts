@@ -23,3 +23,18 @@ export function intentOf({ typed, text }: Submission, names: readonly string[], 
 
 /** A `/key` line up to where its key starts. */
 export const KEY_COMMAND = /^\s*\/key\s+/i;
+
+/**
+ * The lines of text that came at once, when they were typed ahead and not pasted: the last one is a command, or the
+ * key that `/key` asks for. None may be for the shell, as it could have been pasted after all.
+ */
+export function typedAhead(text: string, names: readonly string[]): string[] | undefined {
+  const lines = text
+    .replace(/^\/key[ \t]*[\r\n]+(?=[^\s/])/gim, "/key ")
+    .split(/[\r\n]+/)
+    .flatMap((line) => line.trim() || []);
+  const last = lines.at(-1) ?? "";
+  const isSeveral = /[\r\n]/.test(text.trim());
+  const endsInCommand = intentOf({ typed: last, text: last }, names, () => false).kind === "command";
+  return isSeveral && endsInCommand && !lines.some((line) => line.startsWith("!")) ? lines : undefined;
+}

@@ -26,6 +26,8 @@ export async function openRepl(flags: RunFlags, context: Context): Promise<numbe
       });
     }
     const exitCode = await repl.run();
+    // What a stopped turn said last comes before the farewell.
+    view.close();
     const { id, config } = repl.session;
     if (repl.persists && repl.tally.turns > 0 && hasSession(config.home, id))
       context.stderr.write(`To go on: ${context.programName} --resume ${id}\n`);

@@ -36,7 +36,11 @@ export class PlainView implements View {
 
   start(controls: Controls): void {
     this.#controls = controls;
-    this.context.stdin.setEncoding("utf8").on("end", () => controls.leave());
+    this.context.stdin.setEncoding("utf8").on("end", () => {
+      if (this.#typed.trim()) this.#submit();
+      if (this.#state === "idle") controls.leave();
+      else controls.finish();
+    });
     process.on("SIGINT", this.#onInterrupt);
   }
 
@@ -86,8 +90,10 @@ export class PlainView implements View {
   refresh(): void {}
   clear(): void {}
 
-  approve: Approver = (request, signal) =>
-    terminalApprover(this.context, () => this.#controls.interrupt())(request, signal);
+  approve: Approver = async (request, signal) =>
+    this.context.stdin.readableEnded
+      ? { answer: "no" }
+      : terminalApprover(this.context, () => this.#controls.interrupt())(request, signal);
 
   askSecret(question: string): Promise<string | undefined> {
     return unlessCancelled(askMasked(`${question}: `, this.context));
@@ -120,13 +126,15 @@ export class PlainView implements View {
     this.#aboutToLeave = false;
     this.#typed += chunk;
     clearTimeout(this.#gap);
-    this.#gap = setTimeout(() => {
-      const text = this.#typed.trim();
-      this.#typed = "";
-      if (text) this.#controls.submit({ typed: text, text });
-      else this.#prompt();
-    }, PASTE_GAP_MS);
+    this.#gap = setTimeout(() => this.#submit(), PASTE_GAP_MS);
   };
+
+  #submit(): void {
+    const text = this.#typed.trim();
+    this.#typed = "";
+    if (!text) this.#prompt();
+    else if (!this.#controls.submitAhead(text)) this.#controls.submit({ typed: text, text });
+  }
 
   readonly #onInterrupt = () => {
     if (this.#state === "lent") return;

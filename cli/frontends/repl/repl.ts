@@ -11,7 +11,7 @@ import { startSession } from "../start.ts";
 import type { CommandHost } from "./commands/command.ts";
 import { commandsOf, describeUnknown } from "./commands/table.ts";
 import { InputHistory } from "./input-history.ts";
-import { intentOf, KEY_COMMAND } from "./intent.ts";
+import { intentOf, KEY_COMMAND, typedAhead } from "./intent.ts";
 import { Tally } from "./tally.ts";
 import { runUserShell } from "./user-shell.ts";
 import type { Controls, Submission, View } from "./view.ts";
@@ -84,7 +84,17 @@ export class Repl implements Controls, CommandHost {
       if (shown) this.view.say(`Not sent: ${oneLine(shown, 500)}`, "warning");
   }
 
-  submit(submission: Submission): void {
+  finish(): void {
+    this.#enqueue({ run: () => this.leave() });
+  }
+
+  submitAhead(text: string): boolean {
+    const lines = typedAhead(text, Object.keys(commandsOf(this.session)));
+    for (const line of lines ?? []) this.submit({ typed: line, text: line }, { waits: true });
+    return lines !== undefined;
+  }
+
+  submit(submission: Submission, { waits = false } = {}): void {
     const { typed, text } = submission;
     const holdsKey = KEY_COMMAND.test(typed);
     const shown = holdsKey ? "/key" : this.session.redact(typed);
@@ -98,9 +108,10 @@ export class Repl implements Controls, CommandHost {
     else if (intent.kind === "command") {
       const command = commands[intent.name];
       const job: Job = { shown, run: (signal) => command?.run(this, intent.argument, signal) };
-      if (command?.isInstant?.(intent.argument)) this.#now(job);
+      if (!waits && command?.isInstant?.(intent.argument)) this.#now(job);
       else this.#enqueue(job);
-    } else if (this.session.steer(text)) this.#steering.push({ shown, text: this.session.redact(text) });
+    } else if (!waits && this.session.steer(text))
+      this.#steering.push({ shown, text: this.session.redact(text) });
     else this.#enqueue({ shown, run: (signal) => this.turn(text, signal) });
   }
 
@@ -168,8 +179,11 @@ export class Repl implements Controls, CommandHost {
 
   async #shell(command?: string): Promise<void> {
     const { view, session } = this;
-    if (!command) view.say("This is your own shell. Type exit to come back.", "quiet");
-    const failure = await view.lend(() => runUserShell(session.config, command));
+    const failure = await view.lend(() => {
+      // Said only now, since an Enter that is pressed before the terminal is handed over ends no line.
+      if (!command) view.say("This is your own shell. Type exit to come back.", "quiet");
+      return runUserShell(session.config, command);
+    });
     if (command && failure) view.say(failure, "error");
   }
 

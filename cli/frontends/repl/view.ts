@@ -26,6 +26,10 @@ export interface Controls {
   /** What was typed during a turn, and has not been taken up yet. */
   readonly waiting: readonly string[];
   submit(submission: Submission): void;
+  /** Runs lines that came at once one after another, if they were typed ahead. Returns whether they were. */
+  submitAhead(text: string): boolean;
+  /** Leaves when all that was submitted is done. */
+  finish(): void;
   /** Stops what is running, if anything is. */
   interrupt(): void;
   openShell(): void;

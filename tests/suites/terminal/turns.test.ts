@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { held } from "../../support/agent-script.ts";
 import { groqErrors } from "../../support/fake-groq.ts";
-import { never, READY, times, userInRepl } from "./user.ts";
+import { never, READY, times, userAtShell, userInRepl } from "./user.ts";
 
 const bash = (command) => ({ calls: [["bash", { command }]] });
 const edit = (old_text, new_text) => ({ calls: [["edit_file", { path: "a.txt", old_text, new_text }]] });
@@ -66,6 +66,47 @@ test("an approval too tall for the screen is printed whole, and the draft is kep
   await user.shows(/row0\s[\s\S]*row79\s+Allow the write_file above\?/);
   user.press("n");
   await user.shows(/Declined\.[\s\S]*› why/);
+});
+
+test("words at an approval are an answer or a reason, and no letter inside them allows anything", async () => {
+  const names = ["a", "b", "c"];
+  const user = await userInRepl([...names.map((name) => bash(`touch ${name}`)), "Finished."]);
+  user.enter("run them");
+  await user.shows("? bash touch a");
+  user.enter("yes");
+  await user.shows("? bash touch b");
+  user.enter("ask me later");
+  await user.shows("? bash touch c");
+  user.type("wait");
+  await user.shows(/instead\?\s+› wait/);
+  user.press("Escape");
+  await user.shows("? bash touch c");
+  user.type("3");
+  await user.shows("› 3");
+  user.press("Enter");
+  await user.shows("Finished.");
+  expect(names.map((name) => existsSync(join(user.cwd, name)))).toEqual([true, false, false]);
+  expect(user.sent().slice(2).filter(Boolean)).toEqual([
+    "[no output]",
+    "The user said no: ask me later",
+    "The user said no: 3",
+  ]);
+});
+
+test.each([
+  ["", "/exit\r"],
+  ["", "\x04"],
+  ["TERM=dumb", "/exit\r"],
+  ["TERM=dumb", "\x04"],
+])("a message typed before the start is answered before leaving: %s %j", async (variables, leave) => {
+  const user = await userAtShell(["Hello."]);
+  const run = user.launch("", `echo wait$((1+1)); until [ -e go ]; do sleep 0.1; done; ${variables}`);
+  await user.shows("wait2");
+  user.type(`hi\r${leave}`);
+  writeFileSync(join(user.cwd, "go"), "");
+  await run.ended(0);
+  expect(user.screen()).toMatch(/Hello\.[\s\S]*To go on/);
+  expect(user.sent().at(-1)).toBe("hi");
 });
 
 test("Esc at an approval stops the turn and runs nothing", async () => {

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { formatDuration } from "../../../../shared/agent/requests/clock.ts";
 import { UsageError } from "../../../../shared/errors.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
@@ -8,7 +8,7 @@ import { expandHome } from "../../../config/paths.ts";
 import { describeVerdict } from "../../../history/check-lines.ts";
 import { historyPath } from "../../../history/log-files.ts";
 import { countRows, hasSession, listSessions } from "../../../history/sessions.ts";
-import { exportSession, exportTarget } from "../../../history/transfer.ts";
+import { exportSession, exportTarget, writeExport } from "../../../history/transfer.ts";
 import { describeUndo, undoLastTurn } from "../../../history/undo.ts";
 import { verifyFile, verifyLog } from "../../../history/verify.ts";
 import { diskWorkspace } from "../../../tools/disk-workspace.ts";
@@ -23,7 +23,7 @@ export const history: Action = ({ session: { id, config }, view, persists }) => 
 };
 
 export const verify: Action = ({ session: { config }, view }, file) => {
-  const verdict = file ? verifyFile(pathOf(file, config)) : verifyLog(config.home);
+  const verdict = file ? verifyFile(resolve(config.cwd, pathOf(file, config))) : verifyLog(config.home);
   view.say(describeVerdict(verdict), verdict.breaks.length > 0 ? "error" : "plain");
 };
 
@@ -32,9 +32,7 @@ export const save: Action = async ({ session: { id, config }, view, persists }, 
   if (!hasSession(config.home, id)) throw new UsageError("There is nothing to save yet.");
   const { file, format } = exportTarget(config.cwd, id, pathOf(argument, config));
   if (existsSync(file) && !(await view.confirm(`${file} exists. Replace it?`))) return;
-  const text = await exportSession(config.home, id, format);
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, text);
+  writeExport(file, await exportSession(config.home, id, format));
   view.say(`Saved ${file}`);
 };
 
@@ -79,6 +77,6 @@ function ago(ms: number): string {
 }
 
 /** No shell has read it, so its quotes and `~` are still there. */
-function pathOf(typed: string, { cwd, userHome }: Config): string {
-  return resolve(cwd, expandHome(typed.replace(/^@/, "").replace(/^(["'])(.*)\1$/, "$2"), userHome));
+function pathOf(typed: string, { userHome }: Config): string {
+  return expandHome(typed.replace(/^@/, "").replace(/^(["'])(.*)\1$/, "$2"), userHome);
 }

@@ -10,6 +10,8 @@ import { bold, cyan, dim, fit, LIST_THEME, MARGIN, PROMPT, printable, wrapped } 
 /** A question that takes the editor's place until it is answered. Esc is handled for it. */
 export interface Dialog extends KeyboardListener {
   readonly hint: string;
+  /** Takes Esc as a step back, if there is one. Returns whether it did. */
+  back?(): boolean;
   render(width: number): string[];
 }
 
@@ -57,19 +59,23 @@ export interface Option<Value> {
   value: Value;
 }
 
+export function isLetter(key: string, letter: Option<unknown>["key"]): boolean {
+  return matchesKey(key, letter) || matchesKey(key, `shift+${letter}`);
+}
+
 /** A few answers, each with a letter. A paste chooses none. */
 export function askOption<Value>(lead: (width: number) => string[], options: Option<Value>[]): Asking<Value> {
   return (answer) => {
     let selected = 0;
     return {
-      hint: "A letter, or ↑↓ and Enter · Esc to stop",
+      hint: "A letter, or ↑↓ Enter · Esc to stop",
       onPaste() {},
       onKey(key) {
         if (matchesKey(key, "down")) selected = (selected + 1) % options.length;
         if (matchesKey(key, "up")) selected = (selected + options.length - 1) % options.length;
         const chosen = matchesKey(key, "enter")
           ? options[selected]
-          : options.find((option) => matchesKey(key, option.key) || matchesKey(key, `shift+${option.key}`));
+          : options.find((option) => isLetter(key, option.key));
         if (chosen) answer(chosen.value);
       },
       render: (width) => [
@@ -108,7 +114,7 @@ export function askChoice(title: string, choices: Choice[], current?: string): A
     let list = listOfMatches();
     list.setSelectedIndex(items.findIndex(({ value }) => value === current));
     return {
-      hint: "Type to search · ↑↓ and Enter · Esc to cancel",
+      hint: "Type to search · ↑↓ Enter · Esc",
       onPaste(text) {
         pasteInto(input, text);
         list = listOfMatches();

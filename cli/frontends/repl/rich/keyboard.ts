@@ -1,4 +1,6 @@
 const PASTE = { start: "\x1b[200~", end: "\x1b[201~" };
+/** What a Ctrl-D becomes when it was typed before the terminal was ours. */
+const EARLY_END = "\0";
 const TEXT = /^[\P{Cc}\t\r\n]+$/u;
 /** How long the rest of an unmarked paste may take to come. */
 const PASTE_GAP_MS = 25;
@@ -8,17 +10,21 @@ const LONGEST_TYPED = 200;
 export interface KeyboardListener {
   onKey(key: string): void;
   onPaste(text: string): void;
+  /** Is first offered text that came together with its Enter. Returns whether it took it. */
+  onLines?(text: string): boolean;
 }
 
 /** Tells keys from pastes. Where the terminal does not mark a paste, lines that arrive at once are one. */
 export class Keyboard {
   #burst = "";
   #gap?: NodeJS.Timeout;
+  #isFirstRead = true;
 
-  constructor(private readonly listener: KeyboardListener) {}
+  constructor(private readonly listener: KeyboardListener & { onEnd(): void }) {}
 
   /** Takes one character, escape sequence or marked paste. Those of one read come in the same tick. */
   push(input: string): void {
+    if (this.#isFirstRead) queueMicrotask(() => this.#afterFirstRead());
     if (TEXT.test(input)) {
       if (!this.#burst) queueMicrotask(() => this.#afterRead());
       this.#burst += input;
@@ -28,7 +34,12 @@ export class Keyboard {
     this.#flush();
     if (input.startsWith(PASTE.start))
       this.listener.onPaste(input.slice(PASTE.start.length, -PASTE.end.length));
+    else if (input === EARLY_END && this.#isFirstRead) this.listener.onEnd();
     else this.listener.onKey(input);
+  }
+
+  #afterFirstRead(): void {
+    this.#isFirstRead = false;
   }
 
   #afterRead(): void {
@@ -44,8 +55,13 @@ export class Keyboard {
     this.#gap = undefined;
     this.#burst = "";
     const line = burst.replace(/\r?\n$|\r$/, "");
-    if (line.length > LONGEST_TYPED || /[^\r\n][\r\n]+[^\r\n]/.test(burst)) this.listener.onPaste(burst);
     // A line typed before the terminal was ours ends in a line feed.
-    else for (const key of line && line !== burst ? `${line}\r` : burst) this.listener.onKey(key);
+    const isEntered = line !== "" && line !== burst;
+    if (isEntered && this.listener.onLines?.(line)) return;
+    if (/[^\r\n][\r\n]+[^\r\n]/.test(burst)) return void this.listener.onPaste(burst);
+    const text = isEntered ? line : burst;
+    if (text.length > LONGEST_TYPED) this.listener.onPaste(text);
+    else for (const key of text) this.listener.onKey(key);
+    if (isEntered) this.listener.onKey("\r");
   }
 }

@@ -1,5 +1,7 @@
+import { matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
 import type { ApprovalAnswer, ApprovalRequest } from "../../../safety/approval.ts";
-import { type Asking, askOption, askText, type Dialog, type Option } from "./dialogs.ts";
+import { askApproval, RestOfAnswer } from "./approval.ts";
+import { type Asking, askOption, type Dialog, type Option } from "./dialogs.ts";
 import { bold, wrapped } from "./paint.ts";
 import type { Screen } from "./screen.ts";
 import { approvalLines } from "./tool-lines.ts";
@@ -11,6 +13,7 @@ const QUESTION_ROWS = 14;
 export class Questions {
   #open?: { dialog: Dialog; dismiss(): void };
   #isOver = false;
+  readonly #restOfAnswer = new RestOfAnswer();
 
   constructor(
     private readonly screen: Screen,
@@ -39,6 +42,17 @@ export class Questions {
     });
   }
 
+  /** Returns whether the key was meant for a question. */
+  takesKey(key: string): boolean {
+    if (this.#restOfAnswer.swallows(key)) return true;
+    const { dialog } = this;
+    if (!dialog) return false;
+    if (!matchesKey(key, "escape") && !matchesKey(key, "ctrl+d")) dialog.onKey(key);
+    else if (!dialog.back?.()) this.dismiss();
+    if (!this.dialog) this.#restOfAnswer.expectAfter(key);
+    return true;
+  }
+
   dismiss(): void {
     this.#open?.dismiss();
   }
@@ -57,7 +71,7 @@ export class Questions {
     return this.ask(askOption((width) => wrapped(question, width, bold), options));
   }
 
-  async approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer | undefined> {
+  approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer | undefined> {
     const { columns, rows } = this.screen.terminal;
     const lines = approvalLines(request, columns);
     // What is too tall to stay on the screen goes where it can be scrolled to.
@@ -67,22 +81,6 @@ export class Questions {
       ...(isTall ? wrapped(`Allow the ${request.tool} above?`, width, bold) : approvalLines(request, width)),
       "",
     ];
-    const always = {
-      key: "a",
-      label: `Always in this folder: ${request.alwaysRules.join(", ")}`,
-      value: "always",
-    } as const;
-    const options: Option<ApprovalAnswer["answer"] | "explain">[] = [
-      { key: "y", label: "Yes, once", value: "once" },
-      ...(request.alwaysRules.length > 0 ? [always] : []),
-      { key: "n", label: "No", value: "no" },
-      { key: "r", label: "No, with a reason", value: "explain" },
-    ];
-    for (;;) {
-      const answer = await this.ask(askOption(lead, options), signal);
-      if (answer !== "explain") return answer && { answer };
-      const reason = await this.ask(askText("What should it do instead?"), signal);
-      if (reason !== undefined) return { answer: "no", reason: reason || undefined };
-    }
+    return this.ask(askApproval(lead, request.alwaysRules), signal);
   }
 }

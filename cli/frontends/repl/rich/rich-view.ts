@@ -55,6 +55,8 @@ export class RichView implements View {
     const keyboard = new Keyboard({
       onKey: (key) => this.#take(() => this.#onKey(key)),
       onPaste: (text) => this.#take(() => (this.#questions.dialog ?? this.#composer).onPaste(text)),
+      onLines: (text) => this.#onLines(text),
+      onEnd: () => controls.finish(),
     });
     screen.addChild({ render: (width) => this.#render(width), invalidate() {} });
     screen.addInputListener((input) => {
@@ -85,7 +87,6 @@ export class RichView implements View {
   }
 
   echo = (typed: string) => this.#transcript.echo(typed);
-  say = (text: string, tone?: Tone) => this.#transcript.say(text, tone);
   list = (rows: readonly (readonly [string, string])[]) => this.#transcript.add(listLines(rows, this.#width));
   toggleReasoning = () => this.#transcript.toggleReasoning();
   refresh = () => this.#screen.requestRender();
@@ -94,6 +95,11 @@ export class RichView implements View {
   confirm = (question: string) => this.#questions.confirm(question);
   pick = (title: string, choices: Choice[], current?: string) =>
     this.#questions.ask(askChoice(title, choices, current));
+
+  say(text: string, tone?: Tone): void {
+    this.#transcript.say(text, tone);
+    if (!this.#screen.isOpen) this.#screen.flush();
+  }
 
   approve: Approver = async (request, signal) => {
     const isWriting = () => this.#composer.text || this.#questions.dialog;
@@ -149,14 +155,19 @@ export class RichView implements View {
     this.#screen.renderSoon();
   }
 
+  #onLines(text: string): boolean {
+    const { dialog } = this.#questions;
+    if (dialog) return dialog.onLines?.(text) ?? false;
+    return !this.#composer.text && this.#controls.submitAhead(text);
+  }
+
   #onKey(key: string): void {
     this.#aboutToLeave &&= matchesKey(key, "ctrl+c");
-    const [controls, composer, dialog] = [this.#controls, this.#composer, this.#questions.dialog];
+    const [controls, composer] = [this.#controls, this.#composer];
     if (matchesKey(key, "ctrl+c")) this.#onCtrlC();
     else if (matchesKey(key, "ctrl+z") && process.platform !== "win32") this.#suspend();
     else if (matchesKey(key, "ctrl+l")) this.clear();
-    else if (dialog && (matchesKey(key, "escape") || matchesKey(key, "ctrl+d"))) this.#questions.dismiss();
-    else if (dialog) dialog.onKey(key);
+    else if (this.#questions.takesKey(key)) return;
     else if (matchesKey(key, "escape") && !composer.isSuggesting) controls.interrupt();
     else if (matchesKey(key, "ctrl+d") && !composer.text) controls.leave();
     else if (matchesKey(key, "shift+tab")) controls.openShell();

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { InputHistory } from "../../../../cli/frontends/repl/input-history.ts";
-import { intentOf } from "../../../../cli/frontends/repl/intent.ts";
+import { intentOf, typedAhead } from "../../../../cli/frontends/repl/intent.ts";
+import { RestOfAnswer } from "../../../../cli/frontends/repl/rich/approval.ts";
 import { bestPaths } from "../../../../cli/frontends/repl/rich/completion.ts";
 import { Keyboard } from "../../../../cli/frontends/repl/rich/keyboard.ts";
 import { Pastes } from "../../../../cli/frontends/repl/rich/pastes.ts";
@@ -26,6 +27,32 @@ test.each([
   expect(intentOf({ typed, text: typed }, ["help", "git:commit"], (path) => path === "/tmp")).toEqual(intent);
 });
 
+test.each([
+  ["hello\r/exit", ["hello", "/exit"]],
+  ["/help\r\n\r\n/exit", ["/help", "/exit"]],
+  ["/key\rgsk_secret", ["/key gsk_secret"]],
+  ["/key\n/exit", ["/key", "/exit"]],
+  ["/exit", undefined],
+  ["/help\nis broken", undefined],
+  ["/usr\n/tmp", undefined],
+  ["!rm a\n/exit", undefined],
+])("%j, come at once, was typed ahead as %j", (text, lines) => {
+  expect(typedAhead(text, ["help", "key", "exit"])).toEqual(lines);
+});
+
+test.each([
+  ["y", "es\rok", 100, "ok"],
+  ["Y", "\r\r", 100, "\r"],
+  ["a", "lways\r", 600, ""],
+  ["n", "use tabs\r", 100, "use tabs\r"],
+  ["y", "edit\r", 1_000, "edit\r"],
+  ["\r", "\r", 100, "\r"],
+])("after the answer %j, %j at %i ms a key leaves %j", (letter, keys, gapMs, left) => {
+  const rest = new RestOfAnswer();
+  rest.expectAfter(letter, 0);
+  expect([...keys].filter((key, index) => !rest.swallows(key, (index + 1) * gapMs)).join("")).toBe(left);
+});
+
 describe("the keyboard", () => {
   /** What is heard of reads that come `gapMs` apart. */
   async function heard(reads, gapMs) {
@@ -35,6 +62,7 @@ describe("the keyboard", () => {
     const keyboard = new Keyboard({
       onKey: (key) => inputs.push(key),
       onPaste: (paste) => inputs.push({ paste }),
+      onEnd: () => inputs.push("end"),
     });
     for (const read of reads) {
       for (const input of read) keyboard.push(input);
@@ -49,6 +77,8 @@ describe("the keyboard", () => {
     ["keys typed one by one", ["a", "\r", "b", "\n"], 1, ["a", "\r", "b", "\n"]],
     ["a line and its Enter in one read", ["a😀\r"], 1, ["a", "😀", "\r"]],
     ["a line typed ahead", ["hi\n"], 1, ["h", "i", "\r"]],
+    ["a long line and its Enter", [`${"a".repeat(300)}\r`], 1, [{ paste: "a".repeat(300) }, "\r"]],
+    ["Ctrl-D typed ahead, and Ctrl-Space later", ["a\n\0", "\0"], 1, ["a", "\r", "end", "\0"]],
     ["lines in one read", ["a\r\rb\r"], 1, [{ paste: "a\r\rb\r" }]],
     ["lines in quick reads", ["a\r", "b\r", "c\r", "d"], 20, [{ paste: "a\rb\rc\rd" }]],
     ["lines in slow reads", ["a\r", "b\r"], 100, ["a", "\r", "b", "\r"]],
