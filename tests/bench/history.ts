@@ -2,18 +2,17 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { hashOf, historyPath, writeHead } from "../../cli/history/log-files.ts";
 import { recentTurns } from "../../cli/history/recent-turns.ts";
 import { draftRow, toLine } from "../../shared/history/row.ts";
+import { startAgentMock } from "../support/agent-mock.ts";
+import { BIN } from "../support/machine.ts";
 import { prompt, reply, toolCall, toolResult, turnEnd } from "../support/recorded-events.ts";
 import { MACHINE, median } from "./report.ts";
 
-const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
 const SIZES = [100, 10_000, 100_000];
 const RUNS = 11;
 const ROWS_A_DAY = 1000;
@@ -75,22 +74,8 @@ function makeLog(size) {
   return { home, size, bytes, sessions, times: {} };
 }
 
-const mock = createServer((request, response) => {
-  request.resume().on("end", () => {
-    const chunk = { model: "mock", choices: [{ index: 0, delta: { content: "ok" }, finish_reason: "stop" }] };
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
-  });
-});
-await new Promise<void>((resolve) => mock.listen(0, "127.0.0.1", resolve));
-const route = [
-  "--provider",
-  "openai",
-  "--base-url",
-  `http://127.0.0.1:${mock.address().port}/v1`,
-  "--model",
-  "mock",
-];
+const mock = await startAgentMock(() => "ok");
+const route = ["--provider", "openai", "--base-url", `${mock.url}/v1`, "--model", "mock"];
 
 const node = (home, args) =>
   promisify(execFile)(process.execPath, args, {

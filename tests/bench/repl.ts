@@ -6,10 +6,9 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { MACHINE, median } from "./report.ts";
+import { BIN } from "../support/machine.ts";
+import { MACHINE, median, percentile } from "./report.ts";
 
-const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
 const [STARTS, KEYS, TURNS] = [11, 200, 500];
 const ANSWER = "It is **fixed**:\n\n- one\n- two\n\n```js\nconst sum = add(1, 2);\n```";
 
@@ -69,7 +68,7 @@ async function typing({ until }) {
     await sleep(5);
     times.push(await (key % 2 ? until(/describe a change/, "\x7f") : until(/›.* x/, "x")));
   }
-  const slow = times.toSorted((a, b) => a - b)[Math.floor(KEYS * 0.95)];
+  const slow = percentile(times, 0.95);
   return `${median(times).toFixed(1)} ms (95% within ${slow.toFixed(1)} ms)`;
 }
 

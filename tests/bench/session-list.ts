@@ -1,13 +1,13 @@
-// Times `polycode session list` on 2,000 session files: npm run build && npx tsx tests/bench/session-list.ts
+// Times `polycode session list` on 2,000 session files.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { openSessionLog } from "../../cli/history/session-log.ts";
 import { FILE_PROVIDERS, writeAgentSession } from "../support/agent-files.ts";
+import { BIN } from "../support/machine.ts";
+import { median } from "./report.ts";
 
-const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
 const SESSIONS = 2000;
 const RUNS = 3;
 /** About 60 KB a session. */
@@ -31,7 +31,7 @@ function medianMs({ userHome, cwd }, message) {
       throw new Error("Sessions are missing from the list.");
     return performance.now() - start;
   });
-  return Math.round(times.sort((a, b) => a - b)[RUNS >> 1]);
+  return Math.round(median(times));
 }
 
 console.log("| 2,000 sessions of | `--message none` ms | `first` ms | `last` ms |\n|---|---|---|---|");

@@ -9,6 +9,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { times, turnId } from "../../support/proxy-client.ts";
+import { median, percentile } from "../report.ts";
 import * as targets from "./targets.ts";
 
 const { TOKENS, TOKENS_FILE } = targets;
@@ -19,9 +20,6 @@ const bodyOf = (content: string) =>
   JSON.stringify({ model: "openai/gpt-oss-120b", stream: true, messages: [{ role: "user", content }] });
 const BODY = bodyOf("Explain this code. ".repeat(105));
 
-const percentile = (values: number[], share: number) =>
-  values.toSorted((a, b) => a - b)[Math.floor(share * values.length)];
-const median = (values: number[]) => percentile(values, 0.5);
 const megabytes = ({ pid }: Target) =>
   Math.round(Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024);
 

@@ -12,6 +12,7 @@ import { installTokens } from "../../../server/identity/tokens.ts";
 import { openLibsql } from "../../../server/node/libsql.ts";
 import { PATHS } from "../../../shared/protocol/wire.ts";
 import { freePort, printed, startPostgres, startRedis } from "../../support/databases.ts";
+import { BIN } from "../../support/machine.ts";
 import { SIGNING_SECRET } from "../../support/proxy-client.ts";
 
 export const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
@@ -76,7 +77,7 @@ async function startProxy(name: string, upstream: Target, dataDir: string, backe
     POLYCODE_TOKENS_PER_DAY: "1000000000000",
     ...backends,
   };
-  const args = [here("../../../dist/polycode.cjs"), "serve", "--port", `${port}`, "--data-dir", dataDir];
+  const args = [BIN, "serve", "--port", `${port}`, "--data-dir", dataDir];
   const pid = await node(args, /Listening/, env, openSync(join(dir, `${port}.log`), "w"));
   return { name, url: `http://127.0.0.1:${port}${PATHS.chat}`, pid, headers: {} };
 }
