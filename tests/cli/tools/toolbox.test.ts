@@ -1,5 +1,6 @@
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { describe, expect, test, vi } from "vitest";
+import { unknownTools } from "../../../cli/config/tool-names.ts";
 import { PNG } from "../../support/fake-groq.ts";
 import { testToolbox } from "../../support/toolbox.ts";
 
@@ -19,6 +20,13 @@ test("offers the nine tools with their documented arguments and access", async (
     "read describe_image(path, question?)",
     "network fetch_url(url)",
     "network web_search(query)",
+  ]);
+});
+
+test("a rule may name any of them without a warning", async () => {
+  const { tools } = await testToolbox();
+  expect(unknownTools({ permissions: { deny: [...tools.map(({ name }) => name), "nonesuch"] } })).toEqual([
+    "nonesuch",
   ]);
 });
 
