@@ -1,16 +1,12 @@
-import { spawnSync } from "node:child_process";
 import { expect, test, vi } from "vitest";
 import { fakeGroq, GROQ_KEY } from "../support/fake-groq.ts";
 import { machine } from "../support/machine.ts";
 import { fakeServer, mcpJson, referenceServer, silentServer } from "../support/mcp.ts";
+import { isRunning } from "../support/processes.ts";
 
 const call = (name, input = {}) => ({ calls: [[name, input]] });
 const onDemand = (name, input) => call("call_mcp_tool", { name, arguments: input });
 const lastOf = ({ body }) => body.messages.at(-1).content;
-
-/** A killed process that nobody has collected is listed, but no longer runs. */
-const isRunning = (pid) =>
-  /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).stdout);
 
 test("a reference server's tools pass permissions, hooks and redaction under their real names", async () => {
   const groq = await fakeGroq([
@@ -75,7 +71,7 @@ test.each(["the turn's end", "SIGINT", "SIGTERM", "SIGKILL"])(
     const groq = await fakeGroq([
       call("mcp__4_fake__pids"),
       (request) => {
-        pids = lastOf(request).split(" ").filter(isRunning);
+        pids = lastOf(request).split(" ").map(Number).filter(isRunning);
         if (!how.startsWith("SIG")) return "Done.";
         polycode.child.kill(how);
         return new Promise(() => {});

@@ -3,7 +3,8 @@ import { expect, test, vi } from "vitest";
 import { fakeGroq, PNG } from "../support/fake-groq.ts";
 import { httpServer, sendJson } from "../support/http-server.ts";
 import { machine } from "../support/machine.ts";
-import { isRunning, SECRET } from "../support/toolbox.ts";
+import { isRunning } from "../support/processes.ts";
+import { SECRET } from "../support/toolbox.ts";
 
 const ARGS = ["-p", "Work on this project.", "--allow-all"];
 const REROUTE = fileURLToPath(new URL("../support/reroute-web.cjs", import.meta.url));

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { onTestFinished } from "vitest";
 import { diskWorkspace } from "../../cli/tools/disk-workspace.ts";
 import { createToolbox } from "../../cli/tools/toolbox.ts";
@@ -48,14 +47,4 @@ export function memoryWorkspace(initial: Record<string, string | Uint8Array> = {
     write: async (path, bytes) => void files.set(path, Buffer.from(bytes)),
   };
   return { files, workspace };
-}
-
-/** A zombie counts as ended: a container may have no init to collect it. */
-export function isRunning(pid: number) {
-  try {
-    process.kill(pid, 0);
-    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-  } catch {
-    return false;
-  }
 }

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { tmpdir } from "node:os";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { runProcess } from "../../../cli/process/run-process.ts";
-import { isRunning } from "../../support/toolbox.ts";
+import { ended, isRunning } from "../../support/processes.ts";
 
 const env = { PATH: process.env.PATH };
 
@@ -16,7 +16,6 @@ async function run(argv, options = {}) {
     ...output,
   };
 }
-const ended = (pid) => vi.waitFor(() => expect(isRunning(pid)).toBe(false), 20_000);
 
 test("gives input, and tells output from errors", async () => {
   const ending = await run(["sh", "-c", "cat; echo oops >&2; exit 3"], { input: "héllo" });

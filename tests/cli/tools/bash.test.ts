@@ -1,10 +1,10 @@
-import { expect, test, vi } from "vitest";
-import { isRunning, SECRET, testToolbox } from "../../support/toolbox.ts";
+import { expect, test } from "vitest";
+import { ended, isRunning } from "../../support/processes.ts";
+import { SECRET, testToolbox } from "../../support/toolbox.ts";
 
 async function bash(command, options = {}) {
   return (await testToolbox(options)).call("bash", { command });
 }
-const ended = (pid) => vi.waitFor(() => expect(isRunning(pid)).toBe(false), 20_000);
 
 test("runs in the working folder and keeps output and errors in order", async () => {
   const command = "cat a; echo 2 >&2; echo 3; echo 4 >/dev/stderr; exit 7";
