@@ -24,6 +24,7 @@ export interface Turn {
 }
 
 const NO_RESULT = "Interrupted: this call has no result, and may or may not have taken effect.";
+const STOPPED = "[The user stopped that request before it was answered.]";
 const DROPPED = "[Old output dropped to save room.]";
 /** Output this short costs less than looking it up again would. */
 const SHORT_OUTPUT_CHARS = 200;
@@ -150,6 +151,8 @@ export class Conversation {
 
   #open(prompt: PromptEvent): void {
     const previous = this.turn;
+    // With no reply between them, the two prompts would read as one request.
+    if (previous?.end?.stop_reason === "interrupted" && !this.#step) this.tell(STOPPED);
     const text = this.joinedToQuestion(prompt.text);
     const turn: Turn = { prompt: { ...prompt, text }, steps: [], steering: [], changedFiles: new Set() };
     if (this.openQuestion) this.window.pop();

@@ -211,6 +211,22 @@ describe("bounds and control", () => {
     expect(files.has("b")).toBe(false);
   });
 
+  test("a request that was stopped before any reply is not passed off as part of the next", async () => {
+    const turn = new AbortController();
+    const stop = () => {
+      turn.abort();
+      turn.signal.throwIfAborted();
+    };
+    const { run, model } = setUp([stop, "Listed."]);
+    await run("delete the files", { signal: turn.signal });
+    await run("list the files");
+    expect(model.requests.at(-1).messages.map(({ text }) => text)).toEqual([
+      "delete the files",
+      "[The user stopped that request before it was answered.]",
+      "list the files",
+    ]);
+  });
+
   test("a session that died between a call and its result resumes with the pair whole", async () => {
     const first = setUp([read(), "Done."]);
     await first.run("go");
