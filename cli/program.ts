@@ -9,6 +9,7 @@ import { type Context, EXIT } from "./commands/command.ts";
 import { defineRoot } from "./commands/root.ts";
 import type { Env } from "./config/config.ts";
 import { ifExists } from "./files.ts";
+import { releaseClosedTerminal } from "./hang-up.ts";
 
 type Loader = () => Promise<{ define(command: Command, context: Context): void }>;
 
@@ -31,6 +32,7 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
 };
 
 export async function main(words: string[], env: Env): Promise<void> {
+  process.once("exit", releaseClosedTerminal);
   const program = new Command(env.POLYCODE_PROG_NAME || "polycode")
     .description("A frugal coding agent that starts with no key and keeps a verifiable log.")
     .version(version, "-v, --version", "print the version")

@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { eventually } from "../../support/agent-script.ts";
 import { fakeGroq, GROQ_KEY } from "../../support/fake-groq.ts";
 import { serve } from "../../support/serve.ts";
-import { READY, userAtShell, userInRepl } from "./user.ts";
+import { never, READY, userAtShell, userInRepl } from "./user.ts";
 
 test("the free tier shows its turns, and /key leaves it at once without showing or recording the key", async () => {
   const proxy = await serve((await fakeGroq(["From the proxy."])).env);
@@ -109,6 +111,18 @@ test.each([
   await user.ended(code);
   expect([user.ask("cursor_flag"), user.ask("wrap_flag")]).toEqual(["1", "1"]);
   expect(user.screen()).not.toContain(READY);
+});
+
+test.each([
+  ["", READY],
+  ["hi", "chat · groq"],
+])("closing the window ends polycode %s without a core dump", async (words, sign) => {
+  const user = await userAtShell([() => never]);
+  user.launch(words, `sh -c 'trap : HUP; "$@"; echo $? > code' sh`);
+  await user.shows(sign);
+  user.tmux("respawn-pane", "-k");
+  await eventually(() => expect(user.read("code")).toMatch(/^\d+\n/));
+  expect(Number(user.read("code"))).not.toBe(128 + constants.signals.SIGABRT);
 });
 
 test("a dumb terminal gets plain lines, and a paste is still one message", async () => {
