@@ -34,10 +34,13 @@ export async function printTurn(
 ): Promise<ExitCode> {
   const { stdout, stderr, env } = context;
   const format = flags.outputFormat ?? "text";
-  const activity = new Activity(stderr, env, () => stdout.isTTY && answer.endLine());
+  // Once the turn is over the answer is whole, so its line can be ended in a file that both streams share.
+  let hasEnded = false;
+  const activity = new Activity(stderr, env, () => (stdout.isTTY || hasEnded) && answer.endLine());
   const answer: AnswerWriter = new AnswerWriter(stdout, (text) => activity.say(text));
   const onEvent = (event: AgentEvent) => {
     if (format === "stream-json") stdout.write(`${JSON.stringify(event)}\n`);
+    hasEnded ||= event.type === "turn_end";
     // Text must not land on a line that a countdown is drawn on, and narration comes before its calls.
     activity.onEvent(event);
     if (format === "text") answer.onEvent(event);

@@ -84,3 +84,10 @@ test("one turn asks for approvals, and Ctrl-C at one stops it", async () => {
   expect(user.sent()).toContain("The user said no: not that one");
   expect(user.screen()).not.toMatch(/why not: +\S*bash/);
 });
+
+test("the count of free turns has a line of its own where both streams share a pipe", async () => {
+  const proxy = await serve({ ...(await fakeGroq(["Hello."])).env, POLYCODE_TURNS_PER_HOUR: "2" });
+  const user = await userAtShell([], { env: { ...keyless.env, POLYCODE_PROXY_URL: proxy.url } });
+  await user.launch("hi 2>&1 | cat").ended(0);
+  expect(user.screen()).toContain("Hello.\nFree turns left this hour: 1\nsession:");
+});
