@@ -1,6 +1,7 @@
 const PASTE = { start: "\x1b[200~", end: "\x1b[201~" };
 /** What a Ctrl-D becomes when it was typed before the terminal was ours. */
 const EARLY_END = "\0";
+const ESCAPE = "\x1b";
 const TEXT = /^[\P{Cc}\t\r\n]+$/u;
 /** How long the rest of an unmarked paste may take to come. */
 const PASTE_GAP_MS = 25;
@@ -34,6 +35,7 @@ export class Keyboard {
     this.#flush();
     if (input.startsWith(PASTE.start))
       this.listener.onPaste(input.slice(PASTE.start.length, -PASTE.end.length));
+    else if (input === ESCAPE + ESCAPE) for (const key of input) this.listener.onKey(key);
     else if (input === EARLY_END && this.#isFirstRead) this.listener.onEnd();
     else this.listener.onKey(input);
   }

@@ -79,6 +79,7 @@ describe("the keyboard", () => {
     ["a line typed ahead", ["hi\n"], 1, ["h", "i", "\r"]],
     ["a long line and its Enter", [`${"a".repeat(300)}\r`], 1, [{ paste: "a".repeat(300) }, "\r"]],
     ["Ctrl-D typed ahead, and Ctrl-Space later", ["a\n\0", "\0"], 1, ["a", "\r", "end", "\0"]],
+    ["Esc twice in one read", [["\x1b\x1b"]], 1, ["\x1b", "\x1b"]],
     ["lines in one read", ["a\r\rb\r"], 1, [{ paste: "a\r\rb\r" }]],
     ["lines in quick reads", ["a\r", "b\r", "c\r", "d"], 20, [{ paste: "a\rb\rc\rd" }]],
     ["lines in slow reads", ["a\r", "b\r"], 100, ["a", "\r", "b", "\r"]],
