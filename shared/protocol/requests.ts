@@ -6,6 +6,13 @@ import { AUTO_MODEL } from "./wire.ts";
 const name = z.string().check(z.maxLength(200));
 const tokenCount = z.int().check(z.positive());
 
+/** Clients write null for what they leave unset, which some upstreams refuse. */
+const unsetOr = <Schema extends z.ZodMiniType>(schema: Schema) =>
+  z.pipe(
+    z.nullish(schema),
+    z.transform((value) => value ?? undefined),
+  );
+
 const textPart = z.object({ type: z.literal("text"), text: z.string() });
 /** Inline only: an address would have the upstream fetch whatever a stranger names. */
 const imagePart = z.object({
@@ -21,7 +28,7 @@ const toolCall = z.object({
 });
 
 const message = z.discriminatedUnion("role", [
-  z.object({ role: z.literal("system"), content: text }),
+  z.object({ role: z.enum(["system", "developer"]), content: text }),
   z.object({
     role: z.literal("user"),
     content: z.union([z.string(), z.array(z.discriminatedUnion("type", [textPart, imagePart]))]),
@@ -29,7 +36,7 @@ const message = z.discriminatedUnion("role", [
   z.object({
     role: z.literal("assistant"),
     content: z.nullish(text),
-    tool_calls: z.optional(z.array(toolCall)),
+    tool_calls: unsetOr(z.array(toolCall)),
   }),
   z.object({ role: z.literal("tool"), content: text, tool_call_id: name }),
 ]);
@@ -39,23 +46,23 @@ const tool = z.object({
   type: z.literal("function"),
   function: z.object({
     name,
-    description: z.optional(z.string()),
-    parameters: z.optional(z.record(z.string(), z.unknown())),
+    description: unsetOr(z.string()),
+    parameters: unsetOr(z.record(z.string(), z.unknown())),
   }),
 });
 
 export const chatRequestSchema = z.object({
   model: z._default(name, AUTO_MODEL),
   messages: z.array(message).check(z.minLength(1)),
-  tools: z.optional(z.array(tool).check(z.maxLength(128))),
-  tool_choice: z.optional(
+  tools: unsetOr(z.array(tool).check(z.maxLength(128))),
+  tool_choice: unsetOr(
     z.union([
       z.enum(["none", "auto", "required"]),
       z.object({ type: z.literal("function"), function: z.object({ name }) }),
     ]),
   ),
   /** Groq only. */
-  disable_tool_validation: z.optional(z.boolean()),
+  disable_tool_validation: unsetOr(z.boolean()),
   stream: z.nullish(z.boolean()),
   max_tokens: z.nullish(tokenCount),
   max_completion_tokens: z.nullish(tokenCount),

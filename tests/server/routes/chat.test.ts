@@ -52,6 +52,19 @@ describe("answers", () => {
 });
 
 describe("forwards", () => {
+  test("a developer message, and no list that is null", async () => {
+    const { groq, user } = await proxiedGroq(["Hello."]);
+    const messages = [{ role: "developer", content: "Be brief." }, ...HELLO.messages];
+    const earlier = { role: "assistant", content: "Hi." };
+    await user.chat({
+      messages: [...messages, { ...earlier, tool_calls: null }],
+      tools: null,
+      tool_choice: null,
+    });
+    expect(groq.chats[0].body.messages).toEqual([...messages, earlier]);
+    expect(Object.keys(groq.chats[0].body).filter((key) => key.startsWith("tool"))).toEqual([]);
+  });
+
   test("only the fields on its list, with the reply allowance capped", async () => {
     const { groq, user } = await proxiedGroq(["Hello."], { POLYCODE_MAX_REPLY_TOKENS: "300" });
     await user.chat({
