@@ -63,7 +63,7 @@ function adviceFor(path: string, root: string): string {
   const names = isAbsolute(path) ? resolve(path).split(sep).slice(1).slice(-MOST_GUESSED_DEPTH) : [];
   const meant = names
     .map((_, at) => names.slice(at).join("/"))
-    .find((end) => end && fs.existsSync(join(root, end)));
+    .find((end) => ifExists(() => fs.statSync(join(root, end)))?.isFile());
   return meant ? `Did you mean ${meant}?` : "Use a relative path inside it.";
 }
 

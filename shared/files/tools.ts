@@ -14,6 +14,15 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
   const limits = { ...DEFAULT_LIMITS, ...given };
   const read = (path: string) => readTextBytes(workspace, path, limits.maxFileBytes);
 
+  /** Models put made-up folders before a real name. Told to create the file, they do. */
+  async function noSuchFile(path: string): Promise<Error> {
+    const name = path.slice(path.lastIndexOf("/") + 1);
+    const isAtRoot = await workspace.read(name, 0).catch(() => undefined);
+    return new Error(
+      `${path} does not exist. ${isAtRoot ? `Did you mean ${name}?` : "Find files with glob."}`,
+    );
+  }
+
   /** The preview and the run of a write. Each reads afresh, as the file may change while approval is awaited. */
   function writing<Input extends { path: string }>(
     verb: string,
@@ -60,7 +69,7 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
       subject: ({ path }) => path,
       async run(input) {
         const bytes = await read(input.path);
-        if (!bytes) throw new Error(`${input.path} does not exist. Find files with glob.`);
+        if (!bytes) throw await noSuchFile(input.path);
         const { showLines } = await import("./read.ts");
         return showLines(new TextDecoder().decode(bytes), input, limits);
       },
@@ -81,7 +90,7 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
       description: "Change part of a file. old_text is copied exactly from it and must be unique.",
       schema: editSchema,
       ...writing<z.infer<typeof editSchema>>("Edited", async (before, input) => {
-        if (!before) throw new Error(`${input.path} does not exist. Create it with write_file.`);
+        if (!before) throw await noSuchFile(input.path);
         const { applyEdit } = await import("./edit.ts");
         return applyEdit(before, input, limits);
       }),

@@ -29,7 +29,7 @@ test("names the project's file that a made-up absolute path ends with", async ()
   const { workspace } = setUp();
   for (const path of ["b.txt", "lib/b.txt"]) await workspace.write(path, Buffer.from("x"));
   await expect(workspace.read("/made-up/lib/b.txt")).rejects.toThrow("Did you mean lib/b.txt?");
-  await expect(workspace.read("/made-up/c.txt")).rejects.toThrow("Use a relative path");
+  await expect(workspace.read("/made-up/lib")).rejects.toThrow("Use a relative path");
 });
 
 test("names a file the same way however it is reached", async () => {

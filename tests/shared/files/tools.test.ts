@@ -11,6 +11,15 @@ function setUp(initial = {}, limits = {}) {
 }
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 
+test.each([
+  ["path/to/a.js", "Did you mean a.js?"],
+  ["b.js", "Find files with glob."],
+])("a read or an edit of the missing %s is told: %s", async (path, advice) => {
+  const { call } = setUp({ "a.js": "x" });
+  await expect(call("read_file", { path })).rejects.toThrow(advice);
+  await expect(call("edit_file", { path, old_text: "x", new_text: "y" })).rejects.toThrow(advice);
+});
+
 describe("read_file", () => {
   test.each([
     ["\uFEFFa\r\nb\r\n", {}, "a\nb"],
