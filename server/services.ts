@@ -49,6 +49,8 @@ export async function createServices({ settings, secret, store, ledger, fetch, l
     metrics: new Metrics(),
     store,
     storeInTime,
+    /** Rejects unless the store answers in time. */
+    pingStore: () => storeInTime(() => store.findInstall("")),
 
     async prune(): Promise<void> {
       const now = Date.now();

@@ -18,11 +18,7 @@ function parse(text = ""): Address | undefined {
  * The network that a request came from. Each trusted proxy vouches for the hop before it, so the
  * header is read from its end, and whatever a client wrote at its start is never reached.
  */
-export function clientNetwork(
-  peer: string | undefined,
-  forwardedFor: string,
-  trusted: AddressRange[],
-): string {
+function clientNetwork(peer: string | undefined, forwardedFor: string, trusted: AddressRange[]): string {
   const isTrusted = (address: Address) =>
     trusted.some((range) => range[0].kind() === address.kind() && address.match(range));
   const hops = forwardedFor.split(",");

@@ -153,5 +153,3 @@ export function createLimiter(ledger: Ledger) {
     tokensUsedToday: () => inTime(() => ledger.tokensUsed(Date.now())),
   };
 }
-
-export type Limiter = ReturnType<typeof createLimiter>;

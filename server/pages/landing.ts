@@ -14,9 +14,9 @@ const FROM_SOURCE = {
   command: "npm ci && npm i -g .",
 };
 
-async function healthOf({ limiter, store, storeInTime, settings }: Services): Promise<keyof typeof HEALTH> {
+async function healthOf({ limiter, pingStore, settings }: Services): Promise<keyof typeof HEALTH> {
   try {
-    const [used] = await Promise.all([limiter.tokensUsedToday(), storeInTime(() => store.findInstall(""))]);
+    const [used] = await Promise.all([limiter.tokensUsedToday(), pingStore()]);
     return used < settings.limits.tokensPerDay ? "up" : "spent";
   } catch {
     return "down";
