@@ -64,5 +64,3 @@ export async function admit(
 function ownLimits(limits: Claim["limits"], turns: number): Claim["limits"] {
   return { ...limits, turnsPerInstall: turns, turnsPerAddress: Math.max(turns, limits.turnsPerAddress) };
 }
-
-export type Admission = Awaited<ReturnType<typeof admit>>;

@@ -27,7 +27,7 @@ export interface ChatPlan {
   likelyInputTokens: number;
 }
 
-export const likelyTokens = (bytes: number): number => Math.ceil(bytes / TYPICAL_BYTES_PER_TOKEN);
+const likelyTokens = (bytes: number): number => Math.ceil(bytes / TYPICAL_BYTES_PER_TOKEN);
 
 /** Of two failures, the one to report: the shortest wait, or else the first. */
 function mostHopeful(first: ProxyError | undefined, second: ProxyError): ProxyError {
