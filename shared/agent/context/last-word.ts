@@ -8,6 +8,8 @@ import type { Step } from "./conversation.ts";
 const REQUEST_SHARE = 0.3;
 const FINDINGS_SHARE = 0.5;
 const ARGUMENTS_TOKENS = 100;
+/** A model that loops on calls may loop on words too, and nothing shows until it stops. */
+const ANSWER_TOKENS = 256;
 
 /**
  * Asks a model that is stuck to answer from the results so far. A small model often has what it needs,
@@ -26,7 +28,7 @@ export async function askForLastWord(scope: Scope): Promise<void> {
       system: LAST_WORD_PROMPT,
       messages: [{ role: "user", text: `${findings}\n\n${request}` }],
       tools: [],
-      maxOutputTokens: chain.budget.usualReply,
+      maxOutputTokens: ANSWER_TOKENS,
     });
     if (!text.trim()) return;
     scope.show({ type: "text_delta", text });

@@ -157,6 +157,7 @@ describe("an unreliable model", () => {
     expect((await run("What is in a?")).stop_reason).toBe("unreliable_model");
     expect(model.requests[5]).toMatchObject({
       tools: [],
+      maxOutputTokens: 256,
       messages: [{ role: "user", text: 'Output of read_file {"path":"a"}:\nalpha\n\nWhat is in a?' }],
     });
     expect(stored.at(-2)).toMatchObject({ type: "message", text: "It says alpha." });
