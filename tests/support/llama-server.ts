@@ -15,11 +15,14 @@ export const CONTEXT_TOKENS = 8192;
 export const THREADS = Number(process.env.MODEL_THREADS ?? availableParallelism());
 /** A thread that spins while it waits takes the core from the one that it waits for. */
 const NO_SPINNING = { OMP_WAIT_POLICY: "passive" };
+/** On a CPU, plain attention is the quicker, and a reply that copies the prompt can be checked in batches. */
+const FASTER =
+  "--flash-attn off --spec-type ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 7";
 
 /** Serves Chat Completions on loopback, always picking the likeliest token so that runs can be repeated. */
 export async function startLlamaServer(): Promise<{ url: string; close(): void }> {
   if (!existsSync(MODEL_FILE)) throw new Error("Run tests/suites/model/prepare.sh first.");
-  const flags = `--host 127.0.0.1 --port 0 --alias ${MODEL} --ctx-size ${CONTEXT_TOKENS} --parallel 1 --temp 0 --threads ${THREADS}`;
+  const flags = `--host 127.0.0.1 --port 0 --alias ${MODEL} --ctx-size ${CONTEXT_TOKENS} --parallel 1 --temp 0 --threads ${THREADS} ${FASTER}`;
   const server = spawn(
     join(ROOT, "source/build/bin/llama-server"),
     ["--model", MODEL_FILE, ...flags.split(" ")],
