@@ -11,8 +11,8 @@ const OUT = "dist";
 /** Bytes that compile faster than a second file loads. */
 const SMALL_CHUNK = 20_000;
 
-/** With their static imports, all that a plain turn runs. */
-const CORE = ["cli/program.ts", "cli/frontends/print/turn.ts", "shared/chat/chat-adapter.ts"];
+/** With its static imports, all that a plain turn runs. */
+const CORE = "./cli/program.ts";
 
 /**
  * esbuild makes a chunk for each set of entry points that share code, which would scatter the core over sixty
@@ -28,7 +28,7 @@ const oneCoreChunk = {
         : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "with-core" }, ({ path }) => ({
-      contents: `${CORE.map((file) => `import "./${file}";`).join("")} export * from ${JSON.stringify(path)};`,
+      contents: `import "${CORE}"; export * from ${JSON.stringify(path)};`,
       resolveDir: ".",
     }));
   },

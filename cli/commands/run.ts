@@ -1,6 +1,7 @@
 import { isatty } from "node:tty";
 import { UsageError } from "../../shared/errors.ts";
 import type { RunFlags } from "../frontends/flags.ts";
+import { printTurn } from "../frontends/print/turn.ts";
 import type { Context } from "./command.ts";
 
 /** Runs one turn and sets the exit code, or opens the REPL when there is a terminal and nothing to run. */
@@ -16,6 +17,5 @@ export async function runPrompt(
     process.exitCode = await openRepl(flags, context);
     return;
   }
-  const { printTurn } = await import("../frontends/print/turn.ts");
   process.exitCode = await printTurn(prompt, flags, context);
 }

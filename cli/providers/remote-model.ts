@@ -7,6 +7,7 @@ import {
   type ModelSpec,
   UNLISTED,
 } from "../../shared/chat/catalogue.ts";
+import { compatibleAdapter, groqAdapter } from "../../shared/chat/chat-adapter.ts";
 import { requestJson } from "../../shared/chat/endpoint.ts";
 import { isJsonObject } from "../../shared/json.ts";
 import { AUTO_MODEL } from "../../shared/protocol/wire.ts";
@@ -16,8 +17,8 @@ import { type Server, serverFor, type Wire } from "./endpoints.ts";
 import { isVendor, type Limits, type Selection } from "./selection.ts";
 
 const ADAPTERS: Record<Wire, (target: Target) => Promise<Adapter>> = {
-  groq: async (target) => (await import("../../shared/chat/chat-adapter.ts")).groqAdapter(target),
-  compatible: async (target) => (await import("../../shared/chat/chat-adapter.ts")).compatibleAdapter(target),
+  groq: async (target) => groqAdapter(target),
+  compatible: async (target) => compatibleAdapter(target),
   anthropic: async (target) => (await import("./anthropic/adapter.ts")).anthropicAdapter(target),
   responses: async (target) => (await import("./responses.ts")).responsesAdapter(target),
   ollama: async (target) => (await import("./ollama.ts")).ollamaAdapter(target),

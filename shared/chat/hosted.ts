@@ -1,7 +1,9 @@
 // What a client asks of a polycode proxy.
+
 import { type Model, ModelError, type PictureMaker } from "../agent/model.ts";
 import { AUTO_MODEL, HEADERS, PATHS, type Quota } from "../protocol/wire.ts";
 import { costOf, FREE_GROQ, FREE_GROQ_PLAN, listedModel, type Price, UNLISTED } from "./catalogue.ts";
+import { groqAdapter } from "./chat-adapter.ts";
 import { type Endpoint, requestJson } from "./endpoint.ts";
 import { numberOf } from "./failures.ts";
 import type { Fetch, HttpResponse } from "./http.ts";
@@ -60,7 +62,6 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
         headers = response.headers;
         return response;
       };
-      const { groqAdapter } = await import("./chat-adapter.ts");
       const reply = await groqAdapter({ endpoint: { ...proxy, fetch }, model: id, spec })(
         request,
         callOptions,

@@ -3,6 +3,7 @@ import { questionFor, subtypeOf } from "./making.ts";
 import { normalise } from "./normalise.ts";
 import { PICTURE_QUESTION, pictureRequest } from "./picture.ts";
 import { isGeneralQuestion } from "./question.ts";
+import { Lexicon } from "./words.ts";
 
 export type Routing =
   | { substrate: "agent"; subtype?: Subtype }
@@ -21,6 +22,12 @@ export interface Situation {
 /** A longer prompt is always work for the agent, and no more than this is ever looked at. */
 const LOOKED_AT = 500;
 
+/** Most prompts open with an order like these, and are spared the patterns, which take milliseconds to compile. */
+const PLAIN_WORK = new Lexicon(`
+  add, fix, run, read, say, edit, update, change, rename, move, remove, delete, replace, refactor, implement, debug, install
+  commit, revert, review, check, find, list, open, summarize, summarise, continue
+`);
+
 /** Chooses the cheapest thing that serves a prompt well, from patterns alone. In doubt, the agent. */
 export function route(prompt: string, { mustAct, hasAttachments, answers }: Situation = {}): Routing {
   const start = prompt.slice(0, LOOKED_AT).trim();
@@ -28,7 +35,7 @@ export function route(prompt: string, { mustAct, hasAttachments, answers }: Situ
   const standsAlone = prompt.length <= LOOKED_AT && !hasAttachments;
 
   if (standsAlone && answers === PICTURE_QUESTION) return { substrate: "image" };
-  if (standsAlone && !answers && !start.includes("\n")) {
+  if (standsAlone && !answers && !start.includes("\n") && !PLAIN_WORK.isAt(text.split(" ", 1), 0)) {
     const picture = pictureRequest(text, start);
     if (picture === "concrete") return { substrate: "image" };
     if (!mustAct) {

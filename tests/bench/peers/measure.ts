@@ -13,7 +13,7 @@ import { BIN, writeFiles } from "../../support/machine.ts";
 import { makeLargeRepository } from "../large-repository.ts";
 import { MACHINE, median } from "../report.ts";
 
-const RUNS = 21;
+const RUNS = 41;
 /** The first runs fill the disk cache and each program's own. */
 const WARM_UPS = 2;
 const PROMPT = "say hi";
