@@ -77,11 +77,13 @@ function makeLog(size) {
 const mock = await startAgentMock(() => "ok");
 const route = ["--provider", "openai", "--base-url", `${mock.url}/v1`, "--model", "mock"];
 
-const node = (home, args) =>
-  promisify(execFile)(process.execPath, args, {
-    cwd,
-    env: { HOME: root, USERPROFILE: root, POLYCODE_HOME: home },
-  });
+function node(home, args) {
+  const env = { HOME: root, USERPROFILE: root, POLYCODE_HOME: home };
+  const done = promisify(execFile)(process.execPath, args, { cwd, env });
+  // A turn would wait half a second for input on an open pipe.
+  done.child.stdin.end();
+  return done;
+}
 
 function note(log, name, ms) {
   log.times[name] = [...(log.times[name] ?? []), ms];

@@ -15,7 +15,7 @@ import * as targets from "./targets.ts";
 const { TOKENS, TOKENS_FILE } = targets;
 type Target = targets.Target;
 
-const ROUNDS = 3;
+const ROUNDS = 9;
 const bodyOf = (content: string) =>
   JSON.stringify({ model: "openai/gpt-oss-120b", stream: true, messages: [{ role: "user", content }] });
 const BODY = bodyOf("Explain this code. ".repeat(105));
