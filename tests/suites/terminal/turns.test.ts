@@ -68,6 +68,22 @@ test("an approval too tall for the screen is printed whole, and the draft is kep
   await user.shows(/Declined\.[\s\S]*› why/);
 });
 
+test.each(["add a test first", "you need not", "not now"])(
+  "%j, typed key by key at an approval, is a reason",
+  async (reason) => {
+    const user = await userInRepl([bash("touch a"), "Finished."]);
+    user.enter("run it");
+    await user.shows("? bash touch a");
+    user.press(reason[0]);
+    user.type(reason.slice(1));
+    await user.shows(`› ${reason}`);
+    user.press("Enter");
+    await user.shows("Finished.");
+    expect(existsSync(join(user.cwd, "a"))).toBe(false);
+    expect(user.sent()).toContain(`The user said no: ${reason}`);
+  },
+);
+
 test("words at an approval are an answer or a reason, and no letter inside them allows anything", async () => {
   const names = ["a", "b", "c"];
   const user = await userInRepl([...names.map((name) => bash(`touch ${name}`)), "Finished."]);

@@ -3,8 +3,10 @@ import { answerOf } from "../../print/approve.ts";
 import { type Asking, askOption, askText, type Dialog, isLetter, type Option } from "./dialogs.ts";
 
 const CHARACTER = /^[^\p{C}\s]$/u;
+/** A letter with no other key after it for this long is an answer, and not the start of a word. */
+const LONE_LETTER_MS = 400;
 
-/** Yes, always or no. Other text is the reason for a no, so that a letter inside it cannot allow anything. */
+/** Yes, always or no. Other text is the reason for a no, so that "add a test first" cannot allow anything. */
 export function askApproval(
   lead: (width: number) => string[],
   alwaysRules: readonly string[],
@@ -23,10 +25,20 @@ export function askApproval(
   ];
   return (answer) => {
     let reason: Dialog | undefined;
-    const explain = () => {
-      reason = askText("What should it do instead?")((text) =>
-        answer({ answer: "no", reason: text || undefined }),
-      );
+    let held: { letter: string; timer: NodeJS.Timeout } | undefined;
+    const answerWith = (text: string) => answer(answerOf(text, offersAlways));
+    const explain = (start = "") => {
+      reason = askText("What should it do instead?")(answerWith);
+      reason.onPaste(start);
+    };
+    const hold = (letter: string) => {
+      held = { letter, timer: setTimeout(() => answerWith(letter), LONE_LETTER_MS) };
+    };
+    /** More is coming, so the letter that was held begins a line. */
+    const release = () => {
+      clearTimeout(held?.timer);
+      if (held) explain(held.letter);
+      held = undefined;
     };
     const menu = askOption(
       lead,
@@ -37,17 +49,26 @@ export function askApproval(
         return (reason ?? menu).hint;
       },
       render: (width) => (reason ?? menu).render(width),
-      onPaste: (text) => reason?.onPaste(text),
+      onPaste(text) {
+        release();
+        reason?.onPaste(text);
+      },
       onKey(key) {
-        if (!reason && CHARACTER.test(key) && !options.some((option) => isLetter(key, option.key))) explain();
-        (reason ?? menu).onKey(key);
+        release();
+        if (reason) return reason.onKey(key);
+        const letter = options.find((option) => isLetter(key, option.key))?.key;
+        if (letter && letter !== "r") hold(letter);
+        else if (!letter && CHARACTER.test(key)) explain(key);
+        else menu.onKey(key);
       },
       onLines(text) {
+        release();
         if (reason || /[\r\n]|^\s*r?$/i.test(text)) return false;
-        answer(answerOf(text.trim(), offersAlways));
+        answerWith(text.trim());
         return true;
       },
       back() {
+        release();
         const wasExplaining = reason !== undefined;
         reason = undefined;
         return wasExplaining;
@@ -59,7 +80,7 @@ export function askApproval(
 const WORDS: Record<string, string> = { y: "yes", a: "always", n: "no" };
 const SAME_WORD_MS = 700;
 
-/** A letter answers at once, but habit types on: the "es" and Enter of "yes" must not steer, or answer what comes next. */
+/** A lone letter answers, but a slow hand types on: the "es" and Enter of "yes" must not steer, or answer what comes next. */
 export class RestOfAnswer {
   #rest = "";
   #until = 0;

@@ -13,6 +13,7 @@ const QUESTION_ROWS = 14;
 export class Questions {
   #open?: { dialog: Dialog; dismiss(): void };
   #isOver = false;
+  #lastKey = "";
   readonly #restOfAnswer = new RestOfAnswer();
 
   constructor(
@@ -30,8 +31,12 @@ export class Questions {
     if (this.#isOver || signal?.aborted) return Promise.resolve(undefined);
     return new Promise((resolve) => {
       const settle = (answer?: Answer) => {
+        // A dialog's timer may fire after it was dismissed.
+        if (this.#open?.dismiss !== dismiss) return;
         signal?.removeEventListener("abort", dismiss);
         this.#open = undefined;
+        this.#restOfAnswer.expectAfter(this.#lastKey);
+        this.#lastKey = "";
         this.screen.requestRender();
         resolve(answer);
       };
@@ -47,9 +52,9 @@ export class Questions {
     if (this.#restOfAnswer.swallows(key)) return true;
     const { dialog } = this;
     if (!dialog) return false;
+    this.#lastKey = key;
     if (!matchesKey(key, "escape") && !matchesKey(key, "ctrl+d")) dialog.onKey(key);
     else if (!dialog.back?.()) this.dismiss();
-    if (!this.dialog) this.#restOfAnswer.expectAfter(key);
     return true;
   }
 
