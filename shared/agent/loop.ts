@@ -67,7 +67,7 @@ export async function runLoop(
     }
 
     if (watchdog.complaint) {
-      const result = `${chain.current.info.id} ${watchdog.complaint}.`;
+      const result = `${step.model} ${watchdog.complaint}.`;
       ledger.reliability.gave_up = !chain.failOver(result, scope);
       if (ledger.reliability.gave_up) {
         await (await import("./context/last-word.ts")).askForLastWord(scope);

@@ -8,6 +8,8 @@ import type { Scope } from "./scope.ts";
 import { promptTokens } from "./tokens.ts";
 
 export interface Step {
+  /** The model that replied, which a proxy may have chosen. */
+  model: string;
   text: string;
   calls: CheckedCall[];
   /** The reply ran out of its allowance. */
@@ -43,10 +45,11 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
   });
 
   const { text, calls } = await read(reply, compiler);
-  if (rejection !== undefined && calls.length === 0) return { text: "", calls, cutOff: false, rejection };
+  const { model, usage, native, turnsRemaining } = reply;
+  if (rejection !== undefined && calls.length === 0)
+    return { model, text: "", calls, cutOff: false, rejection };
   if (compiler.tools.length) showText(gate.rest(text));
 
-  const { model, usage, native, turnsRemaining } = reply;
   const tool_calls = calls.map(({ id, name, input }) => ({ id, name, arguments: JSON.stringify(input) }));
   ledger.answeredBy = model;
   scope.record({
@@ -65,7 +68,7 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
     context_budget: chain.budget.total,
     ...(turnsRemaining !== undefined && { turns_remaining: turnsRemaining }),
   });
-  return { text, calls, cutOff: reply.finish === "length" };
+  return { model, text, calls, cutOff: reply.finish === "length" };
 }
 
 /** Repair is loaded only for a reply that may need it. */

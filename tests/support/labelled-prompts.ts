@@ -8,7 +8,13 @@ export function routed(fixture: string) {
   return Object.entries<string[]>(labels).flatMap(([label, prompts]) =>
     prompts.map((prompt) => {
       const { substrate, subtype = substrate } = route(prompt);
-      return { prompt, label, got: subtype, isRight: subtype === (label === "project" ? "agent" : label) };
+      return {
+        prompt,
+        label,
+        substrate,
+        got: subtype,
+        isRight: subtype === (label === "project" ? "agent" : label),
+      };
     }),
   );
 }

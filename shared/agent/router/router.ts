@@ -1,8 +1,9 @@
 import type { Subtype } from "./guidance.ts";
-import { questionFor, subtypeOf } from "./making.ts";
+import { subtypeOf } from "./making.ts";
 import { normalise } from "./normalise.ts";
 import { PICTURE_QUESTION, pictureRequest } from "./picture.ts";
 import { isGeneralQuestion } from "./question.ts";
+import { questionFor } from "./vague.ts";
 import { Lexicon } from "./words.ts";
 
 export type Routing =
@@ -35,7 +36,7 @@ export function route(prompt: string, { mustAct, hasAttachments, answers }: Situ
   const standsAlone = prompt.length <= LOOKED_AT && !hasAttachments;
 
   if (standsAlone && answers === PICTURE_QUESTION) return { substrate: "image" };
-  if (standsAlone && !answers && !start.includes("\n") && !PLAIN_WORK.isAt(text.split(" ", 1), 0)) {
+  if (standsAlone && !answers && !start.includes("\n") && !PLAIN_WORK.has(text.split(" ", 1)[0] ?? "")) {
     const picture = pictureRequest(text, start);
     if (picture === "concrete") return { substrate: "image" };
     if (!mustAct) {

@@ -12,7 +12,7 @@ export const TECHNOLOGIES = new Lexicon(`
   vim, emacs, tmux, awk, sed, grep, chmod, sudo, rsync, cron, aws, azure, webassembly, wasm, webrtc, jvm, llvm, v8
   http, https, tcp, udp, quic, ip, ipv4, ipv6, nat, dhcp, dns, tls, ssl, ssh, cors, csrf, xss, oauth, oauth2, saml, jwt, websocket
   cdn, vpn, wifi, bluetooth, usb, gps, json, yaml, toml, xml, markdown, regex, unicode, utf, ascii, base64, uuid, utc, png, jpeg, gif
-  sha, md5, bcrypt, rsa, aes, cpu, gpu, ram, ssd, raid, bitcoin
+  sigterm, sigkill, arm, x86, localstorage, sessionstorage, aria, passkey, sha, md5, bcrypt, rsa, aes, cpu, gpu, ram, ssd, raid, bitcoin
 `);
 
 export const CONCEPTS = new Lexicon(`
@@ -49,6 +49,26 @@ export const CONCEPTS = new Lexicon(`
   backtracking, sliding window, priority queue, sql injection, man in the, zero day, rainbow table, zero knowledge, hashing
   encryption and, blue green, canary release, trunk based, domain driven, hexagonal, liskov, yagni, server side rendering, hydration
   tree shaking, transpiler, polyfill, linear regression, reinforcement learning, transformer, mapreduce, cloud computing, big data, software
+  osi layer, p vs np, p np, ray tracing, fuzzing, fuzz testing, mutation testing, eigenvector, n+1 query, column store, kibibyte
+  mebibyte, gibibyte, kilobyte, megabyte, gigabyte, let const, mocks vs, mocks stubs, debounce vs, put vs, put and, get vs, cookies vs
+  cron expression, attention mechanism, year 2038, y2k, sorting algorithm, multiple inheritance, software design, system design
+  library and a, mit license, mit and, staff engineer, junior dev, imposter syndrome, third normal, programming language, little endian
+  heapsort, insertion sort, radix sort, selection sort, counting sort, avl, skip list, union find, disjoint set, spanning tree
+  adjacency, bellman ford, knapsack, travelling salesman, traveling salesman, divide and conquer, hash collision, fourier, bayes, markov
+  livelock, starvation, spinlock, memory barrier, false sharing, lock free, compare and swap, thread safe, green thread, reentrant
+  copy on write, memory mapped, cache coherence, cache locality, file descriptor, stdin, stdout, stderr, shebang, hypervisor, bios
+  simd, von neumann, moore s law, amdahl, conway s law, law of demeter, byzantine, vector clock, lamport, gossip protocol, quorum
+  nyquist, huffman, lossless, lossy, checksum, parity, hmac, nonce, elliptic curve, forward secrecy, certificate authority, phishing
+  clickjacking, same origin, timing attack, ddos, bgp, arp, cidr, mac address, ip address, packet, long polling, server sent
+  contravariance, variance, monoid, applicative, partial application, referential transparency, lexical scope, variable shadowing
+  truthy, falsy, prototype chain, microtask, temporal dead zone, iife, optional chaining, nullish, type guard, type narrowing
+  structural typing, sum type, metaclass, dunder, context manager, decorator, move semantics, rvalue, vtable, dangling pointer
+  null pointer, stack overflow, integer overflow, off by one, syntactic sugar, abstract syntax tree, linker, static linking
+  denormalization, materialized view, window function, stored procedure, cross join, composite key, olap, oltp, data warehouse, data lake
+  builder pattern, repository pattern, facade pattern, command pattern, saga pattern, anti pattern, antipattern, cohesion, coupling
+  z index, css grid, rem and, em and, semantic html, progressive enhancement, single page, cyclomatic, waterfall, devops, gitflow
+  rubber duck, bikeshedding, yak shaving, premature optimization, copyleft, underfitting, regularization, cross validation
+  convolutional, random forest, decision tree, logistic regression, k means, precision and recall, softmax, hallucinate, hallucination
 `);
 
 /** Life outside software. */
@@ -66,7 +86,7 @@ export const EVERYDAY = new Lexicon(`
   kilometre, km, inch, feet, kilogram, fahrenheit, celsius, marathon, chess, soccer, football, offside, olympics, guitar, piano
   inflation, recession, compound interest, stock market, index fund, mortgage, gdp, democracy, capitalism, philosophy, stoicism
   world war, cold war, ww2, wwii, revolution, empire, roman, ancient, medieval, renaissance, pyramid, berlin wall, napoleon
-  shakespeare, einstein, president, novel, grammar, synonym, antonym, noun, verb, semicolon, affect and effect
+  shakespeare, einstein, president, novel, grammar, synonym, antonym, noun, verb, semicolon, affect and effect, affect vs, monty hall
   america, europe, africa, asia, australia, antarctica, canada, china, japan, india, france, germany, italy, spain, brazil, egypt
   russia, mexico, argentina, england, scotland, ireland, iceland, norway, sweden, greece, portugal, korea, kenya, antarctic
 `);
@@ -82,4 +102,5 @@ export const PARTS = new Lexicon(`
   request, response, endpoint, route, page, screen, form, field, button, component, module, service, handler, worker, queue
   table, column, record, schema, model, database, db, data, file, function, method, class, variable, code, logic, test, build
   config, setting, flag, feature, app, server, cache, search, filter, error, bug, log, script, id, value, conversion, calculation
+  mode, level, simulation, dropdown, menu, tab, import, export, feed, batch, player, enemy, sprite, texture
 `);

@@ -44,6 +44,10 @@ export class Lexicon {
     return false;
   }
 
+  has(word: string): boolean {
+    return this.isAt([word], 0);
+  }
+
   isIn(sentence: readonly string[]): boolean {
     return sentence.some((_word, index) => this.isAt(sentence, index));
   }

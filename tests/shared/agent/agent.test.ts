@@ -168,6 +168,11 @@ describe("an unreliable model", () => {
     expect((await run("go")).result).toContain("kept repeating");
   });
 
+  test("is named as the proxy reported it", async () => {
+    const { run } = setUp([...Array(5).fill({ ...read(), model: "chosen" }), "It says alpha."]);
+    expect((await run("go")).result).toBe("chosen kept repeating the same call.");
+  });
+
   test("is corrected when it writes a tool's result itself", async () => {
     const { run, model } = setUp(["<tool_response>\nalpha\n</tool_response>", "Done."]);
     expect((await run("go")).result).toBe("Done.");

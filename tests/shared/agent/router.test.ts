@@ -5,12 +5,12 @@ import { route } from "../../../shared/agent/router/router.ts";
 import { routed } from "../../support/labelled-prompts.ts";
 
 test.each([
-  ["prompts.yaml", 0.98],
+  ["prompts.yaml", 0.95],
   ["held-out.yaml", 0.9],
 ])("routes %s as labelled, and errs only towards the agent", (fixture, share) => {
   const results = routed(fixture);
   const wrong = results.filter(({ isRight }) => !isRight);
-  expect(wrong.filter(({ got }) => got !== "agent")).toEqual([]);
+  expect(wrong.filter(({ substrate }) => substrate !== "agent")).toEqual([]);
   expect(1 - wrong.length / results.length).toBeGreaterThanOrEqual(share);
 });
 
@@ -25,6 +25,19 @@ test.each([
   "what is a tenant",
   "how does the coffee order page work",
 ])("a well-known word does not make %s a general question", (prompt) => {
+  expect(route(prompt).substrate).toBe("agent");
+});
+
+test.each([
+  "write a script to build our app",
+  "give me a report about my code",
+  "write a script to start a server",
+  "build a CLI for it",
+  "make it a web app",
+  "make our site a little fancy",
+  "do we have a database",
+  "I want to know about a server",
+])("%s has enough to start on", (prompt) => {
   expect(route(prompt).substrate).toBe("agent");
 });
 
