@@ -45,6 +45,46 @@ test("pruning leaves no limiter record behind, not even of a request that was ne
   expect(filled()).toEqual([]);
 });
 
+describe("writes that share a transaction", () => {
+  /** Three registrations at once, of which the second raises an error of the given kind. */
+  async function registerThree(raise) {
+    const path = join(tempDir(), "proxy.db");
+    const { ledger } = openFile(path);
+    const db = new Database(path);
+    onTestFinished(() => void db.close());
+    db.exec(`CREATE TRIGGER fault BEFORE INSERT ON limiter_registrations WHEN NEW.address = 'b'
+      BEGIN SELECT RAISE(${raise}, 'fault'); END`);
+    const results = await Promise.allSettled(
+      ["a", "b", "c"].map((address) => ledger.register(address, 1, DAY)),
+    );
+    await ledger.register("later", 1, DAY);
+    return {
+      statuses: results.map(({ status }) => status),
+      stored: db.prepare("SELECT address FROM limiter_registrations ORDER BY address").pluck().all(),
+    };
+  }
+
+  test("one that fails leaves the others in place, each with its own values", async () => {
+    expect(await registerThree("ABORT")).toEqual({
+      statuses: ["fulfilled", "rejected", "fulfilled"],
+      stored: ["a", "c", "later"],
+    });
+  });
+
+  test("all fail, and none is stored, when SQLite gives up the transaction", async () => {
+    expect(await registerThree("ROLLBACK")).toEqual({
+      statuses: ["rejected", "rejected", "rejected"],
+      stored: ["later"],
+    });
+  });
+});
+
+test("a write that comes after closing is refused", async () => {
+  const { ledger, close } = openLibsql(":memory:");
+  await close();
+  await expect(ledger.register("a", 1, DAY)).rejects.toThrow(/not open/);
+});
+
 test("refuses a file from a newer version", () => {
   const path = join(tempDir(), "proxy.db");
   new Database(path).exec("PRAGMA user_version = 999");
