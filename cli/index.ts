@@ -5,7 +5,7 @@ import { UsageError } from "../shared/errors.ts";
 import type { Env, Flags } from "./config/config.ts";
 import { checkFlags } from "./config/flags-schema.ts";
 import { loadConfig } from "./config/load.ts";
-import { createApi } from "./harnesses/api.ts";
+import { createApi } from "./other-agents/api.ts";
 import { openSession } from "./session/open.ts";
 import type { ConversationOptions, RunResult } from "./session/session.ts";
 
@@ -20,8 +20,8 @@ export type {
   SendResult,
   SessionInfo,
   StartOptions,
-} from "./harnesses/api.ts";
-export { ProviderName, TurnError } from "./harnesses/api.ts";
+} from "./other-agents/api.ts";
+export { ProviderName, TurnError } from "./other-agents/api.ts";
 export type { ApprovalAnswer, ApprovalRequest } from "./safety/approval.ts";
 export type { RunResult };
 

@@ -12,7 +12,7 @@ const OUT = "dist";
 const SMALL_CHUNK = 20_000;
 
 /** With its static imports, all that a plain turn runs. */
-const CORE = "./cli/program.ts";
+const CORE = "./cli/commands/program.ts";
 
 /**
  * esbuild makes a chunk for each set of entry points that share code, which would scatter the core over sixty

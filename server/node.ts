@@ -3,8 +3,8 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
-import type { Fetch } from "../shared/chat/http.ts";
 import { codeOf, messageOf, UsageError } from "../shared/errors.ts";
+import type { Fetch } from "../shared/models/http.ts";
 import { createApp } from "./app.ts";
 import { rootCause } from "./errors.ts";
 import { openBackends } from "./node/backends.ts";

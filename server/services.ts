@@ -1,4 +1,4 @@
-import type { Fetch } from "../shared/chat/http.ts";
+import type { Fetch } from "../shared/models/http.ts";
 import { deadlineFor } from "./deadline.ts";
 import { addressNamer } from "./identity/address.ts";
 import { createInstalls } from "./identity/installs.ts";

@@ -1,6 +1,6 @@
 import ipaddr from "ipaddr.js";
-import { DEFAULT_MODELS, GROQ_VISION_MODEL, OPENAI_IMAGE_MODEL } from "../shared/chat/catalogue.ts";
 import { UsageError } from "../shared/errors.ts";
+import { DEFAULT_MODELS, GROQ_VISION_MODEL, OPENAI_IMAGE_MODEL } from "../shared/models/catalogue.ts";
 import type { AddressRange } from "./identity/address.ts";
 import type { Limits } from "./limiter/ledger.ts";
 import { DAY, SECOND } from "./time.ts";

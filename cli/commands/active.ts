@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { sessionTable, toJson } from "../harnesses/format.ts";
-import { listActive } from "../harnesses/list.ts";
+import { sessionTable, toJson } from "../other-agents/format.ts";
+import { listActive } from "../other-agents/list.ts";
 import type { Context } from "./command.ts";
 import { type OutputFlags, withOutput } from "./output-option.ts";
 import { hostFor } from "./session-host.ts";

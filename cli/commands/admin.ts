@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { attempt, type Endpoint, jsonHeaders } from "../../shared/chat/endpoint.ts";
-import { textOf } from "../../shared/chat/http.ts";
 import { UsageError } from "../../shared/errors.ts";
 import { tryParseObject } from "../../shared/json.ts";
+import { attempt, type Endpoint, jsonHeaders } from "../../shared/models/endpoint.ts";
+import { textOf } from "../../shared/models/http.ts";
 import {
   INSTALL_VIEWS,
   type InstallList,
@@ -11,7 +11,7 @@ import {
 } from "../../shared/protocol/admin.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import { describeInstall, describeInstalls, describeUsage } from "../frontends/admin-report.ts";
-import { createFetch } from "../net/fetch.ts";
+import { createFetch } from "../system/net/fetch.ts";
 import type { Context } from "./command.ts";
 import { wholeNumber } from "./flag-values.ts";
 

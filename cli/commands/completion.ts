@@ -1,9 +1,9 @@
 import { Argument, type Command, Option } from "commander";
 import { UsageError } from "../../shared/errors.ts";
-import { candidatesFor } from "../completion/candidates.ts";
-import { completionScript, FILES, SHELLS, type Shell } from "../completion/scripts.ts";
-import { allNames } from "../harnesses/names.ts";
+import { allNames } from "../other-agents/names.ts";
 import type { Context } from "./command.ts";
+import { candidatesFor } from "./completion/candidates.ts";
+import { completionScript, FILES, SHELLS, type Shell } from "./completion/scripts.ts";
 import { hostFor } from "./session-host.ts";
 
 export function define(command: Command, context: Context): void {

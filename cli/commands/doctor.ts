@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { resolvePaths } from "../config/paths.ts";
-import { checkAgents } from "../doctor/agents.ts";
-import { describeChecks } from "../doctor/check.ts";
-import { checkPolycode } from "../doctor/polycode.ts";
 import { type Context, EXIT } from "./command.ts";
+import { checkAgents } from "./doctor/agents.ts";
+import { describeChecks } from "./doctor/check.ts";
+import { checkPolycode } from "./doctor/polycode.ts";
 import { type OutputFlags, withOutput } from "./output-option.ts";
 
 export function define(command: Command, context: Context): void {

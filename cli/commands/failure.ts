@@ -1,13 +1,13 @@
 import { CommanderError } from "commander";
-import { ModelError } from "../../shared/agent/model.ts";
-import { withAdvice } from "../../shared/agent/requests/retry.ts";
 import { messageOf, UsageError } from "../../shared/errors.ts";
+import { ModelError } from "../../shared/models/model.ts";
+import { withAdvice } from "../../shared/models/retry.ts";
 import { redact } from "../../shared/secrets.ts";
 import { harmless } from "../../shared/terminal-text.ts";
-import { outputFormatIn } from "../command-line.ts";
 import { failureBeforeTurn, resultLine } from "../frontends/print/json.ts";
 import { Cancelled } from "../frontends/terminal-prompt.ts";
 import { type Context, EXIT, type ExitCode } from "./command.ts";
+import { outputFormatIn } from "./command-line.ts";
 
 /** Says why a command failed, in the format that `words` ask for. Commander has printed its own errors already. */
 export function reportFailure(error: unknown, words: string[], context: Context): ExitCode {

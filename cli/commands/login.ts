@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { textOf } from "../../shared/chat/http.ts";
 import { UsageError } from "../../shared/errors.ts";
+import { textOf } from "../../shared/models/http.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";

@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { VENDORS, type Vendor } from "../../shared/chat/catalogue.ts";
+import { VENDORS, type Vendor } from "../../shared/models/catalogue.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import { saveSetting } from "../config/json-file.ts";
 import { loadConfig } from "../config/load.ts";

@@ -8,9 +8,9 @@ import { resolvePaths } from "../config/paths.ts";
 import { applyChanges } from "../history/apply.ts";
 import { transcript } from "../history/transcript.ts";
 import { type Recording, recordingOf, recordingsIn, theOnly } from "../history/transfer.ts";
-import { trackUndo } from "../history/undo.ts";
 import { findPlaces } from "../safety/places.ts";
-import { diskWorkspace } from "../tools/disk-workspace.ts";
+import { diskWorkspace } from "../workspace/disk.ts";
+import { trackUndo } from "../workspace/undo.ts";
 import type { Context } from "./command.ts";
 import { printNotices } from "./command.ts";
 

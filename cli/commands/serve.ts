@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { resolvePaths } from "../config/paths.ts";
-import { createFetch } from "../net/fetch.ts";
+import { createFetch } from "../system/net/fetch.ts";
 import type { Context } from "./command.ts";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;

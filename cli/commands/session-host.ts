@@ -1,4 +1,4 @@
-import { createHost, type Host, type HostOptions } from "../harnesses/host.ts";
+import { createHost, type Host, type HostOptions } from "../other-agents/host.ts";
 import type { Context } from "./command.ts";
 import { printNotices } from "./command.ts";
 

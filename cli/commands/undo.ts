@@ -2,8 +2,8 @@ import { type Command, Option } from "commander";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { resolvePaths } from "../config/paths.ts";
 import { askYesNo, canAsk } from "../frontends/terminal-prompt.ts";
-import { describeUndo, undoLastTurn } from "../history/undo.ts";
-import { diskWorkspace } from "../tools/disk-workspace.ts";
+import { diskWorkspace } from "../workspace/disk.ts";
+import { describeUndo, undoLastTurn } from "../workspace/undo.ts";
 import type { Context } from "./command.ts";
 
 export function define(command: Command, context: Context): void {

@@ -1,8 +1,8 @@
 import { realpathSync, statSync } from "node:fs";
 import type * as z from "zod/mini";
 import { messageOf, UsageError } from "../../shared/errors.ts";
-import { ifExists, readText, writePrivate } from "../files.ts";
-import { withLock } from "../lock.ts";
+import { ifExists, readText, writePrivate } from "../system/files.ts";
+import { withLock } from "../system/lock.ts";
 
 const MAX_BYTES = 1024 * 1024;
 

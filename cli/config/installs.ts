@@ -1,10 +1,10 @@
 // install.json: for each proxy, this machine's id and token, and the request budgets that the proxy last named.
 import { join } from "node:path";
 import * as z from "zod/mini";
-import type { InstallStore } from "../../shared/chat/install.ts";
 import { messageOf, UsageError } from "../../shared/errors.ts";
-import { writePrivate } from "../files.ts";
-import { acquireLock, LockBusy } from "../lock.ts";
+import type { InstallStore } from "../../shared/models/install.ts";
+import { writePrivate } from "../system/files.ts";
+import { acquireLock, LockBusy } from "../system/lock.ts";
 import { readJsonFile } from "./json-file.ts";
 
 const installsSchema = z.record(

@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import type { Notify } from "../../shared/agent/events.ts";
-import { ifExists } from "../files.ts";
+import { ifExists } from "../system/files.ts";
 import type { Config, Env, Flags, Paths } from "./config.ts";
 import { type Layer, mergeSettings, overrides, readAgentsSettings, readSettings } from "./layers.ts";
 import { findPath, resolvePaths } from "./paths.ts";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../shared/errors.ts";
-import { ifExists } from "../files.ts";
+import { ifExists } from "../system/files.ts";
 import type { Env, Paths } from "./config.ts";
 
 export function resolvePaths({ env, cwd }: { env: Env; cwd: string }): Paths {

@@ -4,7 +4,7 @@ import { messageOf } from "../../shared/errors.ts";
 import { isJsonObject, type Json } from "../../shared/json.ts";
 import { redact } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { sha256 } from "../sha256.ts";
+import { sha256 } from "../system/sha256.ts";
 import type { Flags, Paths, PermissionMode } from "./config.ts";
 import { readConfigText } from "./config-file.ts";
 import { readJsonFile, updateJsonFile } from "./json-file.ts";

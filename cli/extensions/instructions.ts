@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { head } from "../../shared/agent/cut.ts";
-import { estimateTokens, fits, toolsTokens } from "../../shared/agent/tokens.ts";
+import { head } from "../../shared/agent/prompt/cut.ts";
 import { defineTool } from "../../shared/agent/tool.ts";
+import { estimateTokens, fits, toolsTokens } from "../../shared/models/tokens.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { withoutFrontMatter } from "./front-matter.ts";
 import { child, type Layout } from "./layout.ts";

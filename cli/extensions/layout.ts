@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Config } from "../config/config.ts";
 import { findPath } from "../config/paths.ts";
-import { repositoryRoot } from "../file-tree.ts";
+import { repositoryRoot } from "../system/file-tree.ts";
 import type { Source } from "./source.ts";
 
 /** Where a session's extensions are. In both lists, later entries are the more specific. */

@@ -1,6 +1,6 @@
-import { head, shorten } from "../../shared/agent/cut.ts";
-import { fits, toolsTokens } from "../../shared/agent/tokens.ts";
+import { head, shorten } from "../../shared/agent/prompt/cut.ts";
 import type { Tool } from "../../shared/agent/tool.ts";
+import { fits, toolsTokens } from "../../shared/models/tokens.ts";
 import type { Named } from "./extensions.ts";
 import type { Offer, Part } from "./offer.ts";
 import { rankByWords } from "./ranking.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { head, shorten } from "../../shared/agent/cut.ts";
 import type { Notify } from "../../shared/agent/events.ts";
-import { fits, toolsTokens } from "../../shared/agent/tokens.ts";
+import { head, shorten } from "../../shared/agent/prompt/cut.ts";
 import { defineTool } from "../../shared/agent/tool.ts";
 import { messageOf } from "../../shared/errors.ts";
+import { fits, toolsTokens } from "../../shared/models/tokens.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { findNamed, type Kind } from "./collection.ts";
 import type { ExtensionHost } from "./extensions.ts";

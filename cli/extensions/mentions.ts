@@ -4,7 +4,7 @@ import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { isInside } from "../file-tree.ts";
+import { isInside } from "../system/file-tree.ts";
 import type { Agent } from "./agents.ts";
 import { findNamed } from "./collection.ts";
 import type { SlashCommand } from "./commands.ts";

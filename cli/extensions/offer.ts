@@ -1,6 +1,6 @@
 import type { Notify } from "../../shared/agent/events.ts";
-import { estimateTokens, toolsTokens } from "../../shared/agent/tokens.ts";
 import type { Tool } from "../../shared/agent/tool.ts";
+import { estimateTokens, toolsTokens } from "../../shared/models/tokens.ts";
 import type { Extensions, ToolFilter } from "./extensions.ts";
 
 /** Of a request's budget, all extensions together take at most this much. */

@@ -3,7 +3,7 @@ import { relative, resolve } from "node:path";
 import * as z from "zod/mini";
 import { defineTool } from "../../shared/agent/tool.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { isInside } from "../file-tree.ts";
+import { isInside } from "../system/file-tree.ts";
 import { findNamed, type Kind } from "./collection.ts";
 import type { ExtensionHost, Named } from "./extensions.ts";
 import { linesFrom, offsetSchema } from "./lines-from.ts";

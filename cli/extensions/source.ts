@@ -5,7 +5,7 @@ import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { readConfigText } from "../config/config-file.ts";
-import { isInside } from "../file-tree.ts";
+import { isInside } from "../system/file-tree.ts";
 
 /** A file or folder that the user or a project wrote. */
 export interface Source {

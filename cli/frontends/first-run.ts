@@ -1,5 +1,5 @@
-import { ModelError } from "../../shared/agent/model.ts";
 import { messageOf, UsageError } from "../../shared/errors.ts";
+import { ModelError } from "../../shared/models/model.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";

@@ -5,7 +5,7 @@ import { fileTools } from "../../shared/files/tools.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import { countMarkers } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { hashOrNull } from "./undo.ts";
+import { hashOrNull } from "../workspace/undo.ts";
 
 export interface AppliedChange {
   path: string;

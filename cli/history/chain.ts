@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import { draftRow, MAX_ROW_BYTES, type Row, type RowContent, toLine } from "../../shared/history/row.ts";
-import { renameOver } from "../files.ts";
-import { withLock } from "../lock.ts";
-import { sha256 } from "../sha256.ts";
+import { renameOver } from "../system/files.ts";
+import { withLock } from "../system/lock.ts";
+import { sha256 } from "../system/sha256.ts";
 import {
   dayFiles,
   type Head,

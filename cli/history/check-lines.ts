@@ -1,6 +1,6 @@
 import { canonicalForm, MAX_DEPTH, MAX_ROW_BYTES, type Row } from "../../shared/history/row.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { sha256 } from "../sha256.ts";
+import { sha256 } from "../system/sha256.ts";
 import { type Line, rowOn } from "./log-files.ts";
 
 const MAX_FINDINGS = 20;

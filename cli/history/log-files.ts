@@ -2,8 +2,8 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { canonicalForm, MAX_ROW_BYTES, parseRow, type Row } from "../../shared/history/row.ts";
 import { tryParseObject } from "../../shared/json.ts";
-import { ifExists, readText } from "../files.ts";
-import { sha256 } from "../sha256.ts";
+import { ifExists, readText } from "../system/files.ts";
+import { sha256 } from "../system/sha256.ts";
 
 const DAY_FILE = /^\d{4}-\d\d-\d\d\.jsonl$/;
 const CHUNK_BYTES = 64 * 1024;

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import type { Row } from "../../shared/history/row.ts";
 import { isSessionId } from "../../shared/history/session-id.ts";
 import { tryParseJson } from "../../shared/json.ts";
-import { makeFolder, readText } from "../files.ts";
-import { withLock } from "../lock.ts";
-import { sha256 } from "../sha256.ts";
+import { makeFolder, readText } from "../system/files.ts";
+import { withLock } from "../system/lock.ts";
+import { sha256 } from "../system/sha256.ts";
 import {
   addToProject,
   addToSession,

@@ -3,7 +3,7 @@ import type { RecordedEvent } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
 import { recordOf } from "../../shared/history/record.ts";
 import type { Redact } from "../../shared/history/row.ts";
-import { acquireLock, LockBusy } from "../lock.ts";
+import { acquireLock, LockBusy } from "../system/lock.ts";
 import { appendRow } from "./chain.ts";
 import { gitCommit } from "./git-commit.ts";
 import {

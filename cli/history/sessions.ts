@@ -5,7 +5,7 @@ import { eventsOf } from "../../shared/history/event-schema.ts";
 import type { Row } from "../../shared/history/row.ts";
 import { newSessionId } from "../../shared/history/session-id.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { lockHolder } from "../lock.ts";
+import { lockHolder } from "../system/lock.ts";
 import { appendRow } from "./chain.ts";
 import { gitCommit } from "./git-commit.ts";
 import type { SessionEntry } from "./index-entries.ts";

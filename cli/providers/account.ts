@@ -1,8 +1,8 @@
 // Saving a key or a proxy, and asking after them: for the commands, the first-run menu, the REPL and the doctor.
 import type { Notify } from "../../shared/agent/events.ts";
-import type { Vendor } from "../../shared/chat/catalogue.ts";
-import { fetchQuota } from "../../shared/chat/hosted.ts";
 import { UsageError } from "../../shared/errors.ts";
+import type { Vendor } from "../../shared/models/catalogue.ts";
+import { fetchQuota } from "../../shared/models/hosted.ts";
 import type { Quota } from "../../shared/protocol/wire.ts";
 import { providerOfKey } from "../../shared/secrets.ts";
 import type { Config, Sourced } from "../config/config.ts";

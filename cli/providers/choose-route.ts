@@ -1,7 +1,7 @@
 import type { Notify } from "../../shared/agent/events.ts";
-import type { Model } from "../../shared/agent/model.ts";
-import { DEFAULT_MODELS } from "../../shared/chat/catalogue.ts";
 import { UsageError } from "../../shared/errors.ts";
+import { DEFAULT_MODELS } from "../../shared/models/catalogue.ts";
+import type { Model } from "../../shared/models/model.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { readPresets } from "./presets.ts";

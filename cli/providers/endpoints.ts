@@ -1,8 +1,8 @@
 // Each remote provider's address, headers, patience and advice.
-import { FREE_GROQ_PLAN } from "../../shared/chat/catalogue.ts";
-import type { Endpoint } from "../../shared/chat/endpoint.ts";
+import { FREE_GROQ_PLAN } from "../../shared/models/catalogue.ts";
+import type { Endpoint } from "../../shared/models/endpoint.ts";
 import type { Config } from "../config/config.ts";
-import { createFetch } from "../net/fetch.ts";
+import { createFetch } from "../system/net/fetch.ts";
 import { baseUrlOf, ollamaAddress } from "./address.ts";
 import type { Selection } from "./selection.ts";
 

@@ -1,18 +1,18 @@
 // Ollama's own chat API. Its Chat Completions one cannot set the context size, and drops what does not fit in silence.
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { type CallOptions, type Message, ModelError, type ToolCall } from "../../shared/agent/model.ts";
+import type { JsonObject } from "../../shared/json.ts";
 import {
   type Adapter,
   argumentsOf,
   callId,
   type Target,
   type UnpricedReply,
-} from "../../shared/chat/adapter.ts";
-import { chatTools } from "../../shared/chat/chat-request.ts";
-import { attempt, jsonHeaders, requestJson, unfinished } from "../../shared/chat/endpoint.ts";
-import { classifyFailure } from "../../shared/chat/failures.ts";
-import type { JsonObject } from "../../shared/json.ts";
+} from "../../shared/models/adapter.ts";
+import { chatTools } from "../../shared/models/chat-request.ts";
+import { attempt, jsonHeaders, requestJson, unfinished } from "../../shared/models/endpoint.ts";
+import { classifyFailure } from "../../shared/models/failures.ts";
+import { type CallOptions, type Message, ModelError, type ToolCall } from "../../shared/models/model.ts";
 
 interface Line {
   error?: string;

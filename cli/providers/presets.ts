@@ -102,7 +102,7 @@ function readFile(
 async function warnOfTrackedKey(presets: Preset[], { env }: Config, notify: Notify): Promise<void> {
   const exposed = presets.find(({ fields }) => fields.api_key && !fields.api_key.startsWith("$"));
   if (!exposed) return;
-  const git = (await import("../process/find-program.ts")).findProgram("git", env);
+  const git = (await import("../system/process/find-program.ts")).findProgram("git", env);
   if (!git) return;
   const { spawnSync } = await import("node:child_process");
   const file = realpathSync(exposed.file);

@@ -1,12 +1,12 @@
-import type { Model } from "../../shared/agent/model.ts";
-import { listedModel } from "../../shared/chat/catalogue.ts";
-import type { Endpoint } from "../../shared/chat/endpoint.ts";
-import { hostedModel, proxyEndpoint } from "../../shared/chat/hosted.ts";
-import type { InstallStore } from "../../shared/chat/install.ts";
+import { listedModel } from "../../shared/models/catalogue.ts";
+import type { Endpoint } from "../../shared/models/endpoint.ts";
+import { hostedModel, proxyEndpoint } from "../../shared/models/hosted.ts";
+import type { InstallStore } from "../../shared/models/install.ts";
+import type { Model } from "../../shared/models/model.ts";
 import { AUTO_MODEL } from "../../shared/protocol/wire.ts";
 import type { Config, Sourced } from "../config/config.ts";
 import { openInstall } from "../config/installs.ts";
-import { createFetch } from "../net/fetch.ts";
+import { createFetch } from "../system/net/fetch.ts";
 import { baseUrlOf } from "./address.ts";
 import { stallMsOf } from "./endpoints.ts";
 import type { Limits } from "./selection.ts";

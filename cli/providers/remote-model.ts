@@ -1,18 +1,18 @@
-import { type Model, ModelError, type ModelInfo } from "../../shared/agent/model.ts";
-import type { Adapter, Target } from "../../shared/chat/adapter.ts";
+import { isJsonObject } from "../../shared/json.ts";
+import type { Adapter, Target } from "../../shared/models/adapter.ts";
 import {
   costOf,
   DEFAULT_MODELS,
   listedModel,
   type ModelSpec,
   UNLISTED,
-} from "../../shared/chat/catalogue.ts";
-import { compatibleAdapter, groqAdapter } from "../../shared/chat/chat-adapter.ts";
-import { requestJson } from "../../shared/chat/endpoint.ts";
-import { isJsonObject } from "../../shared/json.ts";
+} from "../../shared/models/catalogue.ts";
+import { compatibleAdapter, groqAdapter } from "../../shared/models/chat-adapter.ts";
+import { requestJson } from "../../shared/models/endpoint.ts";
+import { type Model, ModelError, type ModelInfo } from "../../shared/models/model.ts";
 import { AUTO_MODEL } from "../../shared/protocol/wire.ts";
 import type { Config } from "../config/config.ts";
-import { sha256 } from "../sha256.ts";
+import { sha256 } from "../system/sha256.ts";
 import { type Server, serverFor, type Wire } from "./endpoints.ts";
 import { isVendor, type Limits, type Selection } from "./selection.ts";
 

@@ -6,12 +6,7 @@ import type {
   ResponseOutputItem,
   ResponseStreamEvent,
 } from "openai/resources/responses/responses";
-import {
-  type AssistantMessage,
-  type CallOptions,
-  type Message,
-  ModelError,
-} from "../../shared/agent/model.ts";
+import type { Json } from "../../shared/json.ts";
 import {
   type Adapter,
   argumentsOf,
@@ -20,11 +15,16 @@ import {
   type Target,
   type UnpricedReply,
   withValidCallIds,
-} from "../../shared/chat/adapter.ts";
-import { dataUrl } from "../../shared/chat/chat-request.ts";
-import { attempt, unfinished } from "../../shared/chat/endpoint.ts";
-import { classifyFailure } from "../../shared/chat/failures.ts";
-import type { Json } from "../../shared/json.ts";
+} from "../../shared/models/adapter.ts";
+import { dataUrl } from "../../shared/models/chat-request.ts";
+import { attempt, unfinished } from "../../shared/models/endpoint.ts";
+import { classifyFailure } from "../../shared/models/failures.ts";
+import {
+  type AssistantMessage,
+  type CallOptions,
+  type Message,
+  ModelError,
+} from "../../shared/models/model.ts";
 import { sdkOptions } from "./sdk-options.ts";
 
 const FORMAT = "responses";

@@ -1,4 +1,4 @@
-import type { Model, PictureMaker } from "../../shared/agent/model.ts";
+import type { Model, PictureMaker } from "../../shared/models/model.ts";
 
 /** Where a session's requests go. Nothing connects, and no SDK loads, until a model is first asked. */
 export interface Route {

@@ -1,7 +1,7 @@
-import { type Endpoint, jsonHeaders } from "../../shared/chat/endpoint.ts";
-import type { Fetch } from "../../shared/chat/http.ts";
+import { type Endpoint, jsonHeaders } from "../../shared/models/endpoint.ts";
+import type { Fetch } from "../../shared/models/http.ts";
 import { MAX_TIMER_MS } from "../../shared/timers.ts";
-import { asWebFetch } from "../net/web-fetch.ts";
+import { asWebFetch } from "../system/net/web-fetch.ts";
 
 /**
  * Options for Anthropic's and OpenAI's clients. Left alone, they retry, and find keys and headers in the

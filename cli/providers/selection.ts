@@ -1,6 +1,7 @@
 // Which provider, model, address and key a session uses, and which flag, variable or file said so.
-import { VENDORS, type Vendor, vendorOf } from "../../shared/chat/catalogue.ts";
+
 import { UsageError } from "../../shared/errors.ts";
+import { VENDORS, type Vendor, vendorOf } from "../../shared/models/catalogue.ts";
 import { providerOfKey } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config, Sourced } from "../config/config.ts";

@@ -1,16 +1,17 @@
 // The models beside the main one: for reading images, making pictures, selecting history and embedding text.
-import { type Model, ModelError, type PictureMaker } from "../../shared/agent/model.ts";
+
+import { UsageError } from "../../shared/errors.ts";
+import { isJsonObject } from "../../shared/json.ts";
 import {
   ANTHROPIC_SELECTOR_MODEL,
   FREE_GROQ,
   GROQ_VISION_MODEL,
   OPENAI_IMAGE_MODEL,
-} from "../../shared/chat/catalogue.ts";
-import { requestJson } from "../../shared/chat/endpoint.ts";
-import { hostedPictures } from "../../shared/chat/hosted.ts";
-import { requestPicture } from "../../shared/chat/pictures.ts";
-import { UsageError } from "../../shared/errors.ts";
-import { isJsonObject } from "../../shared/json.ts";
+} from "../../shared/models/catalogue.ts";
+import { requestJson } from "../../shared/models/endpoint.ts";
+import { hostedPictures } from "../../shared/models/hosted.ts";
+import { type Model, ModelError, type PictureMaker } from "../../shared/models/model.ts";
+import { requestPicture } from "../../shared/models/pictures.ts";
 import type { Config } from "../config/config.ts";
 import { serverFor } from "./endpoints.ts";
 import { proxyClient } from "./proxy.ts";

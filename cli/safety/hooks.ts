@@ -5,8 +5,8 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { toolMeant } from "../config/tool-names.ts";
-import { commandEnv } from "../process/command-env.ts";
-import { findShell } from "../process/shell.ts";
+import { commandEnv } from "../system/process/command-env.ts";
+import { findShell } from "../system/process/shell.ts";
 import { matchesText } from "./wildcards.ts";
 
 const DEFAULT_TIMEOUT_MS = 5000;
@@ -52,7 +52,7 @@ async function runHook(
   details: JsonObject,
   signal: AbortSignal,
 ): Promise<HookOutcome> {
-  const { runProcess } = await import("../process/run-process.ts");
+  const { runProcess } = await import("../system/process/run-process.ts");
   const output = { stdout: "", stderr: "" };
   const { code, stopped } = await runProcess(findShell(env).argv(command), {
     cwd,

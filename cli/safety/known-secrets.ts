@@ -4,7 +4,7 @@ import { isSecretName } from "../../shared/secrets.ts";
 import type { Config } from "../config/config.ts";
 import { findPath } from "../config/paths.ts";
 import { readSecrets } from "../config/secrets-file.ts";
-import { readText } from "../files.ts";
+import { readText } from "../system/files.ts";
 
 /** Shorter values are stand-ins such as `ollama` or `postgres`, which also occur in ordinary text. */
 const MIN_LENGTH = 12;

@@ -4,7 +4,7 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import type { Paths } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
 import { toolMeant } from "../config/tool-names.ts";
-import { isInside } from "../file-tree.ts";
+import { isInside } from "../system/file-tree.ts";
 import { fold, withSlashes } from "./places.ts";
 import { globMatcher, matchesText } from "./wildcards.ts";
 

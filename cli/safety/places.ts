@@ -2,8 +2,8 @@ import { statSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
-import { followLinks, isInside } from "../file-tree.ts";
-import { readText } from "../files.ts";
+import { followLinks, isInside } from "../system/file-tree.ts";
+import { readText } from "../system/files.ts";
 
 const HOME_SECRETS = [
   ".ssh",

@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
 import type { Config, PermissionMode } from "../config/config.ts";
-import { isInside } from "../file-tree.ts";
+import { isInside } from "../system/file-tree.ts";
 import { type PathUse, PermissionRules } from "./permission-rules.ts";
 import { findPlaces, isPrivateKeyFile, type Places, withSlashes } from "./places.ts";
 import type { UserRule, UserRules } from "./user-rules.ts";

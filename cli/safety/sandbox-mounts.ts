@@ -2,8 +2,8 @@ import { existsSync, lstatSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome, findPath } from "../config/paths.ts";
-import { isInside, repositoryRoot } from "../file-tree.ts";
-import { makeFolder, readText } from "../files.ts";
+import { isInside, repositoryRoot } from "../system/file-tree.ts";
+import { makeFolder, readText } from "../system/files.ts";
 import { AGENTS_SETTINGS, type Places, realPath } from "./places.ts";
 
 /** Package caches under the home folder, each with the program that would create it. */

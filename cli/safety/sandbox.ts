@@ -6,7 +6,7 @@ import type { Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
-import { isInside } from "../file-tree.ts";
+import { isInside } from "../system/file-tree.ts";
 import type { Places } from "./places.ts";
 import { createCaches, planMounts } from "./sandbox-mounts.ts";
 

@@ -2,7 +2,7 @@ import type { SecretSpan } from "../../shared/secrets.ts";
 import type { Paths } from "../config/config.ts";
 import { readConfigText } from "../config/config-file.ts";
 import { homeFile } from "../config/paths.ts";
-import { writePrivate } from "../files.ts";
+import { writePrivate } from "../system/files.ts";
 
 export interface UserRule {
   action: "deny" | "ask";

@@ -1,5 +1,5 @@
 import type { AgentOptions } from "../../shared/agent/agent.ts";
-import { agentPrompt, chatPrompt } from "../../shared/agent/prompts.ts";
+import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
 import type { Extensions } from "../extensions/extensions.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { LearnedLimits, LimitMemory } from "../../shared/agent/requests/budget.ts";
 import { isJsonObject, type Json, type JsonObject, tryParseObject } from "../../shared/json.ts";
-import { readText, writePrivate } from "../files.ts";
+import type { LearnedLimits, LimitMemory } from "../../shared/models/budget.ts";
+import { readText, writePrivate } from "../system/files.ts";
 
 /** Plans change, and a limit that is too low would never be corrected by a refusal. */
 const KEPT_MS = 7 * 24 * 60 * 60 * 1000;

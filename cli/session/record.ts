@@ -5,8 +5,8 @@ import type { Redact } from "../../shared/history/row.ts";
 import { recentTurns } from "../history/recent-turns.ts";
 import { openSessionLog, type SessionLog } from "../history/session-log.ts";
 import { newestSessionId, readSession } from "../history/sessions.ts";
-import { trackUndo } from "../history/undo.ts";
-import { diskWorkspace } from "../tools/disk-workspace.ts";
+import { diskWorkspace } from "../workspace/disk.ts";
+import { trackUndo } from "../workspace/undo.ts";
 import type { SessionOptions } from "./session.ts";
 
 /** Everything that a session stores, and what it may read back. */

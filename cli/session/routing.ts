@@ -1,6 +1,6 @@
 import type { Notify } from "../../shared/agent/events.ts";
-import type { Model } from "../../shared/agent/model.ts";
 import { UsageError } from "../../shared/errors.ts";
+import type { Model } from "../../shared/models/model.ts";
 import type { Config, Flags } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";
 import { chooseRoute } from "../providers/choose-route.ts";

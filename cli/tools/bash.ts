@@ -2,10 +2,10 @@ import { stripVTControlCharacters } from "node:util";
 import type { Guard, ToolContext, ToolOutput } from "../../shared/agent/tool.ts";
 import { MAX_TIMER_MS } from "../../shared/timers.ts";
 import type { Config } from "../config/config.ts";
-import { commandEnv } from "../process/command-env.ts";
-import { ProcessTrees } from "../process/process-tree.ts";
-import { type Ending, runProcess } from "../process/run-process.ts";
-import type { Shell } from "../process/shell.ts";
+import { commandEnv } from "../system/process/command-env.ts";
+import { ProcessTrees } from "../system/process/process-tree.ts";
+import { type Ending, runProcess } from "../system/process/run-process.ts";
+import type { Shell } from "../system/process/shell.ts";
 import { OutputEnds } from "./output-ends.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 120;

@@ -1,8 +1,8 @@
-import type { Model } from "../../shared/agent/model.ts";
 import type { ToolContext, ToolOutput } from "../../shared/agent/tool.ts";
 import type { Limits } from "../../shared/files/limits.ts";
 import { pictureFormat } from "../../shared/files/picture.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
+import type { Model } from "../../shared/models/model.ts";
 
 /** 5 MB in base64, which every route accepts. */
 const MAX_IMAGE_BYTES = 3_750_000;

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type { Limits } from "../../shared/files/limits.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import type { Env } from "../config/config.ts";
-import { repositoryRoot } from "../file-tree.ts";
+import { repositoryRoot } from "../system/file-tree.ts";
 
 const TIMEOUT_SECONDS = 60;
 

@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import type { Model } from "../../shared/agent/model.ts";
 import { defineTool, type Guard, type Tool } from "../../shared/agent/tool.ts";
 import { DEFAULT_LIMITS, type Limits } from "../../shared/files/limits.ts";
 import { fileTools } from "../../shared/files/tools.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
+import type { Model } from "../../shared/models/model.ts";
 import type { Config } from "../config/config.ts";
-import { commandEnv } from "../process/command-env.ts";
-import { findShell } from "../process/shell.ts";
+import { commandEnv } from "../system/process/command-env.ts";
+import { findShell } from "../system/process/shell.ts";
 import type { Bash } from "./bash.ts";
 
 export interface ToolboxOptions {

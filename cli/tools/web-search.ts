@@ -1,10 +1,10 @@
 import type { ToolOutput } from "../../shared/agent/tool.ts";
-import { textOf } from "../../shared/chat/http.ts";
 import type { Limits } from "../../shared/files/limits.ts";
 import { tryParseJson } from "../../shared/json.ts";
+import { textOf } from "../../shared/models/http.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
-import { createFetch } from "../net/fetch.ts";
+import { createFetch } from "../system/net/fetch.ts";
 import { withDeadline } from "./web/deadline.ts";
 import { chooseService, MAX_RESULTS } from "./web/search-services.ts";
 import { untrustedMark } from "./web/untrusted.ts";

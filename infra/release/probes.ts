@@ -1,6 +1,6 @@
 // The four probes that an installed command must pass.
 import { randomInt } from "node:crypto";
-import { agentPrompt, chatPrompt } from "../../shared/agent/prompts.ts";
+import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
 
 export interface Candidate {
   version: string;

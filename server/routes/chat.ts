@@ -1,5 +1,5 @@
-import { costOf } from "../../shared/chat/catalogue.ts";
-import type { HttpResponse } from "../../shared/chat/http.ts";
+import { costOf } from "../../shared/models/catalogue.ts";
+import type { HttpResponse } from "../../shared/models/http.ts";
 import { chatRequestSchema } from "../../shared/protocol/requests.ts";
 import { HEADERS, type ModelList, PATHS, TURN_ID } from "../../shared/protocol/wire.ts";
 import { ClientLeft, ProxyError } from "../errors.ts";

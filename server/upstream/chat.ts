@@ -1,6 +1,6 @@
-import type { ModelError } from "../../shared/agent/model.ts";
-import { failureOf, numberOf } from "../../shared/chat/failures.ts";
-import type { HttpResponse } from "../../shared/chat/http.ts";
+import { failureOf, numberOf } from "../../shared/models/failures.ts";
+import type { HttpResponse } from "../../shared/models/http.ts";
+import type { ModelError } from "../../shared/models/model.ts";
 import type { ChatRequest } from "../../shared/protocol/requests.ts";
 import { ProxyError } from "../errors.ts";
 import type { Log } from "../platform.ts";

@@ -1,4 +1,4 @@
-import type { Fetch, HttpResponse } from "../../shared/chat/http.ts";
+import type { Fetch, HttpResponse } from "../../shared/models/http.ts";
 import { ClientLeft, ProxyError, rootCause } from "../errors.ts";
 import { LONGEST_REQUEST } from "../limiter/ledger.ts";
 import type { Connection } from "../platform.ts";

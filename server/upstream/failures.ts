@@ -1,4 +1,4 @@
-import type { ModelError } from "../../shared/agent/model.ts";
+import type { ModelError } from "../../shared/models/model.ts";
 import { OWN_KEY_ADVICE } from "../../shared/protocol/errors.ts";
 import { ProxyError } from "../errors.ts";
 import { HOUR, inWords, SECOND } from "../time.ts";

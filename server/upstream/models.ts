@@ -1,4 +1,4 @@
-import { FREE_GROQ, listedModel, type ModelSpec, UNLISTED } from "../../shared/chat/catalogue.ts";
+import { FREE_GROQ, listedModel, type ModelSpec, UNLISTED } from "../../shared/models/catalogue.ts";
 import type { ChatRequest } from "../../shared/protocol/requests.ts";
 import { AUTO_MODEL, type OfferedModel } from "../../shared/protocol/wire.ts";
 import { ProxyError } from "../errors.ts";

@@ -1,6 +1,6 @@
-import { failureOf } from "../../shared/chat/failures.ts";
-import { textOf } from "../../shared/chat/http.ts";
 import { isJsonObject, tryParseJson } from "../../shared/json.ts";
+import { failureOf } from "../../shared/models/failures.ts";
+import { textOf } from "../../shared/models/http.ts";
 import type { Settings } from "../settings.ts";
 import type { Exchange } from "./exchange.ts";
 import { translate, upstreamError } from "./failures.ts";

@@ -1,9 +1,10 @@
 // Passes an upstream's reply on as it came. Only the rare event that may hold usage or an error is parsed.
-import type { Usage } from "../../shared/agent/model.ts";
-import type { Chunk } from "../../shared/chat/chat-reply.ts";
-import { classifyFailure, numberOf } from "../../shared/chat/failures.ts";
-import { type HttpResponse, textOf } from "../../shared/chat/http.ts";
+
 import { isJsonObject, tryParseJson } from "../../shared/json.ts";
+import type { Chunk } from "../../shared/models/chat-reply.ts";
+import { classifyFailure, numberOf } from "../../shared/models/failures.ts";
+import { type HttpResponse, textOf } from "../../shared/models/http.ts";
+import type { Usage } from "../../shared/models/model.ts";
 import { translate, upstreamError } from "./failures.ts";
 
 const MAX_EVENT_CHARS = 4_000_000;

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../json.ts";
-import type { ModelEvent, ToolCall, Usage } from "./model.ts";
+import type { ModelEvent, ToolCall, Usage } from "../models/model.ts";
 
 // Events are public: they are the lines of stream-json and, where recorded, the rows of the history.
 

@@ -1,5 +1,5 @@
+import type { Model, ModelReply } from "../models/model.ts";
 import type { TurnResult } from "./events.ts";
-import type { Model, ModelReply } from "./model.ts";
 
 /** The running totals of one turn, its sub-agents and its tools' own requests included. */
 export class Ledger {

@@ -1,8 +1,8 @@
-import type { ContextCompiler } from "./context/compiler.ts";
-import { resultRoom } from "./context/layout.ts";
+import type { CheckedCall } from "./dialects/repair.ts";
 import type { Outcome, ToolResultEvent } from "./events.ts";
 import { runCall } from "./pipeline.ts";
-import type { CheckedCall } from "./repair/repair.ts";
+import type { ContextCompiler } from "./prompt/compiler.ts";
+import { resultRoom } from "./prompt/layout.ts";
 import type { Scope } from "./scope.ts";
 import type { Steering } from "./steering.ts";
 import { type Step, takeStep } from "./step.ts";
@@ -70,7 +70,7 @@ export async function runLoop(
       const result = `${step.model} ${watchdog.complaint}.`;
       ledger.reliability.gave_up = !chain.failOver(result, scope);
       if (ledger.reliability.gave_up) {
-        await (await import("./context/last-word.ts")).askForLastWord(scope);
+        await (await import("./prompt/last-word.ts")).askForLastWord(scope);
         return { stop_reason: "unreliable_model", result };
       }
       watchdog = new Watchdog();

@@ -1,8 +1,8 @@
 import { messageOf } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
-import { cutOutput } from "./cut.ts";
+import type { CheckedCall } from "./dialects/repair.ts";
 import type { Approval, ToolResultEvent } from "./events.ts";
-import type { CheckedCall } from "./repair/repair.ts";
+import { cutOutput } from "./prompt/cut.ts";
 import { type Scope, sideRequest } from "./scope.ts";
 import type { GuardedCall, Tool, ToolContext, ToolOutput } from "./tool.ts";
 

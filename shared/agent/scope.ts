@@ -1,8 +1,8 @@
-import type { Conversation } from "./context/conversation.ts";
+import type { Model, ModelReply, ModelRequest } from "../models/model.ts";
+import type { ModelChain, Requester } from "../models/model-chain.ts";
+import { promptTokens } from "../models/tokens.ts";
 import type { RecordedEvent } from "./events.ts";
-import type { Model, ModelReply, ModelRequest } from "./model.ts";
-import type { ModelChain, Requester } from "./requests/model-chain.ts";
-import { promptTokens } from "./tokens.ts";
+import type { Conversation } from "./prompt/conversation.ts";
 import type { Guard, ToolContext } from "./tool.ts";
 
 /** What the steps of one turn, or of one sub-agent within it, work with. */

@@ -1,11 +1,11 @@
+import type { Budget } from "../models/budget.ts";
+import { ModelError, type ModelReply } from "../models/model.ts";
+import { promptTokens } from "../models/tokens.ts";
 import { CallTextGate, mayHoldCall } from "./call-text.ts";
-import type { ContextCompiler } from "./context/compiler.ts";
+import type { CheckedCall } from "./dialects/repair.ts";
 import type { LiveEvent } from "./events.ts";
-import { ModelError, type ModelReply } from "./model.ts";
-import type { CheckedCall } from "./repair/repair.ts";
-import type { Budget } from "./requests/budget.ts";
+import type { ContextCompiler } from "./prompt/compiler.ts";
 import type { Scope } from "./scope.ts";
-import { promptTokens } from "./tokens.ts";
 
 export interface Step {
   /** The model that replied, which a proxy may have chosen. */
@@ -75,6 +75,6 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
 async function read(reply: ModelReply, { tools }: ContextCompiler): Promise<Pick<Step, "text" | "calls">> {
   const hasCalls = reply.toolCalls.length > 0 || mayHoldCall(reply.text);
   if (!hasCalls || tools.length === 0) return { text: reply.text, calls: [] };
-  const { readReply } = await import("./repair/repair.ts");
+  const { readReply } = await import("./dialects/repair.ts");
   return readReply(reply, tools);
 }

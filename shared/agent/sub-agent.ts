@@ -1,10 +1,10 @@
-import { ContextCompiler } from "./context/compiler.ts";
-import { Conversation } from "./context/conversation.ts";
-import type { Frame } from "./context/layout.ts";
+import type { Model } from "../models/model.ts";
+import type { ModelChain } from "../models/model-chain.ts";
 import type { RecordedEvent } from "./events.ts";
 import { runLoop } from "./loop.ts";
-import type { Model } from "./model.ts";
-import type { ModelChain } from "./requests/model-chain.ts";
+import { ContextCompiler } from "./prompt/compiler.ts";
+import { Conversation } from "./prompt/conversation.ts";
+import type { Frame } from "./prompt/layout.ts";
 import { type Scope, withoutText } from "./scope.ts";
 import type { Profile } from "./tool.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../json.ts";
+import type { Model, ModelReply, ModelRequest, ToolSpec } from "../models/model.ts";
 import type { Approval, FileChange } from "./events.ts";
-import type { Model, ModelReply, ModelRequest, ToolSpec } from "./model.ts";
 
 /** `none` touches nothing outside the conversation, or only through other tools' permissions. */
 export type Access = "none" | "read" | "write" | "execute" | "network";

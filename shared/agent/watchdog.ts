@@ -1,5 +1,5 @@
+import type { CheckedCall } from "./dialects/repair.ts";
 import type { ToolResultEvent } from "./events.ts";
-import type { CheckedCall } from "./repair/repair.ts";
 
 const MOST_FAILURES = 3;
 const REPEATS_BEFORE_WARNING = 2;

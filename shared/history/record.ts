@@ -1,6 +1,6 @@
 import type { RecordedEvent } from "../agent/events.ts";
-import type { ToolCall } from "../agent/model.ts";
 import { type Json, type JsonObject, tryParseJson } from "../json.ts";
+import type { ToolCall } from "../models/model.ts";
 import { MAX_DEPTH, type Redact, type RowContent } from "./row.ts";
 
 /** An event as a row stores it: every string well-formed and redacted, and nothing that a reader would refuse. */

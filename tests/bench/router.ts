@@ -1,5 +1,5 @@
 // The router's accuracy on the labelled prompts, and its time.
-import { route } from "../../shared/agent/router/router.ts";
+import { route } from "../../shared/intent/router.ts";
 import { routed } from "../support/labelled-prompts.ts";
 import { MACHINE, median } from "./report.ts";
 

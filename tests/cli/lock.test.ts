@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { acquireLock, LockBusy, lockHolder, withLock } from "../../cli/lock.ts";
+import { acquireLock, LockBusy, lockHolder, withLock } from "../../cli/system/lock.ts";
 import { script } from "../support/history.ts";
 import { tempDir } from "../support/machine.ts";
 
 const HOLDER = `
-  import { acquireLock } from "./cli/lock.ts";
+  import { acquireLock } from "./cli/system/lock.ts";
   acquireLock(process.argv[2]);
   console.log("held");
   process.stdin.resume();`;
@@ -68,7 +68,7 @@ test("eight processes that find a dead owner together lose no update", async () 
   await holder.started;
   const increment = script(`
     import { readFileSync, writeFileSync } from "node:fs";
-    import { withLock } from "./cli/lock.ts";
+    import { withLock } from "./cli/system/lock.ts";
     const [lock, counter] = process.argv.slice(2);
     console.log("waiting");
     for (let i = 0; i < 50; i++)

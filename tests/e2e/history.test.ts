@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { sha256 } from "../../cli/sha256.ts";
+import { sha256 } from "../../cli/system/sha256.ts";
 import { fakeGroq } from "../support/fake-groq.ts";
 import { editLines, newestFile, record, rowsOf, turn } from "../support/history.ts";
 import { machine, writeFiles } from "../support/machine.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { runProcess } from "../../cli/process/run-process.ts";
+import { runProcess } from "../../cli/system/process/run-process.ts";
 import { tryParseJson } from "../../shared/json.ts";
 import { writeFiles } from "../support/machine.ts";
 import type { Agent, Server, Step } from "./agents.ts";

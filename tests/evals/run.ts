@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { readText } from "../../cli/files.ts";
+import { readText } from "../../cli/system/files.ts";
 import { installAgents } from "../support/agent-clis.ts";
 import { CONTEXT_TOKENS, MODEL, startLlamaServer } from "../support/llama-server.ts";
 import { writeFiles } from "../support/machine.ts";

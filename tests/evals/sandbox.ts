@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
-import { createFetch } from "../../cli/net/fetch.ts";
+import { createFetch } from "../../cli/system/net/fetch.ts";
 import { AGENTS_BIN } from "../support/agent-clis.ts";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { PROBES } from "../../infra/release/probes.ts";
-import { agentPrompt, chatPrompt } from "../../shared/agent/prompts.ts";
+import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
 
 const saying = (text) => ({ version: "1.2.3", run: () => text, ask: () => text });
 

@@ -1,11 +1,11 @@
-import { createFetch } from "../../cli/net/fetch.ts";
 import { anthropicAdapter } from "../../cli/providers/anthropic/adapter.ts";
 import { ollamaAdapter } from "../../cli/providers/ollama.ts";
 import { responsesAdapter } from "../../cli/providers/responses.ts";
-import { UNLISTED } from "../../shared/chat/catalogue.ts";
-import { compatibleAdapter, groqAdapter } from "../../shared/chat/chat-adapter.ts";
-import type { Endpoint } from "../../shared/chat/endpoint.ts";
-import { hostedModel } from "../../shared/chat/hosted.ts";
+import { createFetch } from "../../cli/system/net/fetch.ts";
+import { UNLISTED } from "../../shared/models/catalogue.ts";
+import { compatibleAdapter, groqAdapter } from "../../shared/models/chat-adapter.ts";
+import type { Endpoint } from "../../shared/models/endpoint.ts";
+import { hostedModel } from "../../shared/models/hosted.ts";
 import { FORMATS, type Played, wireServer } from "./fake-wires.ts";
 
 export const ADAPTERS = {

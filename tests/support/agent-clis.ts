@@ -3,8 +3,8 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { readText } from "../../cli/files.ts";
-import { PACKAGES } from "../../cli/harnesses/agent-process.ts";
+import { PACKAGES } from "../../cli/other-agents/agent-process.ts";
+import { readText } from "../../cli/system/files.ts";
 
 const ROOT = fileURLToPath(new URL("../../.cache/agents", import.meta.url));
 

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { sha256 } from "../../cli/sha256.ts";
+import { sha256 } from "../../cli/system/sha256.ts";
 
 const blocks = (text) => [{ type: "text", text }];
 

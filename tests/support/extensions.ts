@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
 import { loadExtensions } from "../../cli/extensions/load.ts";
-import { diskWorkspace } from "../../cli/tools/disk-workspace.ts";
-import { estimateTokens, toolsTokens } from "../../shared/agent/tokens.ts";
+import { diskWorkspace } from "../../cli/workspace/disk.ts";
+import { estimateTokens, toolsTokens } from "../../shared/models/tokens.ts";
 import { testConfig } from "./config.ts";
 
 export function markdown(fields, body = "") {

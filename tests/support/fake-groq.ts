@@ -4,7 +4,7 @@
 //   await machine({ env: groq.env }).run(["-p", "read a"]);
 //   expect(groq.chats[0].body.model).toBe("openai/gpt-oss-120b");
 import type { ServerResponse } from "node:http";
-import { CATALOGUE, FREE_GROQ } from "../../shared/chat/catalogue.ts";
+import { CATALOGUE, FREE_GROQ } from "../../shared/models/catalogue.ts";
 import { httpServer, type SeenRequest, sendJson } from "./http-server.ts";
 
 export const GROQ_KEY = ["gsk", "fake".repeat(13)].join("_");

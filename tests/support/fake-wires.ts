@@ -1,5 +1,5 @@
 // One reply, written in each provider's wire format, and a server that plays such replies in order.
-import type { Model, ModelEvent, ModelRequest } from "../../shared/agent/model.ts";
+import type { Model, ModelEvent, ModelRequest } from "../../shared/models/model.ts";
 import { httpServer, sendJson } from "./http-server.ts";
 
 export interface Turn {

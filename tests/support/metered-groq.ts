@@ -1,7 +1,7 @@
 // Groq's free plan on a simulated clock: admission by prompt plus allowance, a minute's bucket that refills
 // evenly, a day's total, and a prefix cache whose tokens are credited only after a request is admitted.
 import { countTokens, encode } from "gpt-tokenizer";
-import { FREE_GROQ } from "../../shared/chat/catalogue.ts";
+import { FREE_GROQ } from "../../shared/models/catalogue.ts";
 import { fakeGroq, groqErrors } from "./fake-groq.ts";
 
 const { tokensPerMinute, tokensPerDay } = FREE_GROQ;

@@ -4,7 +4,7 @@
 //   const proxy = await startProxy(groq.env);
 //   await machine({ env: proxy.env }).run(["-p", "hi"]);
 import { onTestFinished, vi } from "vitest";
-import { createFetch } from "../../cli/net/fetch.ts";
+import { createFetch } from "../../cli/system/net/fetch.ts";
 import { startServer } from "../../server/node.ts";
 import { type FakeGroqOptions, fakeGroq, type Step } from "./fake-groq.ts";
 import { tempDir } from "./machine.ts";

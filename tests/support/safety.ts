@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
 import { createSafety } from "../../cli/safety/safety.ts";
-import { diskWorkspace } from "../../cli/tools/disk-workspace.ts";
 import { createToolbox } from "../../cli/tools/toolbox.ts";
+import { diskWorkspace } from "../../cli/workspace/disk.ts";
 import { testConfig } from "./config.ts";
 
 /** The real guard around the real tools. With `answers`, a user gives those in turn, and `asked` keeps the questions. */

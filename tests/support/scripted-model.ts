@@ -1,7 +1,7 @@
 // A model that answers from a script, and an agent around it with no process, network or disk.
 import { onTestFinished } from "vitest";
 import { Agent } from "../../shared/agent/agent.ts";
-import { agentPrompt, chatPrompt } from "../../shared/agent/prompts.ts";
+import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
 import { redact, redactStream } from "../../shared/secrets.ts";
 
 /** A step is a text, `{text, calls: [[name, arguments]], …}`, an error to throw, or a function of the request giving one. */

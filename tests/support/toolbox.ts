@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
-import { diskWorkspace } from "../../cli/tools/disk-workspace.ts";
 import { createToolbox } from "../../cli/tools/toolbox.ts";
+import { diskWorkspace } from "../../cli/workspace/disk.ts";
 import type { Tool, ToolContext } from "../../shared/agent/tool.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import { redact, redactStream } from "../../shared/secrets.ts";

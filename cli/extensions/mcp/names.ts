@@ -1,4 +1,4 @@
-import { sha256 } from "../../sha256.ts";
+import { sha256 } from "../../system/sha256.ts";
 
 /** What providers accept in a tool's name. */
 const MAX_LENGTH = 64;

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { shorten } from "../../../shared/agent/cut.ts";
-import { toolsTokens } from "../../../shared/agent/tokens.ts";
+import { shorten } from "../../../shared/agent/prompt/cut.ts";
 import { defineTool, type Tool } from "../../../shared/agent/tool.ts";
 import type { JsonObject } from "../../../shared/json.ts";
+import { toolsTokens } from "../../../shared/models/tokens.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import { findNamed } from "../collection.ts";
 import type { Part } from "../offer.ts";

@@ -7,8 +7,8 @@ import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import spawn from "cross-spawn";
 import { codeOf, messageOf } from "../../../shared/errors.ts";
 import type { Env } from "../../config/config.ts";
-import { findProgram } from "../../process/find-program.ts";
-import { OWN_TREE, ProcessTrees } from "../../process/process-tree.ts";
+import { findProgram } from "../../system/process/find-program.ts";
+import { OWN_TREE, ProcessTrees } from "../../system/process/process-tree.ts";
 
 const KEPT_STDERR_CHARS = 4000;
 /** How long output is still read after the exit, when a child of the server holds the pipe open. */

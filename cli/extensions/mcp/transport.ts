@@ -3,7 +3,7 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { Config } from "../../config/config.ts";
 import { expandHome } from "../../config/paths.ts";
 import { expandVariables } from "../../config/variables.ts";
-import { commandEnv } from "../../process/command-env.ts";
+import { commandEnv } from "../../system/process/command-env.ts";
 import { ProcessTransport } from "./process-transport.ts";
 import type { ServerSettings } from "./servers.ts";
 
@@ -36,8 +36,8 @@ async function httpTransport(
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new Error("its url is not an http(s) address");
   const [{ StreamableHTTPClientTransport }, { createFetch }, { asWebFetch }] = await Promise.all([
     import("@modelcontextprotocol/sdk/client/streamableHttp.js"),
-    import("../../net/fetch.ts"),
-    import("../../net/web-fetch.ts"),
+    import("../../system/net/fetch.ts"),
+    import("../../system/net/web-fetch.ts"),
   ]);
   class PoliteTransport extends StreamableHTTPClientTransport {
     /** Lets the server free the session, but does not wait long for one that has stopped answering. */

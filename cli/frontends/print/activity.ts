@@ -1,6 +1,6 @@
 import { describeCall } from "../../../shared/agent/describe.ts";
 import type { AgentEvent } from "../../../shared/agent/events.ts";
-import { formatDuration } from "../../../shared/agent/requests/clock.ts";
+import { formatDuration } from "../../../shared/models/clock.ts";
 import { redact } from "../../../shared/secrets.ts";
 import { harmless, oneLine } from "../../../shared/terminal-text.ts";
 import type { Env } from "../../config/config.ts";

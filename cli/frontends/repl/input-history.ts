@@ -1,6 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { makeFolder, readText, writePrivate } from "../../files.ts";
+import { makeFolder, readText, writePrivate } from "../../system/files.ts";
 
 const KEPT = 1_000;
 const LONGEST = 10_000;

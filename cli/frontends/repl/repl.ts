@@ -1,7 +1,7 @@
 import type { AgentEvent, Attachment } from "../../../shared/agent/events.ts";
-import { ModelError } from "../../../shared/agent/model.ts";
-import { withAdvice } from "../../../shared/agent/requests/retry.ts";
 import { messageOf } from "../../../shared/errors.ts";
+import { ModelError } from "../../../shared/models/model.ts";
+import { withAdvice } from "../../../shared/models/retry.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import { type Context, EXIT } from "../../commands/command.ts";
 import { homeFile } from "../../config/paths.ts";

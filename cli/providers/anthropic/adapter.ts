@@ -1,8 +1,8 @@
 import Anthropic from "@anthropic-ai/sdk";
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages/messages";
-import { type AssistantMessage, ModelError } from "../../../shared/agent/model.ts";
-import { type Adapter, nativeOf, type Target } from "../../../shared/chat/adapter.ts";
-import { attempt } from "../../../shared/chat/endpoint.ts";
+import { type Adapter, nativeOf, type Target } from "../../../shared/models/adapter.ts";
+import { attempt } from "../../../shared/models/endpoint.ts";
+import { type AssistantMessage, ModelError } from "../../../shared/models/model.ts";
 import { sdkOptions } from "../sdk-options.ts";
 import { ANTHROPIC_FORMAT, readAnthropicReply } from "./reply.ts";
 import { anthropicMessages, anthropicTools, CACHED } from "./request.ts";

@@ -1,8 +1,8 @@
 import type { ContentBlock, RawMessageStreamEvent } from "@anthropic-ai/sdk/resources/messages/messages";
-import { type CallOptions, ModelError, type ToolCall } from "../../../shared/agent/model.ts";
-import { argumentsOf, type UnpricedReply } from "../../../shared/chat/adapter.ts";
-import { unfinished } from "../../../shared/chat/endpoint.ts";
 import type { JsonObject } from "../../../shared/json.ts";
+import { argumentsOf, type UnpricedReply } from "../../../shared/models/adapter.ts";
+import { unfinished } from "../../../shared/models/endpoint.ts";
+import { type CallOptions, ModelError, type ToolCall } from "../../../shared/models/model.ts";
 
 export const ANTHROPIC_FORMAT = "anthropic";
 

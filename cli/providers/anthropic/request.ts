@@ -4,8 +4,8 @@ import type {
   MessageParam,
   Tool,
 } from "@anthropic-ai/sdk/resources/messages/messages";
-import type { AssistantMessage, Message, ToolSpec } from "../../../shared/agent/model.ts";
-import { argumentsOf, portableName, withValidCallIds } from "../../../shared/chat/adapter.ts";
+import { argumentsOf, portableName, withValidCallIds } from "../../../shared/models/adapter.ts";
+import type { AssistantMessage, Message, ToolSpec } from "../../../shared/models/model.ts";
 import { standardSchema } from "./schema.ts";
 
 export const CACHED = { cache_control: { type: "ephemeral" } } as const;

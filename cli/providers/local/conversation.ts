@@ -1,6 +1,7 @@
 // Turns a request into the engine's terms.
-import type { ModelRequest, ToolSpec } from "../../../shared/agent/model.ts";
+
 import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../../../shared/json.ts";
+import type { ModelRequest, ToolSpec } from "../../../shared/models/model.ts";
 import type { EngineCall, Functions, HistoryItem } from "./engine-api.ts";
 
 /** The engine keeps a turn's replies, calls and results in one item, and goes on with the last item. */

@@ -3,10 +3,10 @@ import { createReadStream, createWriteStream, statSync } from "node:fs";
 import { rename, rm, statfs } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { type CallOptions, ModelError } from "../../../shared/agent/model.ts";
-import type { Fetch } from "../../../shared/chat/http.ts";
 import { codeOf, messageOf } from "../../../shared/errors.ts";
-import { ifExists } from "../../files.ts";
+import type { Fetch } from "../../../shared/models/http.ts";
+import { type CallOptions, ModelError } from "../../../shared/models/model.ts";
+import { ifExists } from "../../system/files.ts";
 
 const STALL_MS = 60_000;
 const PROGRESS_STEPS = 500;

@@ -1,11 +1,11 @@
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import type { CallOptions } from "../../../shared/agent/model.ts";
 import { codeOf, UsageError } from "../../../shared/errors.ts";
+import type { CallOptions } from "../../../shared/models/model.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import type { Config } from "../../config/config.ts";
-import { runProcess } from "../../process/run-process.ts";
+import { runProcess } from "../../system/process/run-process.ts";
 import type { Engine } from "./engine-api.ts";
 import { fetchOnce } from "./fetch-once.ts";
 

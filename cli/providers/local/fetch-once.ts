@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CallOptions } from "../../../shared/agent/model.ts";
-import { acquireLock, LockBusy } from "../../lock.ts";
+import type { CallOptions } from "../../../shared/models/model.ts";
+import { acquireLock, LockBusy } from "../../system/lock.ts";
 
 const RECHECK_MS = 500;
 

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { type Fetch, textOf } from "../../../shared/chat/http.ts";
 import { messageOf, UsageError } from "../../../shared/errors.ts";
 import { tryParseJson } from "../../../shared/json.ts";
+import { type Fetch, textOf } from "../../../shared/models/http.ts";
 import type { Config } from "../../config/config.ts";
 import type { RemoteFile } from "./download.ts";
 

@@ -1,5 +1,5 @@
 import { totalmem } from "node:os";
-import type { CallOptions, Model } from "../../../shared/agent/model.ts";
+import type { CallOptions, Model } from "../../../shared/models/model.ts";
 import type { Config } from "../../config/config.ts";
 import type { Runner } from "./runner.ts";
 

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { availableParallelism } from "node:os";
+import { messageOf } from "../../../shared/errors.ts";
 import {
   type CallOptions,
   ModelError,
   type ModelReply,
   type ModelRequest,
-} from "../../../shared/agent/model.ts";
-import { messageOf } from "../../../shared/errors.ts";
+} from "../../../shared/models/model.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import { grammarSchema, toFunctions, toHistory } from "./conversation.ts";
 import type { ChatWrapper, Engine, Sequence } from "./engine-api.ts";

@@ -1,10 +1,10 @@
 import { readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { CallOptions } from "../../../shared/agent/model.ts";
 import { UsageError } from "../../../shared/errors.ts";
+import type { CallOptions } from "../../../shared/models/model.ts";
 import type { Config } from "../../config/config.ts";
-import { ifExists } from "../../files.ts";
-import { createFetch } from "../../net/fetch.ts";
+import { ifExists } from "../../system/files.ts";
+import { createFetch } from "../../system/net/fetch.ts";
 import { download } from "./download.ts";
 import { fetchOnce } from "./fetch-once.ts";
 import { listHubFiles } from "./hub.ts";

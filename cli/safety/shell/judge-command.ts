@@ -1,5 +1,5 @@
 import { oneLine } from "../../../shared/terminal-text.ts";
-import { isInside } from "../../file-tree.ts";
+import { isInside } from "../../system/file-tree.ts";
 import { contentObjections } from "../content-rules.ts";
 import { matchesCommand } from "../permission-rules.ts";
 import {

@@ -4,8 +4,8 @@ import * as http from "node:http";
 import * as https from "node:https";
 import { isIP, isIPv6 } from "node:net";
 import type { Env } from "../../config/config.ts";
-import { explain } from "../../net/fetch.ts";
-import { forwardProxyFor } from "../../net/forward-proxy.ts";
+import { explain } from "../../system/net/fetch.ts";
+import { forwardProxyFor } from "../../system/net/forward-proxy.ts";
 
 /** The two steps of a request, kept apart so that the guard can stand between them. */
 export interface Network {

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { cutOutput } from "../../../shared/agent/cut.ts";
+import { cutOutput } from "../../../shared/agent/prompt/cut.ts";
 import { markdown, offerTokens, testExtensions } from "../../support/extensions.ts";
 import { writeFiles } from "../../support/machine.ts";
 import { fakeServer, mcpJson } from "../../support/mcp.ts";

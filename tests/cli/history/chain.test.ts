@@ -6,7 +6,7 @@ import { appendRow } from "../../../cli/history/chain.ts";
 import { dayFiles, hashOf, historyPath, readHead } from "../../../cli/history/log-files.ts";
 import { listSessions, readSession } from "../../../cli/history/sessions.ts";
 import { verifyLog } from "../../../cli/history/verify.ts";
-import { sha256 } from "../../../cli/sha256.ts";
+import { sha256 } from "../../../cli/system/sha256.ts";
 import {
   editLines,
   linesOf,

@@ -15,8 +15,8 @@ import {
 } from "../../../cli/history/transfer.ts";
 import { verifyFile, verifyLog } from "../../../cli/history/verify.ts";
 import { grantsRights } from "../../../cli/safety/places.ts";
-import { sha256 } from "../../../cli/sha256.ts";
-import { diskWorkspace } from "../../../cli/tools/disk-workspace.ts";
+import { sha256 } from "../../../cli/system/sha256.ts";
+import { diskWorkspace } from "../../../cli/workspace/disk.ts";
 import { sha256 as browserSha256 } from "../../../shared/files/save.ts";
 import { fileTools } from "../../../shared/files/tools.ts";
 import { exportEvents } from "../../../shared/history/export.ts";

@@ -1,7 +1,7 @@
 // What the agent loop may rely on, whichever provider answers.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { ModelError } from "../../../shared/agent/model.ts";
+import { ModelError } from "../../../shared/models/model.ts";
 import { ADAPTERS, adapterAt, adapterPlaying, TEST_KEY } from "../../support/adapters.ts";
 import { ask, failure, READ_FILE, requestOf, whole } from "../../support/fake-wires.ts";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import Database from "libsql";
 import { expect, test } from "vitest";
 import { CHART_FILES } from "../../../infra/build-pages.mjs";
-import { CHART_SCRIPTS } from "../../../shared/agent/router/guidance.ts";
+import { CHART_SCRIPTS } from "../../../shared/intent/guidance.ts";
 import { fakeGroq } from "../../support/fake-groq.ts";
 import { proxiedGroq, startProxy } from "../../support/proxy.ts";
 

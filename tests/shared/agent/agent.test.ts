@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import * as z from "zod/mini";
-import { ModelError } from "../../../shared/agent/model.ts";
 import { defineTool } from "../../../shared/agent/tool.ts";
 import { fileTools } from "../../../shared/files/tools.ts";
+import { ModelError } from "../../../shared/models/model.ts";
 import { openGuard, scriptedModel, testAgent } from "../../support/scripted-model.ts";
 import { memoryWorkspace, SECRET } from "../../support/toolbox.ts";
 

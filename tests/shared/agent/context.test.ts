@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { SUMMARY_PROMPT } from "../../../shared/agent/prompts.ts";
-import { promptTokens } from "../../../shared/agent/tokens.ts";
+import { SUMMARY_PROMPT } from "../../../shared/agent/prompt/wording.ts";
 import { fileTools } from "../../../shared/files/tools.ts";
+import { promptTokens } from "../../../shared/models/tokens.ts";
 import { scriptedModel, testAgent } from "../../support/scripted-model.ts";
 import { memoryWorkspace } from "../../support/toolbox.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CallTextGate } from "../../../shared/agent/call-text.ts";
-import { readReply } from "../../../shared/agent/repair/repair.ts";
+import { readReply } from "../../../shared/agent/dialects/repair.ts";
 import { testToolbox } from "../../support/toolbox.ts";
 
 async function reader() {

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { diskWorkspace } from "../../../cli/tools/disk-workspace.ts";
+import { diskWorkspace } from "../../../cli/workspace/disk.ts";
 import { savePicture } from "../../../shared/files/picture.ts";
 import { PNG } from "../../support/fake-groq.ts";
 import { machine } from "../../support/machine.ts";

@@ -1,7 +1,7 @@
 // The fixtures are pages that a model wrote by following each guidance.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { CHART_CDN, guidanceFor } from "../../../shared/agent/router/guidance.ts";
+import { CHART_CDN, guidanceFor } from "../../../shared/intent/guidance.ts";
 import { PNG } from "../../support/fake-groq.ts";
 import { fixture, newPage, openPlayground, PATIENTLY, writes } from "./browser.ts";
 

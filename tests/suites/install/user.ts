@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import spawn from "cross-spawn";
 import { onTestFinished } from "vitest";
-import { killTree, OWN_TREE } from "../../../cli/process/process-tree.ts";
+import { killTree, OWN_TREE } from "../../../cli/system/process/process-tree.ts";
 import { machine, tempDir } from "../../support/machine.ts";
 
 export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));

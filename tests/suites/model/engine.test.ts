@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { loadConfig } from "../../../cli/config/load.ts";
 import { createLocalModel } from "../../../cli/providers/local/model.ts";
-import type { Message } from "../../../shared/agent/model.ts";
+import type { Message } from "../../../shared/models/model.ts";
 import { MODEL_FILE, NPM_ENV, THREADS } from "../../support/llama-server.ts";
 import { writeFiles } from "../../support/machine.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { formatDuration } from "../../../../shared/agent/requests/clock.ts";
 import { UsageError } from "../../../../shared/errors.ts";
+import { formatDuration } from "../../../../shared/models/clock.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Config } from "../../../config/config.ts";
 import { expandHome } from "../../../config/paths.ts";
@@ -9,9 +9,9 @@ import { describeVerdict } from "../../../history/check-lines.ts";
 import { historyPath } from "../../../history/log-files.ts";
 import { countRows, hasSession, listSessions } from "../../../history/sessions.ts";
 import { exportSession, exportTarget, writeExport } from "../../../history/transfer.ts";
-import { describeUndo, undoLastTurn } from "../../../history/undo.ts";
 import { verifyFile, verifyLog } from "../../../history/verify.ts";
-import { diskWorkspace } from "../../../tools/disk-workspace.ts";
+import { diskWorkspace } from "../../../workspace/disk.ts";
+import { describeUndo, undoLastTurn } from "../../../workspace/undo.ts";
 import { counted } from "../words.ts";
 import type { Action } from "./command.ts";
 

@@ -1,6 +1,6 @@
 import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
 import type { AgentEvent, TurnEndEvent } from "../../../../shared/agent/events.ts";
-import { formatDuration } from "../../../../shared/agent/requests/clock.ts";
+import { formatDuration } from "../../../../shared/models/clock.ts";
 import { AUTO_MODEL } from "../../../../shared/protocol/wire.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { PermissionMode } from "../../../config/config.ts";

@@ -1,11 +1,11 @@
 import { Agent, type AgentOptions } from "../../../../shared/agent/agent.ts";
-import { agentPrompt, chatPrompt } from "../../../../shared/agent/prompts.ts";
-import { realClock } from "../../../../shared/agent/requests/clock.ts";
+import { agentPrompt, chatPrompt } from "../../../../shared/agent/prompt/wording.ts";
 import type { Guard } from "../../../../shared/agent/tool.ts";
-import type { Endpoint } from "../../../../shared/chat/endpoint.ts";
-import { hostedModel, hostedPictures } from "../../../../shared/chat/hosted.ts";
 import { savePicture } from "../../../../shared/files/picture.ts";
 import { fileTools } from "../../../../shared/files/tools.ts";
+import { realClock } from "../../../../shared/models/clock.ts";
+import type { Endpoint } from "../../../../shared/models/endpoint.ts";
+import { hostedModel, hostedPictures } from "../../../../shared/models/hosted.ts";
 import { redact, redactStream } from "../../../../shared/secrets.ts";
 import { searchTools } from "./search-tools.ts";
 import type { MemoryWorkspace } from "./workspace.ts";

@@ -1,8 +1,8 @@
-import type { Endpoint } from "../../../../shared/chat/endpoint.ts";
-import { fetchQuota, proxyEndpoint } from "../../../../shared/chat/hosted.ts";
-import type { Fetch } from "../../../../shared/chat/http.ts";
-import type { InstallOptions, InstallStore } from "../../../../shared/chat/install.ts";
 import { messageOf } from "../../../../shared/errors.ts";
+import type { Endpoint } from "../../../../shared/models/endpoint.ts";
+import { fetchQuota, proxyEndpoint } from "../../../../shared/models/hosted.ts";
+import type { Fetch } from "../../../../shared/models/http.ts";
+import type { InstallOptions, InstallStore } from "../../../../shared/models/install.ts";
 import type { ErrorBody } from "../../../../shared/protocol/errors.ts";
 import type { Quota } from "../../../../shared/protocol/wire.ts";
 

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { formatDuration } from "../../../../shared/agent/requests/clock.ts";
+import { formatDuration } from "../../../../shared/models/clock.ts";
 
 export function Countdown({ until }: { until: number }) {
   const [, tick] = useState(0);

@@ -1,0 +1,98 @@
+import * as http from "node:http";
+import { codeOf, messageOf } from "../../../shared/errors.ts";
+import type { Fetch, HttpRequest, HttpResponse } from "../../../shared/models/http.ts";
+import type { Env } from "../../config/config.ts";
+import { type ForwardProxy, forwardProxyFor } from "./forward-proxy.ts";
+
+const MAX_REDIRECTS = 10;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+/** The only headers that follow a redirect to another origin, so that no credential does. */
+const PORTABLE_HEADER = /^(accept(-\w+)?|content-type|range|user-agent)$/i;
+const CERTIFICATE_FAULT = /CERT|SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/;
+const CAUSES: Record<string, string> = {
+  ECONNREFUSED: "nothing is listening there",
+  ECONNRESET: "the connection was closed",
+  ENOTFOUND: "no such host",
+  EAI_AGAIN: "the name could not be looked up; is the network down?",
+  ENETUNREACH: "the network is unreachable",
+  ETIMEDOUT: "the connection timed out",
+  EPROTO: "it does not speak HTTPS; should the address start with http://?",
+};
+
+/**
+ * A `fetch` over node:http(s). Node's own costs over 100 ms to start and ignores HTTPS_PROXY and NO_PROXY.
+ * It rejects with the signal's reason, or with an error that names the host and the cause.
+ */
+export function createFetch(env: Env): Fetch {
+  return async (address, first = {}) => {
+    let url = new URL(address);
+    let request = first;
+    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+      const response = await send(url, request, forwardProxyFor(url, env));
+      const { statusCode: status = 0, headers } = response;
+      if (request.redirect === "manual" || !REDIRECTS.has(status) || !headers.location)
+        return toHttpResponse(response, url, request.signal);
+      response.destroy();
+      const next = new URL(headers.location, url);
+      request = redirected(request, status, next.origin === url.origin);
+      url = next;
+    }
+    throw new Error(`${new URL(address).host} redirects more than ${MAX_REDIRECTS} times.`);
+  };
+}
+
+async function send(url: URL, request: HttpRequest, proxy?: ForwardProxy): Promise<http.IncomingMessage> {
+  const { method, body, signal } = request;
+  const client = url.protocol === "https:" ? await import("node:https") : http;
+  const agent = await proxy?.agent(signal);
+  const headers = { "user-agent": "polycode", ...request.headers };
+  try {
+    signal?.throwIfAborted();
+    return await new Promise((resolve, reject) => {
+      signal?.addEventListener("abort", reject, { once: true });
+      client
+        .request(url, { method, headers, agent, signal }, resolve)
+        .on("error", reject)
+        // Otherwise the proxy's refusal would pass for the server's own answer.
+        .on("proxyConnect", ({ statusCode }: http.IncomingMessage) => {
+          if (statusCode !== 200) reject(new Error(`the proxy answered with status ${statusCode}`));
+        })
+        .on("close", () => signal?.removeEventListener("abort", reject))
+        .end(body);
+    });
+  } catch (error) {
+    signal?.throwIfAborted();
+    const through = proxy ? ` through ${proxy.name}` : "";
+    throw new Error(`Could not reach ${url.host}${through}: ${explain(error)}`, { cause: error });
+  }
+}
+
+/** A network error in words, with what to do where that is known. */
+export function explain(error: unknown): string {
+  const code = codeOf(error) ?? "";
+  if (CERTIFICATE_FAULT.test(code))
+    return `${messageOf(error)}. If your network has its own certificate authority, name its PEM file in NODE_EXTRA_CA_CERTS.`;
+  return code in CAUSES ? `${CAUSES[code]} (${code}).` : `${messageOf(error) || code}.`;
+}
+
+function redirected(request: HttpRequest, status: number, sameOrigin: boolean): HttpRequest {
+  const headers = Object.fromEntries(
+    Object.entries(request.headers ?? {}).filter(([name]) => sameOrigin || PORTABLE_HEADER.test(name)),
+  );
+  const becomesGet = status < 307 && request.method === "POST";
+  return { ...request, headers, ...(becomesGet && { method: "GET", body: undefined }) };
+}
+
+function toHttpResponse(response: http.IncomingMessage, url: URL, signal?: AbortSignal): HttpResponse {
+  async function* body(): AsyncGenerator<Uint8Array> {
+    try {
+      yield* response;
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw new Error(`The connection to ${url.host} broke off.`, { cause: error });
+    }
+  }
+  const status = response.statusCode ?? 0;
+  const headers = new Map(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
+  return { ok: status >= 200 && status < 300, status, url: url.href, headers, body: body() };
+}

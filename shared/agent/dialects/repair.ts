@@ -1,0 +1,81 @@
+import { messageOf } from "../../errors.ts";
+import { type JsonObject, tryParseJson } from "../../json.ts";
+import type { ModelReply, ToolCall } from "../../models/model.ts";
+import type { PreparedCall, Tool } from "../tool.ts";
+import { CUT_OFF, fitArguments, parseArguments, shapeOf, Unrepairable, unwrap } from "./arguments.ts";
+import { bareName, findTool } from "./names.ts";
+import type { NamedInput } from "./patch.ts";
+import { callsInText } from "./text-calls.ts";
+import { asTrainedExec, trainedTool } from "./trained-tools.ts";
+
+/** A call that is ready for the guard, or the problem to tell the model. */
+export type CheckedCall = { id: string; name: string; input: JsonObject } & (
+  | { tool: Tool; prepared: PreparedCall; repaired: boolean }
+  | { problem: string }
+);
+
+type Reply = Pick<ModelReply, "text" | "toolCalls" | "finish">;
+
+function noSuchTool(name: string, tools: readonly Tool[]): string {
+  return `There is no tool "${name}". The tools are: ${tools.map((tool) => tool.name).join(", ")}.`;
+}
+
+/** What a call asks for, in terms of the tools on offer. One call in another agent's style may be several. */
+function interpret(call: ToolCall, tools: readonly Tool[]): NamedInput[] {
+  const name = bareName(call.name);
+  const trained = tools.some((tool) => tool.name === name) ? undefined : trainedTool(name);
+  if (trained) return trained(unwrap(parseArguments(call.arguments, true), true));
+  const tool = findTool(name, tools);
+  if (!tool) throw new Unrepairable(noSuchTool(name, tools));
+  const changesThings = tool.access !== "read";
+  const input = unwrap(parseArguments(call.arguments, changesThings), changesThings, tool);
+  return asTrainedExec(tool.name, input) ?? [{ name: tool.name, input }];
+}
+
+function validate(call: ToolCall, { name, input: given }: NamedInput, tools: readonly Tool[]): CheckedCall {
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (!tool) return { id: call.id, name, input: given, problem: noSuchTool(call.name, tools) };
+  const input = fitArguments(given, tool);
+  const asSent = JSON.stringify(tryParseJson(call.arguments || "{}"));
+  const repaired = name !== call.name || JSON.stringify(input) !== asSent;
+  try {
+    return { id: call.id, name, input, tool, prepared: tool.prepare(input), repaired };
+  } catch (error) {
+    return { id: call.id, name, input, problem: `${messageOf(error)} The shape is ${shapeOf(tool)}.` };
+  }
+}
+
+function check(call: ToolCall, tools: readonly Tool[], cutOff: boolean): CheckedCall[] {
+  try {
+    if (cutOff) throw new Unrepairable(CUT_OFF);
+    return interpret(call, tools).map((wanted, at) =>
+      validate(at ? { ...call, id: `${call.id}_${at}` } : call, wanted, tools),
+    );
+  } catch (error) {
+    if (!(error instanceof Unrepairable)) throw error;
+    const tool = findTool(bareName(call.name), tools);
+    // The call goes back to the provider in the next request, where its name must be well-formed.
+    const name =
+      tool?.name ??
+      (bareName(call.name)
+        .replace(/[^\w-]/g, "_")
+        .slice(0, 64) ||
+        "unknown");
+    const problem = tool ? `${error.message} The shape is ${shapeOf(tool)}.` : error.message;
+    return [{ id: call.id, name, input: {}, problem }];
+  }
+}
+
+/** A reply's calls, wherever the model put them, each repaired and validated, and its text without them. */
+export function readReply(reply: Reply, tools: readonly Tool[]): { text: string; calls: CheckedCall[] } {
+  const cutOff = reply.finish === "length";
+  if (reply.toolCalls.length) {
+    return { text: reply.text, calls: reply.toolCalls.flatMap((call) => check(call, tools, cutOff)) };
+  }
+  const isTool = (name: string) => Boolean(findTool(bareName(name), tools) ?? trainedTool(bareName(name)));
+  const { text, calls } = callsInText(reply.text, isTool);
+  const checked = calls.flatMap((call) =>
+    check({ ...call, id: `call_${Math.random().toString(36).slice(2, 11)}` }, tools, cutOff),
+  );
+  return { text, calls: checked.map((call) => ("tool" in call ? { ...call, repaired: true } : call)) };
+}

@@ -1,0 +1,112 @@
+import type { Usage } from "./model.ts";
+
+// Every model id, limit and price. The `models` setting overrides an entry or adds one.
+
+/** In the order that their keys are looked for. */
+export const VENDORS = ["groq", "anthropic", "openai"] as const;
+export type Vendor = (typeof VENDORS)[number];
+
+/** US dollars for a million tokens. */
+export interface Price {
+  input?: number;
+  cachedInput?: number;
+  cacheWrite?: number;
+  output?: number;
+}
+
+export interface ModelSpec {
+  contextWindow: number;
+  maxOutputTokens: number;
+  /** What one request may hold, when that is less than the context window. */
+  requestBudget?: number;
+  vision?: boolean;
+  price?: Price;
+  /** Sent over Chat Completions. */
+  reasoningEffort?: string;
+  /** Takes Anthropic's adaptive thinking options. */
+  adaptiveThinking?: boolean;
+}
+
+/** What a free Groq key admits, for each organisation and model. */
+export const FREE_GROQ = { tokensPerMinute: 8_000, tokensPerDay: 200_000, visionOutputTokens: 800 };
+
+export const FREE_GROQ_PLAN = `Groq's free plan allows each model ${FREE_GROQ.tokensPerMinute / 1000},000 tokens a minute and ${FREE_GROQ.tokensPerDay / 1000},000 a day.`;
+
+const onGroq = { contextWindow: 131_072, requestBudget: FREE_GROQ.tokensPerMinute };
+const gptOss = { ...onGroq, maxOutputTokens: 65_536, reasoningEffort: "low" };
+// Budgets stop short of the size at which these providers start to charge more for each token.
+const claude = { contextWindow: 1_000_000, requestBudget: 200_000, maxOutputTokens: 128_000, vision: true };
+const gpt = { contextWindow: 272_000, maxOutputTokens: 128_000, vision: true };
+
+export const CATALOGUE: Record<Vendor, Record<string, ModelSpec>> = {
+  groq: {
+    "openai/gpt-oss-120b": { ...gptOss, price: { input: 0.33, cachedInput: 0.17, output: 0.71 } },
+    "openai/gpt-oss-20b": { ...gptOss, price: { input: 0.17, cachedInput: 0.09, output: 0.36 } },
+    "qwen/qwen3.8-27b": {
+      ...onGroq,
+      maxOutputTokens: 16_384,
+      vision: true,
+      reasoningEffort: "none",
+      price: { input: 0.8, output: 4 },
+    },
+  },
+  anthropic: {
+    "claude-sonnet-5-6": {
+      ...claude,
+      adaptiveThinking: true,
+      price: { input: 2, cachedInput: 0.1, cacheWrite: 2.5, output: 10 },
+    },
+    "claude-opus-5-6": {
+      ...claude,
+      adaptiveThinking: true,
+      price: { input: 4, cachedInput: 0.2, cacheWrite: 5, output: 20 },
+    },
+    "claude-haiku-5-5": {
+      ...claude,
+      requestBudget: 100_000,
+      price: { input: 0.1, cachedInput: 0.01, cacheWrite: 0.125, output: 0.5 },
+    },
+  },
+  openai: {
+    "gpt-6.3-astra": { ...gpt, price: { input: 8, cachedInput: 0.4, output: 40 } },
+    "gpt-6.2-sol": { ...gpt, price: { input: 2, cachedInput: 0.1, output: 10 } },
+    "gpt-6.1-terra": { ...gpt, reasoningEffort: "none", price: { input: 1, cachedInput: 0.05, output: 5 } },
+    "gpt-6-luna": { ...gpt, reasoningEffort: "none", price: { input: 0.1, cachedInput: 0.01, output: 0.5 } },
+  },
+};
+
+/** Each vendor's default model, then those that it fails over to. */
+export const DEFAULT_MODELS = {
+  groq: ["openai/gpt-oss-120b", "openai/gpt-oss-20b"],
+  anthropic: ["claude-sonnet-5-6"],
+  openai: ["gpt-6.2-sol"],
+} as const satisfies Record<Vendor, readonly string[]>;
+
+export const GROQ_VISION_MODEL = "qwen/qwen3.8-27b";
+export const ANTHROPIC_SELECTOR_MODEL = "claude-haiku-5-5";
+export const OPENAI_IMAGE_MODEL = "gpt-image-2.6-flare";
+
+/** What is assumed of a model that is not listed. `other` is a server of the user's own. */
+export const UNLISTED: Record<Vendor | "other", ModelSpec> = {
+  groq: { ...onGroq, maxOutputTokens: 8_192 },
+  anthropic: { contextWindow: 200_000, maxOutputTokens: 32_000, vision: true },
+  openai: { contextWindow: 128_000, maxOutputTokens: 16_384, vision: true },
+  other: { contextWindow: 32_768, maxOutputTokens: 8_192 },
+};
+
+export function listedModel(vendor: Vendor, id: string): ModelSpec | undefined {
+  return Object.hasOwn(CATALOGUE[vendor], id) ? CATALOGUE[vendor][id] : undefined;
+}
+
+export function vendorOf(id: string | undefined): Vendor | undefined {
+  return VENDORS.find((vendor) => id !== undefined && listedModel(vendor, id));
+}
+
+/** In US dollars. Without a price or without usage, a request costs 0. */
+export function costOf(usage: Usage | undefined, price: Price | undefined): number {
+  if (!usage || !price) return 0;
+  const { input = 0, cachedInput = input, cacheWrite = input, output = 0 } = price;
+  const { cached = 0, cache_write: written = 0 } = usage;
+  const fresh = Math.max(0, usage.input - cached - written);
+  return (fresh * input + cached * cachedInput + written * cacheWrite + usage.output * output) / 1e6;
+}

@@ -1,0 +1,141 @@
+import { messageOf, UsageError } from "../errors.ts";
+import { type JsonObject, tryParseObject } from "../json.ts";
+import { OWN_KEY_ADVICE } from "../protocol/errors.ts";
+import { MAX_TIMER_MS } from "../timers.ts";
+import { classifyFailure, failureOf } from "./failures.ts";
+import { type Fetch, type HttpRequest, type HttpResponse, textOf } from "./http.ts";
+import { ModelError, type ModelErrorKind } from "./model.ts";
+
+/** A server that answers for models. */
+export interface Endpoint {
+  /** For messages, such as "Groq". */
+  name: string;
+  /** With no slash at its end. */
+  baseUrl: string;
+  fetch: Fetch;
+  /** `source` is the flag, variable or file that gave it. */
+  key?: { value: string; source: string };
+  /** Sent in place of the key as a bearer token. */
+  authHeaders?: Record<string, string>;
+  /** How long the server may stay silent. */
+  stallMs: number;
+  advice?: Partial<Record<ModelErrorKind, string>>;
+}
+
+/** Far above the longest reply or picture, so that only a server that has run away meets it. */
+const MAX_REPLY_BYTES = 128 << 20;
+
+/**
+ * Runs one exchange with a server. The `fetch` that `run` is given yields only successful responses, and
+ * gives up on a silent server. SDKs each wrap or swallow errors in their own way, so the first thing that
+ * went wrong is kept here, and comes out as a `ModelError` or as the signal's reason.
+ */
+export async function attempt<T>(
+  endpoint: Endpoint,
+  signal: AbortSignal,
+  run: (fetch: Fetch) => Promise<T>,
+): Promise<T> {
+  signal.throwIfAborted();
+  const exchange = new AbortController();
+  const interrupt = () => exchange.abort(signal.reason);
+  const giveUp = () =>
+    exchange.abort(new ModelError("unavailable", `no answer for ${endpoint.stallMs / 1000} s.`));
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const heard = () => {
+    clearTimeout(timer);
+    timer = setTimeout(giveUp, Math.min(endpoint.stallMs, MAX_TIMER_MS));
+  };
+
+  async function* watched({ body }: HttpResponse): AsyncGenerator<Uint8Array> {
+    let bytes = 0;
+    try {
+      for await (const chunk of body ?? []) {
+        heard();
+        bytes += chunk.length;
+        if (bytes > MAX_REPLY_BYTES) throw new ModelError("bad_request", "the reply is over 128 MB.");
+        yield chunk;
+      }
+    } catch (error) {
+      exchange.abort(error);
+      throw error;
+    }
+  }
+
+  const fetch: Fetch = async (address, request) => {
+    try {
+      heard();
+      const response = await endpoint.fetch(address, { ...request, signal: exchange.signal });
+      const { ok, status, url, headers } = response;
+      if (!ok) throw await failureOf(response);
+      if (headers.get("content-type")?.startsWith("text/html"))
+        throw new ModelError("bad_request", `${address} is a web page, not an API. Check the address.`);
+      return { ok, status, url, headers, body: watched(response) };
+    } catch (error) {
+      exchange.abort(error);
+      throw error;
+    }
+  };
+
+  signal.addEventListener("abort", interrupt);
+  try {
+    const result = await run(fetch);
+    signal.throwIfAborted();
+    return result;
+  } catch (error) {
+    exchange.abort(error);
+    signal.throwIfAborted();
+    throw explained(exchange.signal.reason, endpoint);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", interrupt);
+  }
+}
+
+/** A GET, or a POST of `body`, that is answered with one JSON object. The caller checks its fields. */
+export function requestJson(
+  endpoint: Endpoint,
+  path: string,
+  { body, headers, signal }: { body?: JsonObject; headers?: HttpRequest["headers"]; signal: AbortSignal },
+): Promise<JsonObject> {
+  return attempt(endpoint, signal, async (fetch) => {
+    const response = await fetch(endpoint.baseUrl + path, {
+      method: body ? "POST" : "GET",
+      headers: { ...jsonHeaders(endpoint), ...headers },
+      body: body && JSON.stringify(body),
+    });
+    const reply = tryParseObject(await textOf(response, MAX_REPLY_BYTES));
+    if (!reply) throw new ModelError("bad_request", `${path} gave no JSON. Check the address.`);
+    return reply;
+  });
+}
+
+export function jsonHeaders({ key, authHeaders }: Endpoint): Record<string, string> {
+  const auth = authHeaders ?? (key && { authorization: `Bearer ${key.value}` });
+  return { "content-type": "application/json", ...auth };
+}
+
+/** The error for a stream that ended before it said why. */
+export function unfinished(): ModelError {
+  return new ModelError("unavailable", "the reply ended before it was finished.");
+}
+
+function explained(cause: unknown, { name, key, advice }: Endpoint): ModelError {
+  const { kind, message, details } = asModelError(cause);
+  const lead = kind === "auth" && key ? `${name} refused the key from ${key.source}` : name;
+  // Some servers quote the key that they refuse. A short one is a stand-in, and may be an ordinary word.
+  const text = key && key.value.length >= 12 ? message.replaceAll(key.value, "<key>") : message;
+  // Our own advice says the same as the proxy's, and more.
+  const said = advice?.[kind] ? text.replace(` ${OWN_KEY_ADVICE}`, "") : text;
+  const sentence = /[.!?]$/.test(said) ? said : `${said}.`;
+  return new ModelError(kind, `${lead}: ${sentence}`, { advice: advice?.[kind], ...details });
+}
+
+function asModelError(cause: unknown): ModelError {
+  if (cause instanceof ModelError) return cause;
+  if (cause instanceof UsageError) return new ModelError("bad_request", cause.message);
+  // Each SDK throws a stream's error event with the event's body in this field.
+  if (cause instanceof Error && "error" in cause && cause.error)
+    return classifyFailure({ body: cause.error });
+  if (cause instanceof SyntaxError) return new ModelError("unavailable", "part of the reply was not JSON.");
+  return new ModelError("unavailable", messageOf(cause));
+}

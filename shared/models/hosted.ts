@@ -1,0 +1,92 @@
+// What a client asks of a polycode proxy.
+
+import { AUTO_MODEL, HEADERS, PATHS, type Quota } from "../protocol/wire.ts";
+import { costOf, FREE_GROQ, FREE_GROQ_PLAN, listedModel, type Price, UNLISTED } from "./catalogue.ts";
+import { groqAdapter } from "./chat-adapter.ts";
+import { type Endpoint, requestJson } from "./endpoint.ts";
+import { numberOf } from "./failures.ts";
+import type { Fetch, HttpResponse } from "./http.ts";
+import { type InstallOptions, installFetch } from "./install.ts";
+import { type Model, ModelError, type PictureMaker } from "./model.ts";
+import { requestPicture } from "./pictures.ts";
+
+/** The proxy may have a model on a slow processor behind it. */
+const STALL_MS = 300_000;
+
+const OWN_KEY = `A key of your own (polycode login) skips the proxy, and has its own plan's limits. ${FREE_GROQ_PLAN}`;
+
+/** Its `baseUrl` is the proxy's address. */
+export function proxyEndpoint(options: InstallOptions, stallMs = STALL_MS): Endpoint {
+  return {
+    name: `The proxy at ${new URL(options.proxyUrl).host}`,
+    baseUrl: options.proxyUrl,
+    fetch: installFetch(options),
+    stallMs,
+    advice: {
+      turn_limit: OWN_KEY,
+      rate_limit: OWN_KEY,
+      too_large: `A paid key of your own (polycode login) admits larger requests. ${FREE_GROQ_PLAN}`,
+    },
+  };
+}
+
+export interface HostedModelOptions {
+  id?: string;
+  /** What the proxy last said that one request may hold. */
+  requestBudget?: number;
+  /** The user's own limit on a request. */
+  ceiling?: number;
+  maxOutputTokens?: number;
+  /** Called when a reply names another budget, which `info` has by then. */
+  onBudget?(requestBudget: number): void;
+  priceOf?(model: string): Price | undefined;
+}
+
+export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): Model {
+  const { id = AUTO_MODEL, onBudget, priceOf = (model) => listedModel("groq", model)?.price } = options;
+  const spec = UNLISTED.groq;
+  const { ceiling = Infinity, maxOutputTokens = spec.maxOutputTokens } = options;
+  let admitted = options.requestBudget ?? FREE_GROQ.tokensPerMinute;
+  return {
+    get info() {
+      const requestBudget = Math.min(admitted, ceiling);
+      // With the budget in the key, a limit learned under the proxy's old plan does not outlive it.
+      const limitKey = `hosted ${proxy.baseUrl} ${admitted}`;
+      return { provider: "hosted", id, limitKey, requestBudget, maxOutputTokens };
+    },
+    async complete(request, callOptions) {
+      let headers: HttpResponse["headers"] | undefined;
+      const fetch: Fetch = async (_url, http) => {
+        const named = { ...http, headers: { ...http?.headers, [HEADERS.turn]: request.turnId } };
+        const response = await proxy.fetch(proxy.baseUrl + PATHS.chat, named);
+        headers = response.headers;
+        return response;
+      };
+      const reply = await groqAdapter({ endpoint: { ...proxy, fetch }, model: id, spec })(
+        request,
+        callOptions,
+      );
+      const budget = numberOf(headers?.get(HEADERS.requestBudget));
+      if (budget && budget !== admitted) {
+        admitted = budget;
+        onBudget?.(budget);
+      }
+      const model = headers?.get(HEADERS.model) ?? reply.model;
+      const turnsRemaining = numberOf(headers?.get(HEADERS.turnsRemaining));
+      return { ...reply, model, turnsRemaining, costUsd: costOf(reply.usage, priceOf(model)) };
+    },
+  };
+}
+
+export function hostedPictures(proxy: Endpoint): PictureMaker {
+  return (prompt, { signal, turnId }) =>
+    requestPicture(proxy, PATHS.images, { body: { prompt }, headers: { [HEADERS.turn]: turnId }, signal });
+}
+
+/** Costs no turn. */
+export async function fetchQuota(proxy: Endpoint, signal: AbortSignal): Promise<Quota> {
+  const { limit, remaining, reset_at } = await requestJson(proxy, PATHS.quota, { signal });
+  if (typeof limit !== "number" || typeof remaining !== "number")
+    throw new ModelError("bad_request", `${proxy.name} sent no quota. Check the address.`);
+  return { limit, remaining, reset_at: typeof reset_at === "string" ? reset_at : null };
+}
