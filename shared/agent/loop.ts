@@ -106,8 +106,7 @@ async function runCalls(
 }
 
 function correctionFor({ rejection, cutOff }: Step, { tools }: ContextCompiler): string {
-  if (cutOff)
-    return "Your reply ran out of room before it said anything. Think less, and take a smaller step.";
+  if (cutOff) return "Your reply ran out of room, so nothing was done. Think less, and take a smaller step.";
   if (tools.length === 0) return "Answer in plain text. There are no tools.";
   if (!rejection) return "Your reply was empty. Call a tool, or give your answer.";
   const names = tools.map(({ name }) => name).join(", ");

@@ -41,13 +41,14 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
     if (!(error instanceof ModelError) || error.kind !== "bad_tool_call") throw error;
     rejection = error.message;
     const text = error.details.failedGeneration ?? "";
-    return { text, toolCalls: [], finish: "stop", model: chain.current.info.id, costUsd: 0 };
+    const finish = mayBeCutOff(rejection, text) ? "length" : "stop";
+    return { text, toolCalls: [], finish, model: chain.current.info.id, costUsd: 0 };
   });
 
   const { text, calls } = await read(reply, compiler);
   const { model, usage, native, turnsRemaining } = reply;
-  if (rejection !== undefined && calls.length === 0)
-    return { model, text: "", calls, cutOff: false, rejection };
+  const cutOff = reply.finish === "length" || calls.some((call) => "problem" in call && call.cutOff);
+  if (rejection !== undefined && calls.length === 0) return { model, text: "", calls, cutOff, rejection };
   if (compiler.tools.length) showText(gate.rest(text));
 
   const tool_calls = calls.map(({ id, name, input }) => ({ id, name, arguments: JSON.stringify(input) }));
@@ -68,7 +69,12 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
     context_budget: chain.budget.total,
     ...(turnsRemaining !== undefined && { turns_remaining: turnsRemaining }),
   });
-  return { model, text, calls, cutOff: reply.finish === "length" };
+  return { model, text, calls, cutOff };
+}
+
+/** Groq reports a call that ran out of room as one that does not parse, and adds `"}` so that it looks closed. */
+function mayBeCutOff(complaint: string, generation: string): boolean {
+  return /\bpars(?:e|ing)\b|\bmax_\w*tokens/i.test(complaint) || generation.trimEnd().endsWith('"}');
 }
 
 /** Repair is loaded only for a reply that may need it. */

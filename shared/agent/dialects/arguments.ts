@@ -5,7 +5,9 @@ import type { ToolSpec } from "../../models/model.ts";
 export class Unrepairable extends Error {}
 
 export const CUT_OFF =
-  "The call was cut off, so it was not run. Send it again in smaller pieces: write a short file first, then add to it with edits.";
+  "The call was cut off, so it was not run. Send it again. If it is long, use smaller pieces: edit a file rather than rewrite it.";
+
+const MAX_DEPTH = 64;
 
 const WRAPPERS = ["arguments", "parameters", "args", "input"];
 
@@ -41,15 +43,19 @@ export function plain(name: string): string {
   return name.toLowerCase().replace(/[^a-z\d]/g, "");
 }
 
-function endsInsideString(text: string): boolean {
+/** How far JSON text nests, and what its end leaves open. It also reads text that does not parse. */
+export function survey(text: string): { isTooDeep: boolean; inString: boolean; inBrackets: boolean } {
   let quote: string | undefined;
+  let [depth, deepest] = [0, 0];
   for (let at = 0; at < text.length; at++) {
     const character = text[at];
     if (character === "\\") at++;
-    else if (character === quote) quote = undefined;
-    else if (!quote && (character === '"' || character === "'")) quote = character;
+    else if (quote) quote = character === quote ? undefined : quote;
+    else if (character === '"' || character === "'") quote = character;
+    else if (character === "{" || character === "[") deepest = Math.max(deepest, ++depth);
+    else if (character === "}" || character === "]") depth--;
   }
-  return quote !== undefined;
+  return { isTooDeep: deepest > MAX_DEPTH, inString: quote !== undefined, inBrackets: depth > 0 };
 }
 
 function parseLoosely(text: string): Json | undefined {
@@ -71,10 +77,12 @@ export function parseArguments(raw: string, changesThings: boolean): JsonObject 
     .replace(/^```\w*|```$/g, "")
     .trim();
   if (!text) return {};
+  const { isTooDeep, inString, inBrackets } = survey(text);
+  if (isTooDeep) throw new Unrepairable(`The arguments nest more than ${MAX_DEPTH} deep.`);
   let value = tryParseJson(text);
   if (typeof value === "string") return parseArguments(value, changesThings);
   if (value === undefined && text.startsWith("{")) {
-    if (endsInsideString(text) || (changesThings && !text.endsWith("}"))) throw new Unrepairable(CUT_OFF);
+    if (inString || (changesThings && (inBrackets || !text.endsWith("}")))) throw new Unrepairable(CUT_OFF);
     value = parseLoosely(text);
   }
   if (!isJsonObject(value)) throw new Unrepairable("The arguments are not a JSON object.");
@@ -101,7 +109,7 @@ function coerce(value: Json, schema: Json | undefined): Json | undefined {
   if (typeof type !== "string" || type === "null") return value;
   if (value === null) return undefined;
   if (type === "string") return typeof value === "number" ? String(value) : value;
-  if (typeof value !== "string") return value;
+  if (typeof value !== "string" || survey(value).isTooDeep) return value;
   return value === "" ? undefined : (tryParseJson(type === "boolean" ? value.toLowerCase() : value) ?? value);
 }
 

@@ -11,7 +11,7 @@ import { asTrainedExec, trainedTool } from "./trained-tools.ts";
 /** A call that is ready for the guard, or the problem to tell the model. */
 export type CheckedCall = { id: string; name: string; input: JsonObject } & (
   | { tool: Tool; prepared: PreparedCall; repaired: boolean }
-  | { problem: string }
+  | { problem: string; cutOff?: boolean }
 );
 
 type Reply = Pick<ModelReply, "text" | "toolCalls" | "finish">;
@@ -62,20 +62,21 @@ function check(call: ToolCall, tools: readonly Tool[], cutOff: boolean): Checked
         .slice(0, 64) ||
         "unknown");
     const problem = tool ? `${error.message} The shape is ${shapeOf(tool)}.` : error.message;
-    return [{ id: call.id, name, input: {}, problem }];
+    return [{ id: call.id, name, input: {}, problem, cutOff: error.message === CUT_OFF }];
   }
 }
 
 /** A reply's calls, wherever the model put them, each repaired and validated, and its text without them. */
 export function readReply(reply: Reply, tools: readonly Tool[]): { text: string; calls: CheckedCall[] } {
-  const cutOff = reply.finish === "length";
-  if (reply.toolCalls.length) {
-    return { text: reply.text, calls: reply.toolCalls.flatMap((call) => check(call, tools, cutOff)) };
-  }
+  // A reply that ran out of room had finished every call but its last.
+  const checkAll = (calls: readonly ToolCall[]) =>
+    calls.flatMap((call, at) => check(call, tools, reply.finish === "length" && at === calls.length - 1));
+  if (reply.toolCalls.length) return { text: reply.text, calls: checkAll(reply.toolCalls) };
+
   const isTool = (name: string) => Boolean(findTool(bareName(name), tools) ?? trainedTool(bareName(name)));
   const { text, calls } = callsInText(reply.text, isTool);
-  const checked = calls.flatMap((call) =>
-    check({ ...call, id: `call_${Math.random().toString(36).slice(2, 11)}` }, tools, cutOff),
+  const checked = checkAll(
+    calls.map((call) => ({ ...call, id: `call_${Math.random().toString(36).slice(2, 11)}` })),
   );
   return { text, calls: checked.map((call) => ("tool" in call ? { ...call, repaired: true } : call)) };
 }

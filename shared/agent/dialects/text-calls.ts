@@ -1,5 +1,6 @@
 import { tryParseJson } from "../../json.ts";
 import type { ToolCall } from "../../models/model.ts";
+import { survey } from "./arguments.ts";
 
 type TextCall = Omit<ToolCall, "id">;
 
@@ -8,7 +9,7 @@ const FIRST_TAG = /<tool_call>|<function=|<\|(?:start|channel)\|>/;
 
 /** `{"name": …, "arguments": …}`. The envelope is kept whole, so that a cut in it can still be seen. */
 function fromEnvelope(json: string): TextCall[] {
-  const list = tryParseJson(json);
+  const list = survey(json).isTooDeep ? undefined : tryParseJson(json);
   if (Array.isArray(list)) return list.flatMap((entry) => fromEnvelope(JSON.stringify(entry)));
   const name = NAME.exec(json)?.[1];
   return name ? [{ name, arguments: json }] : [];

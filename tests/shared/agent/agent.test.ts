@@ -127,6 +127,25 @@ describe("an unreliable model", () => {
     expect(lastText(model.requests[1])).toContain("alpha");
   });
 
+  describe.each(["Failed to parse tool call arguments as JSON", "Failed to call a function."])(
+    "whose call the provider cut off, saying %j",
+    (complaint) => {
+      test.each([
+        '{"name": "write_file", "arguments": {"path":"a","content":"al"}',
+        '{"name": "edit_file", "arguments": {"path":"a","old_text":"alpha","new_text":"be"}',
+        '<function=write_file>{"path":"a","content":"al"}',
+        '{"path":"a","content":"al"}',
+      ])("changes nothing and is asked again with more room: %s", async (failedGeneration) => {
+        const cut = new ModelError("bad_tool_call", complaint, { failedGeneration });
+        const { run, model, files } = setUp([read(), cut, "I could not."]);
+        await run("go");
+        expect(String(Buffer.from(files.get("a")))).toBe("alpha\n");
+        expect(lastText(model.requests[2])).toMatch(/cut off|ran out of room/);
+        expect(model.requests[2].maxOutputTokens).toBeGreaterThan(model.requests[1].maxOutputTokens * 2);
+      });
+    },
+  );
+
   test("is given the provider's complaint when there is nothing to recover", async () => {
     const { run, model } = setUp([rejected(), "Done."]);
     expect((await run("go")).reliability.parse_errors).toBe(1);

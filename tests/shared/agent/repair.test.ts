@@ -94,6 +94,19 @@ describe("what cannot be repaired goes back with the right shape", () => {
     ]);
   });
 
+  test("arguments that nest too deeply are refused, however they are wrapped", async () => {
+    const { call, read } = await reader();
+    const deep = `${"[".repeat(100_000)}${"]".repeat(100_000)}`;
+    const calls = [
+      call("read_file", `{"path":${deep}}`),
+      call("read_file", `{path:${deep}}`),
+      call("read_file", { arguments: `{"path":${deep}}` }),
+      read({ text: `<tool_call>[{"name":"read_file","arguments":{"path":${deep}}}]</tool_call>` }).calls,
+    ];
+    for (const [{ problem }] of calls) expect(problem).toContain("more than 64 deep");
+    expect(call("read_file", { path: "a", limit: deep })[0].problem).toContain("invalid: limit");
+  });
+
   test("a missing argument is named", async () => {
     const [{ problem }] = (await reader()).call("edit_file", { old_text: "a", new_text: "b" });
     expect(problem).toMatch(
@@ -109,6 +122,16 @@ describe("a call that was cut off is never run", () => {
     ).toMatchObject([{ problem: expect.stringContaining("smaller pieces") }]);
   });
 
+  test("but the calls before it in the same reply are", async () => {
+    const toolCalls = ["ls", "pwd", "rm -r bu"].map((command, at) => ({
+      id: `c${at}`,
+      name: "bash",
+      arguments: JSON.stringify({ command }),
+    }));
+    const { calls } = (await reader()).read({ toolCalls, finish: "length" });
+    expect(calls.map(({ input, cutOff }) => cutOff ?? input.command)).toEqual(["ls", "pwd", true]);
+  });
+
   test("wherever the cut falls, in a call or in text", async () => {
     const { call, read } = await reader();
     const content = fc.string({ unit: fc.constantFrom(..."a \"'\\{}[]\n:,`"), maxLength: 30 });
@@ -118,6 +141,7 @@ describe("a call that was cut off is never run", () => {
         const part = json.slice(0, 1 + (cut % (json.length - 1)));
         const inText = [
           `<tool_call>{"name":"write_file","arguments":${part}`,
+          `<tool_call>{"name":"write_file","arguments":${part}"}`,
           `<function=write_file>${part}`,
         ];
         const calls = [...call("write_file", part), ...inText.flatMap((text) => read({ text }).calls)];
