@@ -3,12 +3,11 @@ import { messageOf, UsageError } from "../../shared/errors.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import { PERMISSION_MODES } from "../config/config.ts";
 import { Cancelled } from "../frontends/terminal-prompt.ts";
-import { DELIVERIES, PROVIDER_NAMES } from "../other-agents/driver.ts";
+import { AGENT_NAMES, DELIVERIES } from "../other-agents/driver.ts";
 import { sessionDetails, sessionTable, toJson } from "../other-agents/format.ts";
 import { type ListRequest, list, PREVIEWS, show } from "../other-agents/list.ts";
 import { attach, fork, removeName, requireFreeName, reserveName } from "../other-agents/manage.ts";
-import { readMessage } from "../other-agents/message.ts";
-import { identityOf, type SendRequest, send, TurnError } from "../other-agents/send.ts";
+import { identityOf, readMessage, type SendRequest, send, TurnError } from "../other-agents/send.ts";
 import type { Context } from "./command.ts";
 import { wholeNumber } from "./flag-values.ts";
 import { type OutputFlags, withOutput } from "./output-option.ts";
@@ -16,7 +15,7 @@ import { hostFor } from "./session-host.ts";
 
 type TurnFlags = Partial<SendRequest> & OutputFlags & { file?: string };
 
-const provider = () => new Option("-p, --provider <provider>", "whose session").choices(PROVIDER_NAMES);
+const provider = () => new Option("-p, --provider <provider>", "whose session").choices(AGENT_NAMES);
 const permissionMode = () =>
   new Option(
     "--permission-mode <mode>",

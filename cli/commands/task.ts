@@ -2,7 +2,6 @@ import { type Command, Option } from "commander";
 import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { loadConfig } from "../config/load.ts";
-import { watchTasks } from "../extensions/tasks/scheduler.ts";
 import {
   NO_TASKS,
   readTasks,
@@ -10,7 +9,8 @@ import {
   type Task,
   taskNamed,
   taskTable,
-} from "../extensions/tasks/tasks.ts";
+  watchTasks,
+} from "../extensions/tasks.ts";
 import { OUTPUT_FORMATS, type RunFlags } from "../frontends/flags.ts";
 import { type Context, EXIT } from "./command.ts";
 import { runPrompt } from "./run.ts";

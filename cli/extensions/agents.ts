@@ -4,11 +4,10 @@ import { readJsonFile } from "../config/json-file.ts";
 import { toolMeant } from "../config/tool-names.ts";
 import { findNamed, type Kind } from "./collection.ts";
 import type { Named, ToolFilter } from "./extensions.ts";
-import { child } from "./layout.ts";
-import { listingPart, suggest } from "./listing.ts";
 import { mcpToolPrefix } from "./mcp/names.ts";
 import type { Part } from "./offer.ts";
-import { confined } from "./source.ts";
+import { listingPart, suggest } from "./offer.ts";
+import { child, confined } from "./sources.ts";
 
 const names = z.optional(z.array(z.string()));
 const configSchema = z.object({

@@ -2,8 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { type Markdown, parseMarkdown } from "./front-matter.ts";
-import { child } from "./layout.ts";
-import { labelOf, orSkip, type Reading, readSource, type Source } from "./source.ts";
+import { child, labelOf, orSkip, type Reading, readSource, type Source } from "./sources.ts";
 
 const MAX_ENTRIES = 5000;
 const MAX_DEPTH = 4;
@@ -38,7 +37,7 @@ export async function readCollection<Item>(
 ): Promise<Item[]> {
   const found = new Map<string, { file: Source; item?: Item }>();
   const label = (source: Source) => oneLine(labelOf(source, reading.config), 200);
-  for (const place of await placesOf(kind, roots, reading)) {
+  for (const place of await findEntries(kind, roots, reading)) {
     await orSkip(place.file, reading, async () => {
       const { fields, body } = await parseMarkdown(readSource(place.file));
       const name = callable(fields.word("id") ?? place.name);
@@ -65,10 +64,14 @@ export function callable(name: string): string {
   return name.replace(/[^\p{L}\p{M}\p{N}_.:-]+/gu, "-").slice(0, MAX_NAME_LENGTH);
 }
 
-type Place = Pick<Entry, "name" | "file" | "folder">;
+type Found = Pick<Entry, "name" | "file" | "folder">;
 
-async function placesOf(kind: Kind<unknown>, roots: readonly Source[], reading: Reading): Promise<Place[]> {
-  const places: Place[] = [];
+async function findEntries(
+  kind: Kind<unknown>,
+  roots: readonly Source[],
+  reading: Reading,
+): Promise<Found[]> {
+  const places: Found[] = [];
   let seen = 0;
 
   async function visit(folder: Source, groups: string[]): Promise<void> {

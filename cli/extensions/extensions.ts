@@ -1,6 +1,7 @@
 import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
-import type { Attachment } from "../../shared/agent/events.ts";
+import type { Attachment, Notify } from "../../shared/agent/events.ts";
 import type { Tool } from "../../shared/agent/tool.ts";
+import type { Config } from "../config/config.ts";
 
 export type ToolFilter = (toolName: string) => boolean;
 
@@ -9,6 +10,12 @@ export interface ExtensionHost {
   /** A mentioned file, read within the workspace and the read rules. Undefined when there is no such file. */
   readMention(path: string): Promise<Attachment | undefined>;
   embed?(texts: readonly string[], signal: AbortSignal): Promise<number[][]>;
+}
+
+export interface LoadOptions {
+  config: Config;
+  host: ExtensionHost;
+  notify: Notify;
 }
 
 export interface Named {

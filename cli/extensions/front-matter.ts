@@ -92,8 +92,11 @@ async function parseField(entry: string): Promise<[string, unknown]> {
   if (!name) throw new Error(`its front matter has a line that is not "key: value": ${entry}`);
   const value = rest.replace(/^#.*(?=\n)/, "");
   if (!YAML_VALUE.test(value)) return [name, value];
-  const yaml = (await import("./yaml-value.ts")).parseYamlValue(value);
-  if (!yaml.fault) return [name, yaml.value];
+  const { default: yaml } = await import("yaml");
+  // Every scalar stays text, as in flat front matter.
+  const document = yaml.parseDocument(`value: ${value}\n`, { schema: "failsafe", prettyErrors: false });
+  const [fault] = document.errors;
+  if (!fault) return [name, document.toJS().value];
   if (ONLY_STARTS_LIKE_YAML.test(value)) return [name, value];
-  throw new Error(`"${name}" is not valid YAML: ${yaml.fault}`);
+  throw new Error(`"${name}" is not valid YAML: ${fault.message}`);
 }

@@ -4,10 +4,9 @@ import { defineTool } from "../../shared/agent/tool.ts";
 import { estimateTokens, fits, toolsTokens } from "../../shared/models/tokens.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { withoutFrontMatter } from "./front-matter.ts";
-import { child, type Layout } from "./layout.ts";
-import { foldLongLines, linesFrom, offsetSchema } from "./lines-from.ts";
 import type { Part } from "./offer.ts";
-import { labelOf, orSkip, type Reading, readSource, type Source } from "./source.ts";
+import { foldLongLines, linesFrom, offsetSchema } from "./offer.ts";
+import { child, labelOf, orSkip, type Reading, readSource, type Source, type Sources } from "./sources.ts";
 
 /** Left free for a file's title and for the line that says it goes on. */
 const NOTE_TOKENS = 50;
@@ -21,7 +20,7 @@ export interface Instructions {
 
 /** From the most general to the most specific. A file that only repeats another, such as a link, is left out. */
 export async function readInstructions(
-  { folders, guides }: Layout,
+  { folders, guides }: Sources,
   reading: Reading,
 ): Promise<Instructions[]> {
   const inFolders = (scope: Source["scope"]) =>
@@ -29,7 +28,7 @@ export async function readInstructions(
   return readProse([...inFolders("home"), ...guides, ...inFolders("project")], reading);
 }
 
-export async function readSystemPrompt({ folders }: Layout, reading: Reading): Promise<string | undefined> {
+export async function readSystemPrompt({ folders }: Sources, reading: Reading): Promise<string | undefined> {
   const sources = folders.flatMap((folder) => child(folder, "system-prompt.md") ?? []);
   return (await readProse(sources, reading)).at(-1)?.text;
 }

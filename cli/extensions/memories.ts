@@ -7,8 +7,8 @@ import { fits, toolsTokens } from "../../shared/models/tokens.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { findNamed, type Kind } from "./collection.ts";
 import type { ExtensionHost } from "./extensions.ts";
-import { linesFrom, offsetSchema } from "./lines-from.ts";
 import type { Part } from "./offer.ts";
+import { linesFrom, offsetSchema } from "./offer.ts";
 import { cosineSimilarity, fuse, rankByWords, type Searchable } from "./ranking.ts";
 
 const RESULTS = 5;

@@ -6,10 +6,9 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import { isInside } from "../system/file-tree.ts";
 import { findNamed, type Kind } from "./collection.ts";
 import type { ExtensionHost, Named } from "./extensions.ts";
-import { linesFrom, offsetSchema } from "./lines-from.ts";
-import { listingPart, suggest } from "./listing.ts";
 import type { Part } from "./offer.ts";
-import { labelOf, readSource, type Source } from "./source.ts";
+import { linesFrom, listingPart, offsetSchema, suggest } from "./offer.ts";
+import { labelOf, readSource, type Source } from "./sources.ts";
 
 const MAX_FILES_NAMED = 20;
 

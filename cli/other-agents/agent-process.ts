@@ -5,10 +5,10 @@ import type { JsonObject } from "../../shared/json.ts";
 import type { Env } from "../config/config.ts";
 import { findProgram } from "../system/process/find-program.ts";
 import { OWN_TREE, ProcessTrees } from "../system/process/process-tree.ts";
-import type { Launch, ProviderName } from "./driver.ts";
+import type { AgentName, Launch } from "./driver.ts";
 import { onRecords } from "./records.ts";
 
-export type Program = Exclude<ProviderName, "polycode">;
+export type Program = Exclude<AgentName, "polycode">;
 
 /** Each agent's npm package, the version that its driver is tested with, and any newer Node that it needs. */
 export const PACKAGES: Record<Program, { name: string; tested: string; node?: string }> = {

@@ -2,24 +2,24 @@ import type { Notify } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
 import type { JsonObject } from "../../shared/json.ts";
 import type { Env } from "../config/config.ts";
-import { type Capabilities, type Delivery, PROVIDER_NAMES, type ProviderName } from "./driver.ts";
-import { createHost, type Host, providersFor } from "./host.ts";
+import { AGENT_NAMES, type AgentName, type Capabilities, type Delivery } from "./driver.ts";
+import { agentsFor, createHost, type Host } from "./host.ts";
 import { type ListRequest, list, type SessionInfo } from "./list.ts";
 import { type ForkRequest, fork } from "./manage.ts";
-import type { OpenSession } from "./polycode/driver.ts";
+import type { OpenSession } from "./polycode.ts";
 import { identityOf, type SendRequest, type SendResult, send, TurnError } from "./send.ts";
 import { findTarget, newTarget, type Preferences, type Selector, withPreferences } from "./target.ts";
 
 export type { Capabilities, Delivery, SendResult, SessionInfo };
 export { TurnError };
 
-/** The providers, as a type and by name: `ProviderName.claude` is `"claude"`. */
-const ProviderNames = Object.fromEntries(PROVIDER_NAMES.map((name) => [name, name])) as {
-  readonly [Name in ProviderName]: Name;
+/** The agents, as a type and by name: `ProviderName.claude` is `"claude"`. */
+const AgentNames = Object.fromEntries(AGENT_NAMES.map((name) => [name, name])) as {
+  readonly [Name in AgentName]: Name;
 };
-type ProviderNames = ProviderName;
+type AgentNames = AgentName;
 
-export { ProviderNames as ProviderName };
+export { AgentNames as ProviderName };
 
 export interface Surroundings {
   /** The default is the process's working folder. */
@@ -30,22 +30,22 @@ export interface Surroundings {
 
 export interface Observers {
   signal?: AbortSignal;
-  /** The provider's own events, unchanged. */
+  /** The agent's own events, unchanged. */
   onEvent?(event: JsonObject): void;
   onNotice?: Notify;
 }
 
 export interface StartOptions extends Surroundings, Omit<Selector, "provider">, Preferences {
-  /** Added to the provider's system prompt, and not stored by polycode. */
+  /** Added to the agent's system prompt, and not stored by polycode. */
   instructions?: string;
 }
 
 export type SendOptions = Omit<SendRequest, "onSession"> & Surroundings & Observers;
 
 export interface AgentSession {
-  readonly provider: ProviderName;
+  readonly provider: AgentName;
   readonly capabilities: Capabilities;
-  /** Known once the provider has named the session. */
+  /** Known once the agent has named the session. */
   readonly id: string | undefined;
   /** Chooses the folder and, optionally, a session to continue. No process runs between turns. */
   start(options?: StartOptions): Promise<void>;
@@ -61,7 +61,7 @@ export function createApi(openSession: OpenSession) {
   }
 
   return {
-    createSession: (provider: ProviderName): AgentSession => createSession(provider, hostFor),
+    createSession: (agent: AgentName): AgentSession => createSession(agent, hostFor),
     send: async (options: SendOptions): Promise<SendResult> => send(hostFor(options), options),
     listSessions: async (options: ListRequest & Surroundings = {}): Promise<SessionInfo[]> =>
       list(hostFor(options), options),
@@ -71,10 +71,10 @@ export function createApi(openSession: OpenSession) {
 }
 
 function createSession(
-  provider: ProviderName,
+  provider: AgentName,
   hostFor: (options: Surroundings & Observers) => Host,
 ): AgentSession {
-  providersFor(provider);
+  agentsFor(provider);
   const { capabilities } = hostFor({}).drivers[provider];
   let settings: StartOptions | undefined;
   let id: string | undefined;

@@ -2,15 +2,15 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../shared/errors.ts";
 import type { JsonObject } from "../../shared/json.ts";
-import type { ProviderName, SessionMessage, Store, StoredSession } from "./driver.ts";
+import type { AgentName, SessionMessage, Store, StoredSession } from "./driver.ts";
 import { firstOf, readRecords } from "./records.ts";
 
-/** An id becomes an argument of its provider, so it must never look like a flag. */
+/** An id becomes an argument of its agent, so it must never look like a flag. */
 const SAFE_ID = /^\w[\w.-]*$/;
 
-/** How a provider that keeps one JSON Lines file for each session lays them out. */
-export interface Layout {
-  provider: ProviderName;
+/** How an agent that keeps one JSON Lines file for each session lays them out. */
+export interface SessionFiles {
+  agent: AgentName;
   /** The files that may be sessions of `cwd`, or of any folder. Each has its session's id in its path. */
   paths(cwd?: string): string[];
   identify(path: string): { id?: string; cwd?: string } | undefined;
@@ -20,21 +20,21 @@ export interface Layout {
   runningIds?(): string[];
 }
 
-export function fileStore(layout: Layout): Store {
-  const { provider, records = (path, backwards) => readRecords({ path }, backwards) } = layout;
+export function fileStore(files: SessionFiles): Store {
+  const { agent, records = (path, backwards) => readRecords({ path }, backwards) } = files;
 
   function at(path: string): StoredSession | undefined {
     return ifReadable(() => {
       const stats = statSync(path);
-      const { id, cwd } = (stats.isFile() && layout.identify(path)) || {};
+      const { id, cwd } = (stats.isFile() && files.identify(path)) || {};
       if (!id || !cwd || !SAFE_ID.test(id)) return undefined;
-      return { provider, id, cwd, path, updatedAt: stats.mtimeMs };
+      return { agent, id, cwd, path, updatedAt: stats.mtimeMs };
     });
   }
 
   function* messages({ path }: StoredSession, backwards: boolean): Generator<SessionMessage> {
     for (const record of path ? records(path, backwards) : []) {
-      const message = layout.message(record);
+      const message = files.message(record);
       if (message?.text.trim()) yield message;
     }
   }
@@ -42,18 +42,18 @@ export function fileStore(layout: Layout): Store {
   return {
     at,
     list: (cwd) =>
-      layout
+      files
         .paths(cwd)
         .flatMap((path) => at(path) ?? [])
         .filter((session) => session.cwd === cwd),
     find: (id) =>
-      firstOf(layout.paths(), (path) => {
+      firstOf(files.paths(), (path) => {
         const session = path.includes(id) ? at(path) : undefined;
         return session?.id === id ? session : undefined;
       }),
     firstMessage: (session) => firstOf(messages(session, false), (message) => message),
     newestFirst: (session) => messages(session, true),
-    runningIds: () => layout.runningIds?.() ?? [],
+    runningIds: () => files.runningIds?.() ?? [],
   };
 }
 

@@ -4,18 +4,18 @@ import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Env } from "../config/config.ts";
 import { expandHome, resolvePaths } from "../config/paths.ts";
-import { claude } from "./claude/driver.ts";
-import { codex } from "./codex/driver.ts";
-import { type Driver, type Launch, PROVIDER_NAMES, type ProviderName } from "./driver.ts";
-import { kimi } from "./kimi/driver.ts";
-import { pi } from "./pi/driver.ts";
-import { type OpenSession, polycode } from "./polycode/driver.ts";
+import { claude } from "./claude.ts";
+import { codex } from "./codex.ts";
+import { AGENT_NAMES, type AgentName, type Driver, type Launch } from "./driver.ts";
+import { kimi } from "./kimi.ts";
+import { pi } from "./pi.ts";
+import { type OpenSession, polycode } from "./polycode.ts";
 
 /** What every operation on sessions works with. */
 export interface Host extends Launch {
   /** Holds the names, and the records of what is running. */
   sessionsDir: string;
-  drivers: Record<ProviderName, Driver>;
+  drivers: Record<AgentName, Driver>;
   notify: Notify;
 }
 
@@ -45,11 +45,9 @@ export function createHost(options: HostOptions): Host {
   };
 }
 
-/** The providers to look in: the one that was asked for, or all. */
-export function providersFor(provider: ProviderName | undefined): readonly ProviderName[] {
-  if (provider === undefined) return PROVIDER_NAMES;
-  if (PROVIDER_NAMES.includes(provider)) return [provider];
-  throw new UsageError(
-    `There is no provider ${oneLine(String(provider))}. Use ${PROVIDER_NAMES.join(", ")}.`,
-  );
+/** The agents to look in: the one that was asked for, or all. */
+export function agentsFor(agent: AgentName | undefined): readonly AgentName[] {
+  if (agent === undefined) return AGENT_NAMES;
+  if (AGENT_NAMES.includes(agent)) return [agent];
+  throw new UsageError(`There is no provider ${oneLine(String(agent))}. Use ${AGENT_NAMES.join(", ")}.`);
 }

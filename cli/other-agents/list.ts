@@ -1,21 +1,21 @@
 import type { PermissionMode } from "../config/config.ts";
 import {
-  PROVIDER_NAMES,
-  type ProviderName,
+  AGENT_NAMES,
+  type AgentName,
   type SessionMessage,
   type Store,
   type StoredSession,
 } from "./driver.ts";
 import { ifReadable } from "./file-store.ts";
-import { type Host, providersFor } from "./host.ts";
+import { agentsFor, type Host } from "./host.ts";
 import { allNames, type Binding } from "./names.ts";
 import { allRunning, holderOf } from "./running.ts";
-import { newestFirst, requireTarget, type Selector, type Target } from "./target.ts";
+import { newestFirst, requireTarget, type Selected, type Selector } from "./target.ts";
 
 export const PREVIEWS = ["none", "first", "last"] as const;
 
 export interface ListRequest {
-  provider?: ProviderName;
+  provider?: AgentName;
   /** Only the sessions that are running. */
   active?: boolean;
   /** Only the sessions that have a name. */
@@ -26,7 +26,7 @@ export interface ListRequest {
 }
 
 export interface SessionInfo {
-  provider: ProviderName;
+  provider: AgentName;
   /** Absent while a name is only reserved. */
   sessionId?: string;
   sessionName?: string;
@@ -40,7 +40,7 @@ export interface SessionInfo {
   message?: string;
 }
 
-interface Row extends Target {
+interface Row extends Selected {
   store: Store;
   active: boolean;
   updatedAt: number;
@@ -49,7 +49,7 @@ interface Row extends Target {
 /** This folder's sessions, newest first. */
 export function list(host: Host, request: ListRequest): SessionInfo[] {
   const { active, named, limit, message = "first" } = request;
-  return collect(host, providersFor(request.provider), (store) => store.list(host.cwd))
+  return collect(host, agentsFor(request.provider), (store) => store.list(host.cwd))
     .filter(({ binding }) => binding.cwd === host.cwd && (!named || binding.name))
     .filter((row) => !active || row.active)
     .slice(0, limit)
@@ -58,7 +58,7 @@ export function list(host: Host, request: ListRequest): SessionInfo[] {
 
 /** What is running, in every folder. */
 export function listActive(host: Host): SessionInfo[] {
-  return collect(host, PROVIDER_NAMES, (store) => store.runningIds().flatMap((id) => store.find(id) ?? []))
+  return collect(host, AGENT_NAMES, (store) => store.runningIds().flatMap((id) => store.find(id) ?? []))
     .filter((row) => row.active)
     .map(describe);
 }
@@ -72,27 +72,23 @@ export function show(host: Host, selector: Selector): SessionInfo & { messages: 
   return { ...describe({ binding, session, store, active, updatedAt }), messages };
 }
 
-/** Joins what each provider has saved with the names and with what polycode is running. */
-function collect(
-  host: Host,
-  providers: readonly ProviderName[],
-  saved: (store: Store) => StoredSession[],
-): Row[] {
+/** Joins what each agent has saved with the names and with what polycode is running. */
+function collect(host: Host, agents: readonly AgentName[], saved: (store: Store) => StoredSession[]): Row[] {
   const running = allRunning(host);
   const bindings = [...allNames(host), ...running];
   const keyOf = ({ sessionId, name, ...rest }: Binding) => sessionId ?? name ?? rest;
 
-  return providers
-    .flatMap((provider) => {
-      const store = host.drivers[provider].store(host);
+  return agents
+    .flatMap((agent) => {
+      const store = host.drivers[agent].store(host);
       const runningIds = new Set(store.runningIds());
       const rows = new Map<unknown, Row>();
       for (const session of saved(store)) {
         const { id: sessionId, cwd, updatedAt } = session;
-        const binding = { provider, sessionId, cwd, updatedAt };
+        const binding = { provider: agent, sessionId, cwd, updatedAt };
         rows.set(sessionId, { binding, session, store, updatedAt, active: runningIds.has(sessionId) });
       }
-      for (const binding of bindings.filter((other) => other.provider === provider)) {
+      for (const binding of bindings.filter((other) => other.provider === agent)) {
         const row = rows.get(keyOf(binding)) ?? { store, updatedAt: binding.updatedAt, active: false };
         rows.set(keyOf(binding), { ...row, binding, active: row.active || "pid" in binding });
       }

@@ -60,7 +60,7 @@ export async function fork(host: Host, { name, ...selector }: ForkRequest): Prom
   });
 }
 
-/** Hands the terminal to the provider's own interface, and resolves to its exit code. */
+/** Hands the terminal to the agent's own interface, and resolves to its exit code. */
 export async function attach(host: Host, request: Selector & Preferences): Promise<number> {
   const { binding: stored, session } = requireTarget(host, request);
   const binding = withPreferences(host, stored, request);

@@ -5,7 +5,7 @@ import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { PERMISSION_MODES } from "../config/config.ts";
 import { ifExists, readText, writePrivate } from "../system/files.ts";
-import { PROVIDER_NAMES } from "./driver.ts";
+import { AGENT_NAMES } from "./driver.ts";
 import { entries, ifReadable } from "./file-store.ts";
 import type { Host } from "./host.ts";
 import { parseRecord } from "./records.ts";
@@ -16,13 +16,13 @@ const NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}._-]{0,59}$/u;
 /** All that polycode keeps of a session: never a message, instructions or the environment. */
 export const bindingSchema = z.object({
   name: z.optional(z.string().check(z.regex(NAME))),
-  provider: z.enum(PROVIDER_NAMES),
+  provider: z.enum(AGENT_NAMES),
   cwd: z.string(),
   model: z.optional(z.string()),
   permissionMode: z.optional(z.enum(PERMISSION_MODES)),
   /** Absent while a name is only reserved. */
   sessionId: z.optional(z.string()),
-  /** Set once the provider is known to have saved the session. */
+  /** Set once the agent is known to have saved the session. */
   saved: z.optional(z.object({ path: z.optional(z.string()) })),
   updatedAt: z.number(),
 });

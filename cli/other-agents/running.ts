@@ -5,9 +5,9 @@ import * as z from "zod/mini";
 import { UsageError } from "../../shared/errors.ts";
 import { readText, writePrivate } from "../system/files.ts";
 import { acquireLock, LockBusy, lockHolder } from "../system/lock.ts";
-import { removeAddress } from "./channel.ts";
 import { entries, ifReadable } from "./file-store.ts";
 import type { Host } from "./host.ts";
+import { removeAddress } from "./mailbox.ts";
 import { type Binding, bindingSchema, nameKey } from "./names.ts";
 import { parseRecord } from "./records.ts";
 

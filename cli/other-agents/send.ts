@@ -1,18 +1,20 @@
+import { createReadStream } from "node:fs";
+import { resolve } from "node:path";
+import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, UsageError } from "../../shared/errors.ts";
-import { deliver } from "./channel.ts";
-import { DELIVERIES, type Delivery, type ProviderName } from "./driver.ts";
+import { codeOf, messageOf, UsageError } from "../../shared/errors.ts";
+import { type AgentName, DELIVERIES, type Delivery } from "./driver.ts";
 import type { Host } from "./host.ts";
-import { requireSize } from "./message.ts";
+import { deliver } from "./mailbox.ts";
 import { type Binding, forgetName, readName, saveName } from "./names.ts";
 import { type Claim, holderOf, labelOf, type Running, tryClaim } from "./running.ts";
 import {
   findTarget,
   newTarget,
   type Preferences,
-  requireProvider,
+  requireAgent,
+  type Selected,
   type Selector,
-  type Target,
   withPreferences,
 } from "./target.ts";
 import { type Opening, runTurns } from "./turns.ts";
@@ -27,13 +29,13 @@ export interface SendRequest extends Selector, Preferences, Opening {
 }
 
 export interface SendResult {
-  provider: ProviderName;
+  provider: AgentName;
   sessionId?: string;
   sessionName?: string;
   text: string;
 }
 
-/** The provider failed or ran out of time. The session, if it has an id, can still be continued. */
+/** The agent failed or ran out of time. The session, if it has an id, can still be continued. */
 export class TurnError extends Error {
   override readonly name = "TurnError";
 
@@ -93,7 +95,7 @@ async function sendAlone(
   host: Host,
   request: SendRequest,
   claim: Claim,
-  findOrStart: () => Target,
+  findOrStart: () => Selected,
 ): Promise<SendResult> {
   const { binding: before, session } = findOrStart();
   const { name, provider, cwd } = before;
@@ -123,7 +125,7 @@ async function sendThrough(
 ): Promise<SendResult | undefined> {
   const { message, delivery } = request;
   const label = labelOf(holder);
-  requireProvider(holder, request.provider);
+  requireAgent(holder, request.provider);
   if (!holder.address) throw new UsageError(`${label} is attached to a terminal. Type the message there.`);
   if (!delivery) throw new UsageError(`${label} is running. Add --delivery steer or --delivery followUp.`);
   requireDelivery(host, holder, delivery);
@@ -138,4 +140,35 @@ async function sendThrough(
   const identity = identityOf({ ...holder, sessionId: outcome.sessionId });
   if ("error" in outcome) throw new TurnError(outcome.error, identity);
   return { ...identity, text: outcome.text };
+}
+
+const MAX_MESSAGE_BYTES = 8 * 2 ** 20;
+
+function requireSize(bytes: number): void {
+  if (bytes > MAX_MESSAGE_BYTES)
+    throw new UsageError("The message is over 8 MiB. Name a file for the agent to read instead.");
+}
+
+/** The text of a file, or of standard input for `-`. */
+export async function readMessage(
+  file: string,
+  { cwd, stdin }: { cwd: string; stdin: Readable },
+): Promise<string> {
+  const source = file === "-" ? "standard input" : file;
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of file === "-" ? stdin : createReadStream(resolve(cwd, file))) {
+      bytes += chunk.length;
+      requireSize(bytes);
+      chunks.push(chunk);
+    }
+    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+  } catch (error) {
+    const code = codeOf(error);
+    if (code === "ERR_ENCODING_INVALID_ENCODED_DATA")
+      throw new UsageError(`The message in ${source} is not UTF-8 text. Save it as UTF-8.`);
+    if (code === "ENOENT") throw new UsageError(`There is no file ${source}.`);
+    throw code ? new UsageError(`Cannot read the message from ${source} (${code}).`) : error;
+  }
 }

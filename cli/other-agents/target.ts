@@ -3,14 +3,14 @@ import { resolve } from "node:path";
 import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { PermissionMode } from "../config/config.ts";
-import type { ProviderName, StoredSession } from "./driver.ts";
-import { type Host, providersFor } from "./host.ts";
+import type { AgentName, StoredSession } from "./driver.ts";
+import { agentsFor, type Host } from "./host.ts";
 import { allNames, type Binding, readName, saveName, unknownName } from "./names.ts";
 import { firstOf } from "./records.ts";
 
 /** Picks a session by at most one of its name, its id and its file. */
 export interface Selector {
-  provider?: ProviderName;
+  provider?: AgentName;
   sessionName?: string;
   sessionId?: string;
   sessionPath?: string;
@@ -21,14 +21,14 @@ export interface Preferences {
   permissionMode?: PermissionMode;
 }
 
-export interface Target {
+export interface Selected {
   binding: Binding;
-  /** Absent until the provider has saved a turn. */
+  /** Absent until the agent has saved a turn. */
   session?: StoredSession;
 }
 
 /** Undefined when nothing is selected, or the name is free. */
-export function findTarget(host: Host, selector: Selector): Target | undefined {
+export function findTarget(host: Host, selector: Selector): Selected | undefined {
   const { provider, sessionName, sessionId, sessionPath } = selector;
   if ([sessionName, sessionId, sessionPath].filter((given) => given !== undefined).length > 1)
     throw new UsageError("Choose a session by only one of its name, id and path.");
@@ -36,7 +36,7 @@ export function findTarget(host: Host, selector: Selector): Target | undefined {
   const wanted = sessionId ?? sessionPath;
   if (wanted === undefined) return undefined;
 
-  const session = firstOf(providersFor(provider), (name) => {
+  const session = firstOf(agentsFor(provider), (name) => {
     const store = host.drivers[name].store(host);
     return sessionId === undefined ? store.at(resolve(host.cwd, wanted)) : store.find(wanted);
   });
@@ -46,26 +46,26 @@ export function findTarget(host: Host, selector: Selector): Target | undefined {
 }
 
 /** With nothing selected, the newest session of this folder. */
-export function requireTarget(host: Host, selector: Selector): Target {
+export function requireTarget(host: Host, selector: Selector): Selected {
   const target = findTarget(host, selector);
   if (target) return target;
   if (selector.sessionName !== undefined) throw unknownName(selector.sessionName);
-  const [newest] = providersFor(selector.provider)
+  const [newest] = agentsFor(selector.provider)
     .flatMap((name) => host.drivers[name].store(host).list(host.cwd))
     .sort(newestFirst);
   if (newest) return targetOf(host, newest);
   throw new UsageError("This folder has no session yet. Start one with `session send`.");
 }
 
-export function newTarget({ cwd }: Host, { provider = "polycode", sessionName: name }: Selector): Target {
-  providersFor(provider);
+export function newTarget({ cwd }: Host, { provider = "polycode", sessionName: name }: Selector): Selected {
+  agentsFor(provider);
   return { binding: { name, provider, cwd, updatedAt: Date.now() } };
 }
 
-function namedTarget(host: Host, name: string, provider: ProviderName | undefined): Target | undefined {
+function namedTarget(host: Host, name: string, agent: AgentName | undefined): Selected | undefined {
   const binding = readName(host, name);
   if (!binding) return undefined;
-  requireProvider(binding, provider);
+  requireAgent(binding, agent);
   const session = storedSession(host, binding);
   // A first turn that was cut short may have had an id before it had a file.
   if (session || !binding.saved) return { binding: { ...binding, sessionId: session?.id }, session };
@@ -75,8 +75,8 @@ function namedTarget(host: Host, name: string, provider: ProviderName | undefine
 }
 
 /** A session that has a name keeps that name's model and mode, however it is selected. */
-function targetOf(host: Host, session: StoredSession): Target {
-  const { provider, id: sessionId, cwd, path, updatedAt } = session;
+function targetOf(host: Host, session: StoredSession): Selected {
+  const { agent: provider, id: sessionId, cwd, path, updatedAt } = session;
   const named = allNames(host).find((other) => other.provider === provider && other.sessionId === sessionId);
   return { binding: named ?? { provider, cwd, sessionId, saved: { path }, updatedAt }, session };
 }
@@ -87,8 +87,8 @@ function storedSession(host: Host, { provider, sessionId, saved }: Binding): Sto
   return (saved?.path && store.at(saved.path)) || store.find(sessionId);
 }
 
-/** Looks at what the provider has saved by now, and records it under the session's name. */
-export function bind(host: Host, binding: Binding): Target {
+/** Looks at what the agent has saved by now, and records it under the session's name. */
+export function bind(host: Host, binding: Binding): Selected {
   const session = storedSession(host, binding);
   const saved = session ? { path: session.path } : binding.saved;
   const bound = { ...binding, saved, sessionId: saved && binding.sessionId, updatedAt: Date.now() };
@@ -96,7 +96,7 @@ export function bind(host: Host, binding: Binding): Target {
   return { binding: bound, session };
 }
 
-/** The binding with the caller's model and mode, once it is known that the provider can run it. */
+/** The binding with the caller's model and mode, once it is known that the agent can run it. */
 export function withPreferences(host: Host, binding: Binding, preferences: Preferences): Binding {
   const { provider, cwd } = binding;
   const { model = binding.model, permissionMode = binding.permissionMode } = preferences;
@@ -109,10 +109,7 @@ export function withPreferences(host: Host, binding: Binding, preferences: Prefe
   return { ...binding, model, permissionMode };
 }
 
-export function requireProvider(
-  { name, sessionId, provider }: Binding,
-  wanted: ProviderName | undefined,
-): void {
+export function requireAgent({ name, sessionId, provider }: Binding, wanted: AgentName | undefined): void {
   if (wanted !== undefined && wanted !== provider)
     throw new UsageError(`${name ?? sessionId} is a ${provider} session, and cannot go on with ${wanted}.`);
 }

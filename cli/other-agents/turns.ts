@@ -1,19 +1,18 @@
 import { messageOf, UsageError } from "../../shared/errors.ts";
 import { MAX_TIMER_MS } from "../../shared/timers.ts";
 import type { Env } from "../config/config.ts";
-import { openChannel } from "./channel.ts";
 import type { Host } from "./host.ts";
-import { Mailbox, type Outcome } from "./mailbox.ts";
+import { Mailbox, openChannel, type TurnReport } from "./mailbox.ts";
 import { type Binding, saveName } from "./names.ts";
 import type { Claim } from "./running.ts";
-import { bind, type Target } from "./target.ts";
+import { bind, type Selected } from "./target.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
 export interface Opening {
   message: string;
   instructions?: string;
-  /** Called when the provider names the session, which may be long before the answer. */
+  /** Called when the agent names the session, which may be long before the answer. */
   onSession?(id: string): void;
 }
 
@@ -31,8 +30,8 @@ export function turnTimeout({ POLYCODE_TURN_TIMEOUT_MS: text }: Env): number {
   );
 }
 
-/** Runs the opening message and then all that other senders deliver meanwhile. Reports on the first. */
-export async function runTurns(host: Host, claim: Claim, start: Target, opening: Opening): Promise<Ending> {
+/** Runs the opening message and then all that other senders deliver meanwhile. TurnReports on the first. */
+export async function runTurns(host: Host, claim: Claim, start: Selected, opening: Opening): Promise<Ending> {
   let { binding, session } = start;
   const driver = host.drivers[binding.provider];
   const timeoutMs = turnTimeout(host.env);
@@ -71,7 +70,7 @@ export async function runTurns(host: Host, claim: Claim, start: Target, opening:
       );
     clearTimeout(timer);
     ({ binding, session } = bind(host, binding));
-    const outcome: Outcome = "text" in result ? result : { error: messageOf(result.failure) };
+    const outcome: TurnReport = "text" in result ? result : { error: messageOf(result.failure) };
     await mailbox.endTurn({ ...outcome, sessionId: binding.sessionId });
     return result;
   }

@@ -2,9 +2,8 @@ import * as z from "zod/mini";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import { readJsonFile } from "../../config/json-file.ts";
 import { mcpServerSchema } from "../../config/settings-schema.ts";
-import { child } from "../layout.ts";
-import type { LoadOptions } from "../load.ts";
-import { orSkip, type Source } from "../source.ts";
+import type { LoadOptions } from "../extensions.ts";
+import { child, orSkip, type Source } from "../sources.ts";
 
 export type ServerSettings = z.infer<typeof mcpServerSchema>;
 

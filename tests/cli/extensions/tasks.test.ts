@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { watchTasks } from "../../../cli/extensions/tasks/scheduler.ts";
-import { readTasks, scheduleOf, taskNamed } from "../../../cli/extensions/tasks/tasks.ts";
+import { readTasks, scheduleOf, taskNamed, watchTasks } from "../../../cli/extensions/tasks.ts";
 import { testConfig } from "../../support/config.ts";
 import { markdown } from "../../support/extensions.ts";
 

@@ -1,11 +1,14 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { UsageError } from "../../../shared/errors.ts";
-import { option, requireProgram, runAgent } from "../agent-process.ts";
-import type { Choices, Driver, Turn } from "../driver.ts";
-import { textOf } from "../records.ts";
-import { kimiStore } from "./store.ts";
+import { basename, join } from "node:path";
+import { UsageError } from "../../shared/errors.ts";
+import { type JsonObject, stringAt } from "../../shared/json.ts";
+import { readText } from "../system/files.ts";
+import { sha256 } from "../system/sha256.ts";
+import { option, requireProgram, runAgent } from "./agent-process.ts";
+import type { Choices, Driver, Place, SessionMessage, Store, Turn } from "./driver.ts";
+import { entries, fileStore } from "./file-store.ts";
+import { parseRecord, textOf } from "./records.ts";
 
 /** Kimi takes a message only as an argument, and Linux admits 128 KiB in one. */
 const MAX_MESSAGE_BYTES = 120_000;
@@ -85,3 +88,38 @@ export const kimi: Driver = {
     return forkId;
   },
 };
+
+/** Within a session's folder. */
+const CONVERSATION = join("agents", "main", "wire.jsonl");
+
+function kimiStore({ env, userHome }: Place): Store {
+  const root = join(env.KIMI_CODE_HOME || join(userHome, ".kimi-code"), "sessions");
+  const store = fileStore({
+    agent: "kimi",
+    paths(cwd) {
+      const posixCwd = process.platform === "win32" ? cwd?.replaceAll("\\", "/") : cwd;
+      const ending = posixCwd ? sha256(posixCwd).slice(0, 12) : "";
+      return entries(root, (name) => name.startsWith("wd_") && name.endsWith(ending))
+        .flatMap((project) => entries(project))
+        .map((session) => join(session, CONVERSATION));
+    },
+    identify(path) {
+      const state = parseRecord(readText(join(path, "..", "..", "..", "state.json")) ?? "");
+      return { id: stringAt(state, "id"), cwd: stringAt(state, "cwd") };
+    },
+    message,
+  });
+  return {
+    ...store,
+    at(path) {
+      if (path.endsWith(CONVERSATION)) return store.at(path);
+      return store.at(join(path, basename(path) === "state.json" ? ".." : ".", CONVERSATION));
+    },
+  };
+}
+
+function message({ type, input, event }: JsonObject): SessionMessage | undefined {
+  if (type === "turn.prompt") return { role: "user", text: textOf(input) };
+  if (type !== "context.append_loop_event" || stringAt(event, "part", "type") !== "text") return undefined;
+  return { role: "assistant", text: stringAt(event, "part", "text") ?? "" };
+}

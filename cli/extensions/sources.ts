@@ -1,11 +1,12 @@
 import { realpathSync } from "node:fs";
-import { relative, sep } from "node:path";
+import { dirname, relative, sep } from "node:path";
 import type { Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { readConfigText } from "../config/config-file.ts";
-import { isInside } from "../system/file-tree.ts";
+import { findPath } from "../config/paths.ts";
+import { isInside, repositoryRoot } from "../system/file-tree.ts";
 
 /** A file or folder that the user or a project wrote. */
 export interface Source {
@@ -52,4 +53,39 @@ export async function orSkip<T>(
     notify("warning", `Skipped ${oneLine(labelOf(source, config), 200)}: ${reason}.`);
     return undefined;
   }
+}
+
+/** Where a session's extensions are. In both lists, later entries are the more specific. */
+export interface Sources {
+  /** `~/.agents`, then the project's `.agents`. */
+  folders: Source[];
+  /** Every `AGENTS.md` from the repository's root down to the working folder. */
+  guides: Source[];
+}
+
+/** What `folder` holds under that name, in any letter case. */
+export function child(folder: Source, name: string): Source | undefined {
+  const path = findPath(folder.path, name);
+  return path ? { ...folder, path } : undefined;
+}
+
+export function findSources({ cwd, userHome, trusted }: Config): Sources {
+  const root = repositoryRoot(cwd) ?? cwd;
+  const project = (path: string): Source => ({
+    path,
+    scope: "project",
+    within: trusted ? undefined : root,
+  });
+  const inHome = child({ path: userHome, scope: "home" }, ".agents");
+  const inProject = child(project(cwd), ".agents");
+  const same =
+    inHome && inProject && realpathSync.native(inHome.path) === realpathSync.native(inProject.path);
+  return {
+    folders: [inHome, same ? undefined : inProject].filter((folder) => folder !== undefined),
+    guides: foldersDownTo(cwd, root).flatMap((folder) => child(project(folder), "AGENTS.md") ?? []),
+  };
+}
+
+function foldersDownTo(folder: string, top: string): string[] {
+  return folder === top ? [top] : [...foldersDownTo(dirname(folder), top), folder];
 }

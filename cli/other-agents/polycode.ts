@@ -1,10 +1,9 @@
-import type { AgentEvent, TurnResult } from "../../../shared/agent/events.ts";
-import { type Config, PERMISSION_MODES } from "../../config/config.ts";
-import { loadConfig } from "../../config/load.ts";
-import { forkSession } from "../../history/sessions.ts";
-import { option } from "../agent-process.ts";
-import type { Driver, Turn } from "../driver.ts";
-import { polycodeStore } from "./store.ts";
+import type { AgentEvent, TurnResult } from "../../shared/agent/events.ts";
+import { type Config, PERMISSION_MODES } from "../config/config.ts";
+import { loadConfig } from "../config/load.ts";
+import { forkSession, listSessions, readSession, sessionWriter } from "../history/sessions.ts";
+import { option } from "./agent-process.ts";
+import type { Driver, Place, SessionMessage, Store, StoredSession, Turn } from "./driver.ts";
 
 /** Opens one of polycode's own sessions. It is handed in, so that drivers do not depend on the agent. */
 export type OpenSession = (options: {
@@ -59,5 +58,36 @@ export function polycode(openSession: OpenSession): Driver {
       ...option("--permission-mode", permissionMode),
     ],
     fork: async ({ id }, place) => forkSession(place, id),
+  };
+}
+
+function polycodeStore({ home }: Place): Store {
+  const summaries = new Map(listSessions({ home }).map((summary) => [summary.id, summary]));
+  const sessions = Array.from(
+    summaries.values(),
+    ({ id, folder, updated }): StoredSession => ({
+      agent: "polycode",
+      id,
+      cwd: folder,
+      updatedAt: Date.parse(updated),
+    }),
+  );
+  const conversation = (id: string) =>
+    readSession(home, id).events.flatMap((event): SessionMessage[] => {
+      if (event.type === "prompt") return [{ role: "user", text: event.text }];
+      return event.type === "message" && event.text ? [{ role: "assistant", text: event.text }] : [];
+    });
+
+  return {
+    list: (cwd) => sessions.filter((session) => session.cwd === cwd),
+    find: (id) => sessions.find((session) => session.id === id),
+    // All sessions share one log.
+    at: () => undefined,
+    firstMessage({ id }) {
+      const text = summaries.get(id)?.firstPrompt;
+      return text ? { role: "user", text } : conversation(id)[0];
+    },
+    newestFirst: ({ id }) => conversation(id).reverse(),
+    runningIds: () => [...summaries.keys()].filter((id) => sessionWriter(home, id) !== undefined),
   };
 }

@@ -1,9 +1,9 @@
-import { UsageError } from "../../../shared/errors.ts";
-import { oneLine } from "../../../shared/terminal-text.ts";
-import { callable, findNamed, type Kind, readCollection } from "../collection.ts";
-import type { Named } from "../extensions.ts";
-import { findLayout } from "../layout.ts";
-import type { LoadOptions } from "../load.ts";
+import { setTimeout } from "node:timers/promises";
+import { UsageError } from "../../shared/errors.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import { callable, findNamed, type Kind, readCollection } from "./collection.ts";
+import type { LoadOptions, Named } from "./extensions.ts";
+import { findSources } from "./sources.ts";
 
 const SHORTEST_INTERVAL_MS = 1000;
 
@@ -37,7 +37,7 @@ const TASKS: Kind<Task> = {
 };
 
 export function readTasks(options: Pick<LoadOptions, "config" | "notify">): Promise<Task[]> {
-  return readCollection(TASKS, findLayout(options.config).folders, options);
+  return readCollection(TASKS, findSources(options.config).folders, options);
 }
 
 export const NO_TASKS = "There are no enabled tasks. Add one as .agents/tasks/<id>/task.md.";
@@ -63,4 +63,47 @@ export function taskTable(tasks: readonly Task[]): string {
   };
   const [id, schedule] = [column(({ name }) => name), column(scheduleOf)];
   return tasks.map((task) => `${id(task)}  ${schedule(task)}  ${oneLine(task.description)}\n`).join("");
+}
+
+/** Timers stand still while a laptop sleeps, so the clock is read again this often. */
+const LONGEST_SLEEP_MS = 60_000;
+
+export interface Clock {
+  now(): number;
+  /** Resolves early when the signal aborts. */
+  sleep(ms: number, signal: AbortSignal): Promise<void>;
+}
+
+const SYSTEM_CLOCK: Clock = {
+  now: Date.now,
+  sleep: (ms, signal) => setTimeout(ms, undefined, { signal }).catch(() => {}),
+};
+
+/**
+ * Runs tasks one at a time until `signal` aborts or none is left to run. Times count from the start, so a slow
+ * run shifts no later one, and the runs that were missed meanwhile are not made up.
+ */
+export async function watchTasks(
+  tasks: readonly Task[],
+  run: (task: Task) => Promise<void>,
+  signal: AbortSignal,
+  clock = SYSTEM_CLOCK,
+): Promise<void> {
+  const start = clock.now();
+  const nextTime = ({ intervalMs }: Task) =>
+    intervalMs
+      ? start + (Math.floor((clock.now() - start) / intervalMs) + 1) * intervalMs
+      : Number.POSITIVE_INFINITY;
+  const queue = tasks.map((task) => ({ task, due: task.runOnStartup ? start : nextTime(task) }));
+  while (!signal.aborted) {
+    const [next] = queue.filter(({ due }) => Number.isFinite(due)).sort((a, b) => a.due - b.due);
+    if (!next) return;
+    const wait = next.due - clock.now();
+    if (wait > 0) {
+      await clock.sleep(Math.min(wait, LONGEST_SLEEP_MS), signal);
+    } else {
+      await run(next.task);
+      next.due = nextTime(next.task);
+    }
+  }
 }
