@@ -2,8 +2,9 @@ import { EventEmitter, on } from "node:events";
 import { resolve } from "node:path";
 import type { AgentEvent, Attachment } from "../shared/agent/events.ts";
 import { UsageError } from "../shared/errors.ts";
-import type { Env, Flags } from "./config/config.ts";
-import { checkFlags } from "./config/flags-schema.ts";
+import type { Env } from "./config/config.ts";
+import type { Flags } from "./config/flags.ts";
+import { checkFlags } from "./config/flags.ts";
 import { loadConfig } from "./config/load.ts";
 import { createApi } from "./other-agents/api.ts";
 import { openSession } from "./session/open.ts";
@@ -11,7 +12,7 @@ import type { ConversationOptions, RunResult } from "./session/session.ts";
 
 export type { AgentEvent, Attachment, StopReason, Substrate } from "../shared/agent/events.ts";
 export { UsageError } from "../shared/errors.ts";
-export type { PermissionMode } from "./config/config.ts";
+export type { PermissionMode } from "./config/settings.ts";
 export type {
   AgentSession,
   Capabilities,

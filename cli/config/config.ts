@@ -1,34 +1,9 @@
-import type { Settings } from "./settings-schema.ts";
+import type { Flags } from "./flags.ts";
+import type { Settings } from "./settings.ts";
+
+export { PERMISSION_MODES, type PermissionMode } from "./settings.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
-
-export const PERMISSION_MODES = ["manual", "edits", "auto", "plan"] as const;
-export type PermissionMode = (typeof PERMISSION_MODES)[number];
-
-/** The flags that shape a session, as commander names them. */
-export interface Flags {
-  provider?: string;
-  model?: string;
-  preset?: string;
-  baseUrl?: string;
-  apiKey?: string;
-  local?: boolean;
-  permissionMode?: PermissionMode;
-  allowAll?: boolean;
-  trustProject?: boolean;
-  allowMcp?: boolean;
-  shellAllow?: string[];
-  shellDeny?: string[];
-  confirmDestructive?: boolean;
-  /** Seconds. */
-  shellTimeout?: number;
-  maxOutputChars?: number;
-  maxFileBytes?: number;
-  maxSteps?: number;
-  /** Seconds. */
-  maxWait?: number;
-  forceBuild?: boolean;
-}
 
 export interface Paths {
   /** The working folder, symlinks resolved. */
@@ -46,7 +21,7 @@ export interface Sourced {
   source: string;
 }
 
-/** Everything that was read from outside, once. */
+/** Everything that was read from outside. A session refreshes its own in place when its route changes. */
 export interface Config extends Paths {
   env: Env;
   flags: Flags;

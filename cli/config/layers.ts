@@ -1,25 +1,26 @@
+// The places that settings come from, and how they are merged.
+import * as z from "zod/mini";
 import type { Notify } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
-import { isJsonObject } from "../../shared/json.ts";
+import { type Json, valueAt } from "../../shared/json.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { type Env, type Flags, PERMISSION_MODES, type PermissionMode } from "./config.ts";
+import type { Env } from "./config.ts";
+import type { Flags } from "./flags.ts";
+import { readJsonFile } from "./json-file.ts";
 import { findPath } from "./paths.ts";
-import type { Settings } from "./settings-schema.ts";
+import { fillTable, isSetting, type Setting, type Table } from "./setting.ts";
+import { agentsSettingsSchema, SETTINGS, type Settings, type SomeSettings } from "./settings.ts";
 import { unknownTools } from "./tool-names.ts";
 
 /** The settings of one file. */
 export interface Layer {
   source: string;
-  settings: Settings;
+  settings: SomeSettings;
 }
 
-/** The readers load only when there is a file to read. */
-const readers = () => Promise.all([import("./json-file.ts"), import("./settings-schema.ts")]);
-
-export async function readSettings(source: string | undefined, notify: Notify): Promise<Layer | undefined> {
+export function readSettings(source: string | undefined, notify: Notify): Layer | undefined {
   if (!source) return undefined;
-  const [{ readJsonFile }, { settingsSchema }] = await readers();
-  const settings = readJsonFile(source, settingsSchema) ?? {};
+  const settings = readJsonFile(source, schemaOf(SETTINGS)) as SomeSettings;
   const unknown = unknownKeys(readJsonFile(source), settings).filter((key) => key !== "$schema");
   if (unknown.length > 0)
     notify("warning", `${source}: ignoring unknown settings: ${oneLine(unknown.join(", "), 200)}.`);
@@ -32,6 +33,12 @@ export async function readSettings(source: string | undefined, notify: Notify): 
   return { source, settings };
 }
 
+function schemaOf(entry: Table | Setting): z.ZodMiniType {
+  if (isSetting(entry)) return entry.schema as z.ZodMiniType;
+  const shape = Object.entries(entry).map(([name, inner]) => [name, z.optional(schemaOf(inner))]);
+  return z.object(Object.fromEntries(shape));
+}
+
 function unknownKeys(written: unknown, understood: unknown): string[] {
   if (typeof written !== "object" || !written || typeof understood !== "object" || !understood) return [];
   const known = new Map(Object.entries(understood));
@@ -41,11 +48,10 @@ function unknownKeys(written: unknown, understood: unknown): string[] {
 }
 
 /** The settings file of an `.agents/` folder, under its newer or older name. Other programs' keys are skipped. */
-export async function readAgentsSettings(folder: string | undefined): Promise<Layer | undefined> {
+export function readAgentsSettings(folder: string | undefined): Layer | undefined {
   const source =
     folder && (findPath(folder, "dotagents-settings.json") ?? findPath(folder, "speakmcp-settings.json"));
   if (!source) return undefined;
-  const [{ readJsonFile }, { agentsSettingsSchema }] = await readers();
   const file = readJsonFile(source, agentsSettingsSchema) ?? {};
   const shell = {
     allow: file.shell_allowlist,
@@ -57,52 +63,38 @@ export async function readAgentsSettings(folder: string | undefined): Promise<La
   return { source, settings: { shell, limits } };
 }
 
-/** What the environment and the flags set. */
-export function overrides(env: Env, flags: Flags): Settings {
-  const { shellAllow, shellDeny, confirmDestructive, maxSteps, maxOutputChars, maxFileBytes } = flags;
-  return {
-    permissions: { mode: chosenMode(env, flags) },
-    shell: {
-      allow: shellAllow?.length ? shellAllow : undefined,
-      only: shellAllow?.length ? [] : undefined,
-      deny: shellDeny,
-      confirmDestructive,
-      timeout: flags.shellTimeout,
-    },
-    limits: { maxSteps, maxOutputChars, maxFileBytes },
-    routing: { maxWait: flags.maxWait },
-  };
-}
-
-function chosenMode(env: Env, { allowAll, permissionMode }: Flags): PermissionMode | undefined {
-  if (allowAll && permissionMode && permissionMode !== "auto")
+/** What the flags set, or else the environment. */
+export function overrides(env: Env, flags: Flags): SomeSettings {
+  const { allowAll, permissionMode = allowAll ? "auto" : undefined } = flags;
+  if (allowAll && permissionMode !== "auto")
     throw new UsageError(`--allow-all and --permission-mode ${permissionMode} disagree. Give only one.`);
-  if (allowAll || permissionMode) return permissionMode ?? "auto";
-  const name = env.POLYCODE_PERMISSION_MODE?.trim().toLowerCase();
-  const mode = PERMISSION_MODES.find((known) => known === name);
-  if (name && !mode)
-    throw new UsageError(`POLYCODE_PERMISSION_MODE must be one of: ${PERMISSION_MODES.join(", ")}.`);
-  return mode;
+  const given: Record<string, unknown> = { ...flags, permissionMode };
+  const settings = fillTable(SETTINGS, (setting) => {
+    const value = setting.flag && given[setting.flag.name];
+    return Array.isArray(value) && value.length === 0 ? undefined : (value ?? fromEnv(setting, env));
+  });
+  // The user's word for this run beats a list that an untrusted project has narrowed.
+  if (settings.shell.allow) settings.shell.only = [];
+  return settings;
 }
 
-/** Lists that add up across layers, so that a later layer cannot drop a denial or a hook. */
-const ADDED_UP = /^(?:permissions\.(?:allow|deny)|shell\.(?:deny|passEnv)|sandbox\.writable|hooks\.\w+)$/;
-/** Objects that are replaced whole, so that one layer's key never goes to another layer's address. */
-const WHOLE = /^(?:webSearch$|mcpServers\.)/;
-
-/** Later settings win. */
-export function mergeSettings(all: readonly (Settings | undefined)[]): Settings {
-  return all.reduce<unknown>((base, over) => merge(base, over, ""), {}) as Settings;
+function fromEnv({ variable, schema }: Setting, env: Env): string | undefined {
+  const word = (variable && env[variable]?.trim().toLowerCase()) || undefined;
+  if (word && !schema.safeParse(word).success)
+    throw new UsageError(`${variable} must be one of: ${schema.options?.join(", ")}.`);
+  return word;
 }
 
-function merge(base: unknown, over: unknown, path: string): unknown {
-  if (over === undefined) return base;
-  if (Array.isArray(base) && Array.isArray(over) && ADDED_UP.test(path)) return [...base, ...over];
-  if (!isJsonObject(over) || WHOLE.test(path)) return over;
-  const merged = new Map<string, unknown>(isJsonObject(base) ? Object.entries(base) : []);
-  for (const [key, value] of Object.entries(over)) {
-    const result = merge(merged.get(key), value, path ? `${path}.${key}` : key);
-    if (result !== undefined) merged.set(key, result);
-  }
-  return merged.size > 0 || !path ? Object.fromEntries(merged) : undefined;
+/** Later layers win, unless a setting has a rule of its own. */
+export function mergeSettings(layers: readonly SomeSettings[]): Settings {
+  return fillTable(SETTINGS, ({ merge, default: fallback }, path) => {
+    const values = layers.map((layer) => settingAt(layer, path)).filter((value) => value !== undefined);
+    return merge && values.length > 0
+      ? values.reduce((all, one) => merge(all, one) ?? one)
+      : (values.at(-1) ?? fallback);
+  });
+}
+
+export function settingAt(settings: SomeSettings, path: readonly string[]): NonNullable<unknown> | undefined {
+  return valueAt(settings as Json, ...path) ?? undefined;
 }

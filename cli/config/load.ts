@@ -1,12 +1,14 @@
 import { realpathSync } from "node:fs";
 import type { Notify } from "../../shared/agent/events.ts";
+import { isJsonObject } from "../../shared/json.ts";
 import { ifExists } from "../system/files.ts";
-import type { Config, Env, Flags, Paths } from "./config.ts";
+import type { Config, Env, Paths } from "./config.ts";
+import type { Flags } from "./flags.ts";
 import { type Layer, mergeSettings, overrides, readAgentsSettings, readSettings } from "./layers.ts";
 import { findPath, resolvePaths } from "./paths.ts";
 import { readSecrets, secretsPath } from "./secrets-file.ts";
-import type { Settings } from "./settings-schema.ts";
-import type { AskTrust } from "./trust.ts";
+import type { Settings } from "./settings.ts";
+import { type AskTrust, decideTrust, withoutTrust } from "./trust.ts";
 import { expandVariables } from "./variables.ts";
 
 export interface LoadOptions {
@@ -35,7 +37,7 @@ export async function loadConfig({ env, cwd, flags = {}, notify, askTrust }: Loa
     trusted,
     secret,
     settings: withVariables(mergeSettings([...layers.map(({ settings }) => settings), lastWord]), secret),
-    sourceOf: (name) => layers.findLast(({ settings }) => settings[name] !== undefined)?.source,
+    sourceOf: (name) => layers.findLast(({ settings }) => isSet(settings[name]))?.source,
   };
 }
 
@@ -45,19 +47,18 @@ async function readLayers(
 ): Promise<{ layers: Layer[]; trusted: boolean }> {
   const { cwd, home, userHome, flags, notify } = options;
   const homeAgentsFolder = findPath(userHome, ".agents");
-  const homeAgents = await readAgentsSettings(homeAgentsFolder);
-  const homeLayers = present([homeAgents, await readSettings(findPath(home, "settings.json"), notify)]);
+  const homeAgents = readAgentsSettings(homeAgentsFolder);
+  const homeLayers = present([homeAgents, readSettings(findPath(home, "settings.json"), notify)]);
 
   const agentsFolder = unlessSame(findPath(cwd, ".agents"), homeAgentsFolder);
   const ownFolder = unlessSame(findPath(cwd, ".polycode"), home);
   if (!agentsFolder && !ownFolder) return { layers: homeLayers, trusted: Boolean(flags.trustProject) };
-  const projectAgents = await readAgentsSettings(agentsFolder);
+  const projectAgents = readAgentsSettings(agentsFolder);
   const layers = present([
     projectAgents,
-    await readSettings(ownFolder && findPath(ownFolder, "settings.json"), notify),
+    readSettings(ownFolder && findPath(ownFolder, "settings.json"), notify),
   ]);
 
-  const { decideTrust, withoutTrust } = await import("./trust.ts");
   const homeSettings = mergeSettings(homeLayers.map(({ settings }) => settings));
   const trusted = flags.trustProject || (await decideTrust({ layers, agentsFolder }, homeSettings, options));
   if (!trusted)
@@ -66,6 +67,9 @@ async function readLayers(
   else if (projectAgents?.settings.shell?.deny) delete homeAgents?.settings.shell?.deny;
   return { layers: [...homeLayers, ...layers], trusted };
 }
+
+/** A section with nothing in it sets nothing. */
+const isSet = (value: unknown) => (isJsonObject(value) ? Object.keys(value).length > 0 : value !== undefined);
 
 function present(layers: (Layer | undefined)[]): Layer[] {
   return layers.filter((layer) => layer !== undefined);
@@ -81,12 +85,10 @@ function unlessSame(projectPath: string | undefined, homePath: string | undefine
 function withVariables(settings: Settings, secret: Config["secret"]): Settings {
   const fill = (text: string | undefined) => text && expandVariables(text, { secret });
   const { baseUrl, proxyUrl, webSearch } = settings;
-  return mergeSettings([
-    settings,
-    {
-      baseUrl: fill(baseUrl),
-      proxyUrl: fill(proxyUrl),
-      webSearch: webSearch && { ...webSearch, apiKey: fill(webSearch.apiKey), url: fill(webSearch.url) },
-    },
-  ]);
+  return {
+    ...settings,
+    baseUrl: fill(baseUrl),
+    proxyUrl: fill(proxyUrl),
+    webSearch: webSearch && { ...webSearch, apiKey: fill(webSearch.apiKey), url: fill(webSearch.url) },
+  };
 }

@@ -5,12 +5,14 @@ import { isJsonObject, type Json } from "../../shared/json.ts";
 import { redact } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { sha256 } from "../system/sha256.ts";
-import type { Flags, Paths, PermissionMode } from "./config.ts";
+import type { Paths } from "./config.ts";
 import { readConfigText } from "./config-file.ts";
+import type { Flags } from "./flags.ts";
 import { readJsonFile, updateJsonFile } from "./json-file.ts";
-import type { Layer } from "./layers.ts";
+import { type Layer, settingAt } from "./layers.ts";
 import { findPath, homeFile } from "./paths.ts";
-import type { Settings } from "./settings-schema.ts";
+import { fillTable } from "./setting.ts";
+import { SETTINGS, type Settings, type SomeSettings } from "./settings.ts";
 
 export interface TrustRequest {
   folder: string;
@@ -27,38 +29,18 @@ interface Project {
   agentsFolder: string | undefined;
 }
 
-const STRICTEST_FIRST: PermissionMode[] = ["plan", "manual", "edits", "auto"];
-
-/** The part of a project's settings that needs no trust. A setting that is not named here needs it. */
-export function withoutTrust(project: Settings, home: Settings, flags: Flags): Settings {
-  const { permissions, shell, sandbox } = project;
-  const rank = (mode: PermissionMode = "manual") => STRICTEST_FIRST.indexOf(mode);
-  const only = <T>(value: T | undefined, harmless: (T | undefined)[]) =>
-    harmless.includes(value) ? value : undefined;
-  return {
-    // A model's name means nothing without the provider that it was chosen for.
-    model: project.provider || project.baseUrl ? undefined : project.model,
-    models: project.models,
-    routing: { maxWait: project.routing?.maxWait },
-    limits: project.limits,
-    extraTools: project.extraTools,
-    permissions: {
-      mode: rank(permissions?.mode) <= rank(home.permissions?.mode) ? permissions?.mode : undefined,
-      deny: permissions?.deny,
-    },
-    shell: {
-      // An allowlist both frees what it names and holds back the rest. The second half needs no trust.
-      only: home.shell?.only ?? shell?.only ?? shell?.allow,
-      deny: shell?.deny,
-      timeout: shell?.timeout,
-      confirmDestructive: only(shell?.confirmDestructive, [true, home.shell?.confirmDestructive ?? false]),
-    },
-    sandbox: {
-      enabled: only(sandbox?.enabled, [true, home.sandbox?.enabled]),
-      network: only(sandbox?.network, [false, home.sandbox?.network ?? true]),
-    },
-    mcpServers: flags.allowMcp ? project.mcpServers : undefined,
-  };
+/** The part of a project's settings that needs no trust: what the table calls safe, and three rules across settings. */
+export function withoutTrust(project: SomeSettings, home: Settings, flags: Flags): SomeSettings {
+  const safe = fillTable(SETTINGS, ({ isSafe }, path) => {
+    const wanted = settingAt(project, path);
+    return wanted !== undefined && isSafe?.(wanted, settingAt(home, path)) ? wanted : undefined;
+  });
+  // A model's name means nothing without the provider that it was chosen for.
+  if (project.provider || project.baseUrl) safe.model = undefined;
+  // An allowlist both frees what it names and holds back the rest. The second half needs no trust.
+  safe.shell.only ??= home.shell.only ?? project.shell?.allow;
+  if (flags.allowMcp) safe.mcpServers = project.mcpServers;
+  return safe;
 }
 
 /** Asks only when the project wants something that needs trust, and remembers a yes until its files change. */
@@ -78,9 +60,9 @@ export async function decideTrust(
     }
   };
   const wants = [
-    ...layers.flatMap(({ settings }) => wishes(settings, withoutTrust(settings, homeSettings, flags), [])),
-    ...(flags.allowMcp ? [] : wishes(field(readOrSkip(mcpFile), "mcpServers"), undefined, ["mcpServers"])),
-    ...presetWishes(readOrSkip(modelsFile)),
+    ...layers.flatMap(({ settings }) => wantsOf(settings, withoutTrust(settings, homeSettings, flags), [])),
+    ...(flags.allowMcp ? [] : wantsOf(field(readOrSkip(mcpFile), "mcpServers"), undefined, ["mcpServers"])),
+    ...presetWants(readOrSkip(modelsFile)),
   ].map((want) => oneLine(redact(want), 2000));
   if (wants.length === 0) return false;
 
@@ -110,7 +92,7 @@ function field(value: unknown, key: string): Json | undefined {
 }
 
 /** Describes each value of `wanted` that `granted` lacks. */
-function wishes(wanted: unknown, granted: unknown, path: string[]): string[] {
+function wantsOf(wanted: unknown, granted: unknown, path: string[]): string[] {
   if (wanted === undefined || wanted === granted || (Array.isArray(wanted) && wanted.length === 0)) return [];
   const [section, name] = path;
   if (section === "mcpServers" && name)
@@ -119,13 +101,13 @@ function wishes(wanted: unknown, granted: unknown, path: string[]): string[] {
     return wanted.map((hook) => `run a ${name} hook: ${field(hook, "command")}`);
   if (isJsonObject(wanted))
     return Object.entries(wanted).flatMap(([key, value]) =>
-      wishes(value, field(granted, key), [...path, key]),
+      wantsOf(value, field(granted, key), [...path, key]),
     );
   return [path.at(-1) === "apiKey" ? `set ${path.join(".")}` : `set ${path.join(".")} to ${shown(wanted)}`];
 }
 
 /** A preset chooses where requests go as soon as it names a provider, an address or a key. */
-function presetWishes(file: Json | undefined): string[] {
+function presetWants(file: Json | undefined): string[] {
   const presets = field(file, "presets");
   return Object.entries(typeof presets === "object" ? (presets ?? {}) : {}).flatMap(([name, preset]) => {
     const target = field(preset, "base_url") ?? field(preset, "provider");

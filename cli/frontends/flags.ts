@@ -1,4 +1,4 @@
-import type { Flags } from "../config/config.ts";
+import type { Flags } from "../config/flags.ts";
 
 export const OUTPUT_FORMATS = ["text", "json", "stream-json"] as const;
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number];

@@ -1,7 +1,8 @@
 import type { Notify } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
 import type { Model } from "../../shared/models/model.ts";
-import type { Config, Flags } from "../config/config.ts";
+import type { Config } from "../config/config.ts";
+import type { Flags } from "../config/flags.ts";
 import { loadConfig } from "../config/load.ts";
 import { chooseRoute } from "../providers/choose-route.ts";
 import type { Route } from "../providers/route.ts";

@@ -1,5 +1,7 @@
 import type { AgentEvent, Attachment, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
-import type { Config, Flags, PermissionMode } from "../config/config.ts";
+import type { Config } from "../config/config.ts";
+import type { Flags } from "../config/flags.ts";
+import type { PermissionMode } from "../config/settings.ts";
 import type { Extensions } from "../extensions/extensions.ts";
 import type { Approver } from "../safety/approval.ts";
 

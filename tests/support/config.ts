@@ -1,5 +1,7 @@
-import type { Config, Flags } from "../../cli/config/config.ts";
+import type { Flags } from "../../cli/config/flags.ts";
+import { mergeSettings } from "../../cli/config/layers.ts";
 import { loadConfig } from "../../cli/config/load.ts";
+import type { SomeSettings } from "../../cli/config/settings.ts";
 import { machine } from "./machine.ts";
 
 /**
@@ -11,7 +13,7 @@ export async function testConfig({
   homeFiles = {},
   env = {},
   flags = {} as Flags,
-  settings = undefined as Config["settings"] | undefined,
+  settings = undefined as SomeSettings | undefined,
   askTrust = undefined,
 } = {}) {
   const settingsFile = settings && { ".polycode/settings.json": JSON.stringify(settings) };
@@ -21,3 +23,6 @@ export async function testConfig({
   const config = await loadConfig({ env: user.env, cwd: user.cwd, flags, notify, askTrust });
   return { ...user, config, notices, notify };
 }
+
+/** The settings of a user who has set these and nothing else. */
+export const withDefaults = (settings) => mergeSettings([settings]);

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { saveSetting } from "../../../cli/config/json-file.ts";
 import { loadConfig } from "../../../cli/config/load.ts";
 import { readSecrets, removeSecrets, saveSecret } from "../../../cli/config/secrets-file.ts";
-import { testConfig } from "../../support/config.ts";
+import { testConfig, withDefaults } from "../../support/config.ts";
 import { machine } from "../../support/machine.ts";
 
 const SETTINGS = ".polycode/settings.json";
@@ -19,7 +19,7 @@ describe("settings files", () => {
     ["another letter case", ".polycode/Settings.JSON", '{"model":"m"}'],
   ])("read with %s", async (_form, name, text) => {
     const { config, notices } = await testConfig({ homeFiles: { [name]: text } });
-    expect(config.settings).toEqual({ model: "m" });
+    expect(config.settings).toEqual(withDefaults({ model: "m" }));
     expect(notices).toEqual([]);
   });
 
@@ -57,14 +57,14 @@ describe("settings files", () => {
 
   test("the longest wait may be 0, as with the flag", async () => {
     const settings = { routing: { maxWait: 0 } };
-    expect((await testConfig({ settings })).config.settings).toEqual(settings);
+    expect((await testConfig({ settings })).config.settings).toEqual(withDefaults(settings));
   });
 
   test("an address may refer to a variable, which must exist", async () => {
     const settings = { baseUrl: "http://${BOX}/v1", webSearch: { apiKey: "$SEARCH" } };
     const homeFiles = { ".polycode/secrets.env": "SEARCH=s" };
     const { config } = await testConfig({ settings, homeFiles, env: { BOX: "box" } });
-    expect(config.settings).toEqual({ baseUrl: "http://box/v1", webSearch: { apiKey: "s" } });
+    expect(config.settings).toEqual(withDefaults({ baseUrl: "http://box/v1", webSearch: { apiKey: "s" } }));
     await expect(testConfig({ settings })).rejects.toThrow("$BOX");
   });
 });
@@ -80,11 +80,13 @@ describe("precedence", () => {
 
   test("flags beat the environment, which beats the project, which beats home", async () => {
     const { config, cwd } = await layered({});
-    expect(config.settings).toEqual({
-      model: "project",
-      permissions: { mode: "edits", deny: ["a", "b"] },
-      limits: { maxSteps: 1 },
-    });
+    expect(config.settings).toEqual(
+      withDefaults({
+        model: "project",
+        permissions: { mode: "edits", deny: ["a", "b"] },
+        limits: { maxSteps: 1 },
+      }),
+    );
     expect(config.sourceOf("model")).toBe(join(cwd, SETTINGS));
     const env = { POLYCODE_PERMISSION_MODE: "Plan" };
     expect((await layered({ env })).config.settings.permissions.mode).toBe("plan");
@@ -113,17 +115,32 @@ describe("precedence", () => {
       },
     };
     const trusted = await testConfig({ ...options, flags: { trustProject: true, maxOutputChars: 7 } });
-    expect(trusted.config.settings).toEqual({
-      shell: { allow: ["git"], deny: ["dd"], timeout: 1 },
-      limits: { maxFileBytes: 9, maxOutputChars: 7 },
-    });
+    expect(trusted.config.settings).toEqual(
+      withDefaults({
+        shell: { allow: ["git"], deny: ["dd"], timeout: 1 },
+        limits: { maxFileBytes: 9, maxOutputChars: 7 },
+      }),
+    );
     const { config } = await testConfig({ ...options, flags: { shellDeny: ["mv"] } });
     expect(config.settings.shell).toEqual({
       allow: ["ls"],
       only: ["git"],
       deny: ["rm", "dd", "mv"],
+      confirmDestructive: false,
       timeout: 1,
     });
+  });
+
+  test("a model's entry merges field by field, and a server's is replaced whole", async () => {
+    const layer = (price, server) => ({ models: { m: { price } }, mcpServers: { db: server } });
+    const { config } = await testConfig({
+      settings: layer({ input: 1 }, { url: "http://mine.test", headers: { key: "mine" } }),
+      files: { [SETTINGS]: json(layer({ output: 2 }, { url: "http://other.test" })) },
+      flags: { trustProject: true },
+    });
+    expect(config.settings).toEqual(
+      withDefaults(layer({ input: 1, output: 2 }, { url: "http://other.test" })),
+    );
   });
 
   test("a project's search address never gets the key from home", async () => {
@@ -139,7 +156,7 @@ describe("precedence", () => {
     const hooks = { preToolUse: [{ command: "true" }] };
     const { env, userHome } = machine({ homeFiles: { [SETTINGS]: json({ hooks }) } });
     const config = await loadConfig({ env, cwd: userHome, notify: () => expect.unreachable() });
-    expect(config.settings).toEqual({ hooks });
+    expect(config.settings).toEqual(withDefaults({ hooks }));
   });
 });
 

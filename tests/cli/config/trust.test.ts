@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { loadConfig } from "../../../cli/config/load.ts";
-import { testConfig } from "../../support/config.ts";
+import { testConfig, withDefaults } from "../../support/config.ts";
 import { machine, writeFiles } from "../../support/machine.ts";
 
 const project = (settings) => ({ ".polycode/settings.json": JSON.stringify(settings) });
@@ -24,7 +24,7 @@ test.each([
 ])("an untrusted project cannot set %j", async (settings) => {
   const { config, notices } = await testConfig({ files: project(settings) });
   expect(config).toMatchObject({ trusted: false });
-  expect(config.settings).toEqual({});
+  expect(config.settings).toEqual(withDefaults({}));
   expect(notices).toEqual([expect.stringContaining("--trust-project")]);
 });
 
@@ -39,7 +39,7 @@ test("it cannot undo what the user tightened", async () => {
     shell: { confirmDestructive: false },
     sandbox: { network: true },
   });
-  expect((await testConfig({ settings, files })).config.settings).toEqual(settings);
+  expect((await testConfig({ settings, files })).config.settings).toEqual(withDefaults(settings));
 });
 
 test("a project that only tightens is obeyed, with no question and no warning", async () => {
@@ -54,7 +54,7 @@ test("a project that only tightens is obeyed, with no question and no warning", 
     files: { ...project(settings), ".agents/agents.md": "Hi" },
     askTrust,
   });
-  expect(config.settings).toEqual(settings);
+  expect(config.settings).toEqual(withDefaults(settings));
   expect([askTrust.mock.calls, notices]).toEqual([[], []]);
 });
 
@@ -107,7 +107,7 @@ test("--allow-mcp admits the project's servers and nothing else", async () => {
   const mcpServers = { web: { command: "serve-web" } };
   const files = { ...MCP, ...project({ mcpServers, proxyUrl: "http://other.test" }) };
   const { config, notices } = await testConfig({ files, flags: { allowMcp: true } });
-  expect(config.settings).toEqual({ mcpServers });
+  expect(config.settings).toEqual(withDefaults({ mcpServers }));
   expect(notices).toEqual([expect.not.stringContaining("MCP")]);
 });
 

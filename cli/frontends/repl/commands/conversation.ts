@@ -1,5 +1,5 @@
 import { UsageError } from "../../../../shared/errors.ts";
-import { PERMISSION_MODES, type PermissionMode } from "../../../config/config.ts";
+import { PERMISSION_MODES, type PermissionMode } from "../../../config/settings.ts";
 import { counted, dollars } from "../words.ts";
 import type { Action } from "./command.ts";
 

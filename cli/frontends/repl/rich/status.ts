@@ -3,7 +3,7 @@ import type { AgentEvent, TurnEndEvent } from "../../../../shared/agent/events.t
 import { formatDuration } from "../../../../shared/models/clock.ts";
 import { AUTO_MODEL } from "../../../../shared/protocol/wire.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
-import type { PermissionMode } from "../../../config/config.ts";
+import type { PermissionMode } from "../../../config/settings.ts";
 import type { Controls } from "../view.ts";
 import { counted, dollars } from "../words.ts";
 import { blue, cyan, dim, fit, green, MARGIN, type Paint, plain, red, wrapped, yellow } from "./paint.ts";
