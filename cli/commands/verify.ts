@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { resolvePaths } from "../config/paths.ts";
-import { describeVerdict } from "../history/check-lines.ts";
-import { verifyFile, verifyLog } from "../history/verify.ts";
+import { describeVerdict, verifyFile, verifyLog } from "../history/verify.ts";
 import { type Context, EXIT } from "./command.ts";
 
 /** Checks a file, or with `true` the log. */

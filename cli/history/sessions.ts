@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { RecordedEvent } from "../../shared/agent/events.ts";
+import type { RecordedEvent, TurnDigest } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
 import { eventsOf } from "../../shared/history/event-schema.ts";
 import type { Row } from "../../shared/history/row.ts";
@@ -8,9 +8,8 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import { lockHolder } from "../system/lock.ts";
 import { appendRow } from "./chain.ts";
 import { gitCommit } from "./git-commit.ts";
-import type { SessionEntry } from "./index-entries.ts";
 import { historyPath, readLines, rowOn } from "./log-files.ts";
-import { type LogIndex, StaleIndex, withIndex } from "./log-index.ts";
+import { type LogIndex, type SessionEntry, StaleIndex, withIndex } from "./log-index.ts";
 import { importedPath, loadVerified } from "./verify.ts";
 
 /** polycode's home, and the working folder with links resolved. */
@@ -115,4 +114,11 @@ function ownRows(home: string, entry: SessionEntry): Row[] {
   }
   if (rows.length !== entry.rows) throw new StaleIndex();
   return rows;
+}
+
+/** The newest few hundred finished turns in this folder, oldest first. Imported turns are never among them. */
+export function recentTurns(options: { home: string; cwd: string; exceptSession?: string }): TurnDigest[] {
+  return withIndex(options.home, (index) => index.project(options.cwd).turns)
+    .filter(({ session }) => session !== options.exceptSession)
+    .map(({ session, ...turn }) => turn);
 }

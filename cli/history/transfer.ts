@@ -11,8 +11,8 @@ import { withLock } from "../system/lock.ts";
 import { sha256 } from "../system/sha256.ts";
 import { appendRow } from "./chain.ts";
 import { gitCommit } from "./git-commit.ts";
-import { outlineOf } from "./index-entries.ts";
 import { hashOf, historyPath } from "./log-files.ts";
+import { outlineOf } from "./log-index.ts";
 import { hasSession, type Place, readSession } from "./sessions.ts";
 import { importedPath, loadVerified } from "./verify.ts";
 

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { hashOf, historyPath, writeHead } from "../../cli/history/log-files.ts";
-import { recentTurns } from "../../cli/history/recent-turns.ts";
+import { recentTurns } from "../../cli/history/sessions.ts";
 import { draftRow, toLine } from "../../shared/history/row.ts";
 import { startAgentMock } from "../support/agent-mock.ts";
 import { BIN } from "../support/machine.ts";

@@ -222,7 +222,7 @@ describe("processes", () => {
   /** Prints a row's number only once `append` has returned. */
   const WRITER = `
     import { writeSync } from "node:fs";
-    import { recentTurns } from "./cli/history/recent-turns.ts";
+    import { recentTurns } from "./cli/history/sessions.ts";
     import { openSessionLog } from "./cli/history/session-log.ts";
     const [home, cwd, count, size] = process.argv.slice(2);
     const log = openSessionLog({ home, cwd, redact: (text) => text });

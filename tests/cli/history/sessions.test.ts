@@ -5,13 +5,13 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { appendRow } from "../../../cli/history/chain.ts";
 import { gitCommit } from "../../../cli/history/git-commit.ts";
 import { historyPath } from "../../../cli/history/log-files.ts";
-import { recentTurns } from "../../../cli/history/recent-turns.ts";
 import { openSessionLog } from "../../../cli/history/session-log.ts";
 import {
   countRows,
   forkSession,
   listSessions,
   readSession,
+  recentTurns,
   sessionWriter,
 } from "../../../cli/history/sessions.ts";
 import { verifyLog } from "../../../cli/history/verify.ts";

@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { applyChanges } from "../../../cli/history/apply.ts";
 import { historyPath } from "../../../cli/history/log-files.ts";
-import { recentTurns } from "../../../cli/history/recent-turns.ts";
-import { forkSession, newestSessionId, readSession } from "../../../cli/history/sessions.ts";
+import { forkSession, newestSessionId, readSession, recentTurns } from "../../../cli/history/sessions.ts";
 import { transcript } from "../../../cli/history/transcript.ts";
 import {
   exportSession,
