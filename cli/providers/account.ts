@@ -101,7 +101,8 @@ export async function offeredModels(config: Config, signal: AbortSignal): Promis
   const { wire, endpoint }: Server = proxy
     ? { wire: "groq", endpoint: { ...proxy.endpoint, baseUrl: `${proxy.endpoint.baseUrl}/openai/v1` } }
     : serverFor(selection, config);
-  return listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
+  const listed = await listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
+  return listed.map(({ id }) => id);
 }
 
 function quotaAt(address: Sourced, config: Config, signal: AbortSignal): Promise<Quota> {

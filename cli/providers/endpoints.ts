@@ -48,7 +48,7 @@ export function serverFor({ provider, address, key }: Selection, config: Config)
       "anthropic-workspace-id": config.secret("ANTHROPIC_WORKSPACE_ID")?.value,
     });
     const baseUrl = at("https://api.anthropic.com", /\/v1(\/messages)?$/);
-    return server("anthropic", 120, { name: "Anthropic", baseUrl, authHeaders });
+    return server("anthropic", 300, { name: "Anthropic", baseUrl, authHeaders });
   }
 
   // The rest may reason, or read a long prompt on a slow processor, for minutes without sending a byte.

@@ -6,6 +6,7 @@ import {
   type Adapter,
   argumentsOf,
   callId,
+  reasoningOf,
   type Target,
   type UnpricedReply,
 } from "../../shared/models/adapter.ts";
@@ -31,11 +32,11 @@ export function ollamaAdapter({ endpoint, model, spec }: Target): Adapter {
   return async (request, { signal, onEvent }) => {
     if (request.messages.some((message) => message.role === "user" && message.images?.length))
       await requireVision({ endpoint, model }, signal);
-    return attempt(endpoint, signal, async (fetch) => {
+    return attempt(endpoint, signal, async (fetch, alive) => {
       const system = request.system ? [{ role: "system", content: request.system }] : [];
       const body = JSON.stringify({
         model,
-        messages: [...system, ...request.messages.map(ollamaMessage)],
+        messages: [...system, ...request.messages.map((message) => ollamaMessage(message, model))],
         tools: chatTools(request.tools),
         truncate: false,
         shift: false,
@@ -48,7 +49,7 @@ export function ollamaAdapter({ endpoint, model, spec }: Target): Adapter {
       });
       // readline leaves its input's error unhandled once the loop has ended.
       const input = Readable.from(response.body ?? []).on("error", () => {});
-      return readReply(createInterface({ input }), model, onEvent);
+      return readReply(createInterface({ input }), model, onEvent, alive);
     });
   };
 }
@@ -60,7 +61,7 @@ async function requireVision({ endpoint, model }: Omit<Target, "spec">, signal: 
     throw new ModelError("bad_request", `${model} cannot read images. Choose a vision model with --model.`);
 }
 
-function ollamaMessage(message: Message) {
+function ollamaMessage(message: Message, model: string) {
   const { role, text: content } = message;
   if (message.role === "user") return { role, content, images: message.images?.map(({ base64 }) => base64) };
   if (message.role === "tool")
@@ -69,24 +70,33 @@ function ollamaMessage(message: Message) {
     id: call.id,
     function: { name: call.name, arguments: argumentsOf(call) },
   }));
-  return { role, content, tool_calls: calls.length > 0 ? calls : undefined };
+  return {
+    role,
+    content,
+    tool_calls: calls.length > 0 ? calls : undefined,
+    ...reasoningOf(message, model, ["thinking"]),
+  };
 }
 
 async function readReply(
   lines: AsyncIterable<string>,
   model: string,
   onEvent: CallOptions["onEvent"],
+  alive: () => void,
 ): Promise<UnpricedReply> {
   const toolCalls: ToolCall[] = [];
   let text = "";
+  let thought = "";
   let last: Line = {};
   for await (const line of lines) {
     if (!line.trim()) continue;
+    alive();
     last = JSON.parse(line);
     if (last.error) throw classifyFailure({ body: last.error });
     const { content, thinking, tool_calls } = last.message ?? {};
     if (thinking) onEvent({ type: "reasoning_delta", text: thinking });
     if (content) onEvent({ type: "text_delta", text: content });
+    thought += thinking ?? "";
     text += content ?? "";
     for (const { id, function: call } of tool_calls ?? [])
       toolCalls.push({
@@ -97,5 +107,13 @@ async function readReply(
   }
   if (!last.done) throw unfinished();
   const usage = { input: last.prompt_eval_count ?? 0, output: last.eval_count ?? 0 };
-  return { text, toolCalls, finish: last.done_reason === "length" ? "length" : "stop", model, usage };
+  const reasoning = thought ? ({ field: "thinking", model, text: thought } as const) : undefined;
+  return {
+    text,
+    toolCalls,
+    finish: last.done_reason === "length" ? "length" : "stop",
+    model,
+    usage,
+    reasoning,
+  };
 }

@@ -1,4 +1,3 @@
-import { listedModel } from "../../shared/models/catalogue.ts";
 import type { Endpoint } from "../../shared/models/endpoint.ts";
 import { hostedModel, proxyEndpoint } from "../../shared/models/hosted.ts";
 import type { InstallStore } from "../../shared/models/install.ts";
@@ -9,6 +8,7 @@ import { openInstall } from "../config/installs.ts";
 import { createFetch } from "../system/net/fetch.ts";
 import { baseUrlOf } from "./address.ts";
 import { stallMsOf } from "./endpoints.ts";
+import { servedByMemory } from "./model-memory.ts";
 import type { Limits } from "./selection.ts";
 
 const TOKEN_VARIABLE = "POLYCODE_INSTALL_TOKEN";
@@ -39,13 +39,16 @@ export function proxyClient(address: Sourced, config: Config, invite?: string): 
 
   function model(id: string, budgetName: string, limits?: Limits): Model {
     const own = config.settings.models?.[id];
+    const servedBy = servedByMemory(config.home, proxyUrl, budgetName);
     return hostedModel(endpoint, {
       id,
       requestBudget: install.budget(budgetName),
       ceiling: limits?.requestBudget ?? limits?.contextWindow ?? own?.requestBudget ?? own?.contextWindow,
       maxOutputTokens: limits?.maxOutputTokens ?? own?.maxOutputTokens,
       onBudget: (tokens) => install.saveBudget(budgetName, tokens),
-      priceOf: (used) => ({ ...listedModel("groq", used)?.price, ...config.settings.models?.[used]?.price }),
+      servedBy: servedBy.get(),
+      onServedBy: servedBy.set,
+      overridesOf: (used) => config.settings.models?.[used],
     });
   }
 

@@ -1,19 +1,23 @@
-import { isJsonObject } from "../../shared/json.ts";
+import { stringAt, valueAt } from "../../shared/json.ts";
 import type { Adapter, Target } from "../../shared/models/adapter.ts";
 import {
   costOf,
   DEFAULT_MODELS,
+  isSmallModel,
   listedModel,
   type ModelSpec,
+  SMALL_MODEL_PARAMETERS,
   UNLISTED,
 } from "../../shared/models/catalogue.ts";
 import { compatibleAdapter, groqAdapter } from "../../shared/models/chat-adapter.ts";
 import { requestJson } from "../../shared/models/endpoint.ts";
+import { numberOf } from "../../shared/models/failures.ts";
 import { type Model, ModelError, type ModelInfo } from "../../shared/models/model.ts";
 import { AUTO_MODEL } from "../../shared/protocol/wire.ts";
 import type { Config } from "../config/config.ts";
 import { sha256 } from "../system/sha256.ts";
 import { type Server, serverFor, type Wire } from "./endpoints.ts";
+import { servedByMemory } from "./model-memory.ts";
 import { isVendor, type Limits, type Selection } from "./selection.ts";
 
 const ADAPTERS: Record<Wire, (target: Target) => Promise<Adapter>> = {
@@ -41,19 +45,36 @@ export function remoteModel(selection: Selection, config: Config): RemoteModel {
   const named = selection.model ?? usual;
   let target = targetOf(named ?? AUTO_MODEL);
   let adapter: Adapter | undefined;
+  // llama.cpp answers to any name, and its reply says which file it has loaded.
+  const memory =
+    named && wire === "compatible" ? servedByMemory(config.home, endpoint.baseUrl, named) : undefined;
+  let servedBy = memory?.get();
+  let listedSmall: boolean | undefined;
+
+  async function identify(signal: AbortSignal): Promise<void> {
+    if (named || target.model !== AUTO_MODEL) return;
+    const { id, small } = await firstModel(server, signal);
+    target = targetOf(id);
+    listedSmall = small;
+  }
 
   return {
     get spec() {
       return target.spec;
     },
     get info(): ModelInfo {
-      const { contextWindow, requestBudget = contextWindow, maxOutputTokens } = target.spec;
-      return { provider, id: target.model, limitKey, requestBudget, contextWindow, maxOutputTokens };
+      const { model: id, spec } = target;
+      const { contextWindow, requestBudget = contextWindow, maxOutputTokens, vision } = spec;
+      const small = spec.small ?? listedSmall ?? isSmallModel(servedBy ?? id) ?? isSmallModel(id);
+      return { provider, id, limitKey, requestBudget, contextWindow, maxOutputTokens, small, vision };
     },
+    identify,
     async complete(request, options) {
-      if (!adapter && !named) target = targetOf(await firstModel(server, options.signal));
+      await identify(options.signal);
       adapter ??= await ADAPTERS[wire](target);
       const reply = await adapter(request, options);
+      if (reply.model !== (servedBy ?? target.model)) memory?.set(reply.model);
+      servedBy = reply.model;
       return { ...reply, costUsd: costOf(reply.usage, target.spec.price) };
     },
   };
@@ -63,7 +84,7 @@ export function remoteModel(selection: Selection, config: Config): RemoteModel {
 function specOf(id: string, { provider, limits }: Selection, wire: Wire, config: Config): ModelSpec {
   const listed = isVendor(provider) ? listedModel(provider, id) : undefined;
   const base = listed ?? UNLISTED[isVendor(provider) && wire !== "compatible" ? provider : "other"];
-  const own: Limits = { ...config.settings.models?.[id] };
+  const own: Limits & Pick<ModelSpec, "small"> = { ...config.settings.models?.[id] };
   const window = limits?.contextWindow ?? own.contextWindow;
   const budget = limits?.requestBudget ?? own.requestBudget;
   // Only Groq's budget is a guess at a rate limit, which its replies correct. Any other is a ceiling.
@@ -79,28 +100,39 @@ function specOf(id: string, { provider, limits }: Selection, wire: Wire, config:
     contextWindow: ceiling,
     requestBudget: isGuess ? Math.min(ceiling, base.requestBudget ?? ceiling) : ceiling,
     maxOutputTokens: Math.floor(limits?.maxOutputTokens ?? own.maxOutputTokens ?? base.maxOutputTokens),
+    small: own.small,
     vision: own.vision ?? base.vision,
     reasoningEffort: own.reasoningEffort ?? base.reasoningEffort,
     price: own.price ? { ...base.price, ...own.price } : base.price,
   };
 }
 
-/** Costs nothing, and proves the address and the key. */
-export async function listModels({ wire, endpoint }: Server, signal: AbortSignal): Promise<string[]> {
-  const { data, models } = await requestJson(endpoint, MODEL_LISTS[wire] ?? "/models", { signal });
-  const list = data ?? models;
-  return (Array.isArray(list) ? list : [])
-    .map((entry) => (isJsonObject(entry) ? (entry.id ?? entry.name) : undefined))
-    .filter((id) => typeof id === "string");
+interface ListedModel {
+  id: string;
+  small?: boolean;
 }
 
-async function firstModel(server: Server, signal: AbortSignal): Promise<string> {
-  const ids = await listModels(server, signal).catch((error) => {
+/** Costs nothing, and proves the address and the key. */
+export async function listModels({ wire, endpoint }: Server, signal: AbortSignal): Promise<ListedModel[]> {
+  const { data, models } = await requestJson(endpoint, MODEL_LISTS[wire] ?? "/models", { signal });
+  const list = data ?? models;
+  return (Array.isArray(list) ? list : []).flatMap((entry) => {
+    const id = stringAt(entry, "id") ?? stringAt(entry, "name");
+    // llama.cpp gives the size as a count, and Ollama as `3.2B`.
+    const count = numberOf(valueAt(entry, "meta", "n_params"));
+    const size = stringAt(entry, "details", "parameter_size") ?? "";
+    return id ? { id, small: count ? count <= SMALL_MODEL_PARAMETERS : isSmallModel(size) } : [];
+  });
+}
+
+async function firstModel(server: Server, signal: AbortSignal): Promise<ListedModel> {
+  const listed = await listModels(server, signal).catch((error) => {
     if (error instanceof ModelError && error.kind === "bad_request") return [];
     throw error;
   });
   const chosen =
-    ids.find((id) => listedModel("openai", id)) ?? ids.find((id) => !/embed|minilm|whisper|tts/i.test(id));
+    listed.find(({ id }) => listedModel("openai", id)) ??
+    listed.find(({ id }) => !/embed|minilm|whisper|tts/i.test(id));
   if (chosen) return chosen;
   const { name, advice } = server.endpoint;
   throw new ModelError("model_gone", `${name} lists no model to talk to. Name one with --model.`, {

@@ -32,7 +32,7 @@ const LEAST_OUTPUT_TOKENS = 16;
 
 export function responsesAdapter({ endpoint, model }: Target): Adapter {
   return (request, { signal, onEvent }) =>
-    attempt(endpoint, signal, async (fetch) => {
+    attempt(endpoint, signal, async (fetch, alive) => {
       const events = await new OpenAI(sdkOptions(endpoint, fetch)).responses.create({
         model,
         stream: true,
@@ -52,7 +52,7 @@ export function responsesAdapter({ endpoint, model }: Target): Adapter {
           itemsOf(message, model),
         ),
       });
-      return readReply(events, model, onEvent);
+      return readReply(events, model, onEvent, alive);
     });
 }
 
@@ -91,11 +91,13 @@ async function readReply(
   events: AsyncIterable<ResponseStreamEvent>,
   askedModel: string,
   onEvent: CallOptions["onEvent"],
+  alive: () => void,
 ): Promise<UnpricedReply> {
   const items: ResponseOutputItem[] = [];
   let text = "";
   let response: Response | undefined;
   for await (const event of events) {
+    if (event.type.startsWith("response.")) alive();
     if (event.type === "response.output_text.delta" || event.type === "response.refusal.delta") {
       text += event.delta;
       onEvent({ type: "text_delta", text: event.delta });

@@ -3,7 +3,15 @@
 import { type Json, type JsonObject, tryParseObject } from "../json.ts";
 import type { ModelSpec } from "./catalogue.ts";
 import type { Endpoint } from "./endpoint.ts";
-import type { AssistantMessage, CallOptions, Message, ModelReply, ModelRequest, ToolCall } from "./model.ts";
+import type {
+  AssistantMessage,
+  CallOptions,
+  Message,
+  ModelReply,
+  ModelRequest,
+  Reasoning,
+  ToolCall,
+} from "./model.ts";
 
 export interface Target {
   endpoint: Endpoint;
@@ -19,6 +27,22 @@ export type Adapter = (request: ModelRequest, options: CallOptions) => Promise<U
 /** What the provider asked to have back, if this very format and model made it. */
 export function nativeOf({ native }: AssistantMessage, format: string, model: string): Json | undefined {
   return native?.format === format && native.model === model ? native.data : undefined;
+}
+
+/** The message's reasoning, under its field's name, if this kind of model made it and the server takes that field. */
+export function reasoningOf(
+  { reasoning }: AssistantMessage,
+  model: string,
+  fields: readonly Reasoning["field"][],
+): Partial<Record<Reasoning["field"], string>> {
+  const returns =
+    reasoning && fields.includes(reasoning.field) && familyOf(reasoning.model) === familyOf(model);
+  return returns ? { [reasoning.field]: reasoning.text } : {};
+}
+
+/** An id without its maker and its size: gpt-oss-20b can follow what gpt-oss-120b thought. */
+function familyOf(id: string): string {
+  return id.toLowerCase().replace(/^.*\/|[-:]\d+(\.\d+)?b\b.*/g, "");
 }
 
 /** Servers refuse a history with broken arguments in it. The call's result has already told the model. */

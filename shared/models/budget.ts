@@ -1,4 +1,4 @@
-import type { Model, ModelError, ModelReply, ModelRequest } from "./model.ts";
+import type { Model, ModelError, ModelReply, ModelRequest, Usage } from "./model.ts";
 import { promptTokens } from "./tokens.ts";
 
 export interface LearnedLimits {
@@ -22,7 +22,8 @@ export class Budget {
   #learned: LearnedLimits;
   /** Real tokens for each estimated one. */
   #scale = 1;
-  #minute?: { limit: number; remaining: number; fullAt: number; at: number };
+  /** The minute's tokens: `left` at the time `at`, and refilling evenly. */
+  #minute?: { limit: number; left: number; at: number; perMs: number };
 
   constructor(
     private readonly model: Model,
@@ -66,22 +67,39 @@ export class Budget {
     return Math.max(this.usualReply, Math.min(this.#maxOutput, left));
   }
 
-  /** How long until the minute's tokens, which refill evenly, would admit this request. */
+  /** How long until the minute's tokens would admit this request. */
   msUntilAdmitted(request: ModelRequest, now: number): number {
     if (!this.#minute) return 0;
-    const { limit, remaining, at, fullAt } = this.#minute;
+    const { limit, left, at, perMs } = this.#minute;
     const needed = Math.min(limit, this.corrected(promptTokens(request)) / MARGIN + request.maxOutputTokens);
-    if (needed <= remaining) return 0;
-    return Math.max(0, Math.ceil(at + ((needed - remaining) / (limit - remaining)) * (fullAt - at) - now));
+    return Math.max(0, Math.ceil(at + (needed - left) / perMs - now));
   }
 
-  learnFromReply(request: ModelRequest, { usage, tokenLimit }: ModelReply, now: number): void {
+  learnFromReply(request: ModelRequest, { usage, tokenLimit }: ModelReply, sentAt: number): void {
     const hasImages = request.messages.some((message) => message.role === "user" && message.images?.length);
     if (usage?.input && !hasImages) this.#rescale(usage.input / promptTokens(request));
     if (!tokenLimit) return;
-    const { perMinute, remaining = perMinute, resetMs = (1 - remaining / perMinute) * 60_000 } = tokenLimit;
-    this.#minute = { limit: perMinute, remaining, at: now, fullAt: now + resetMs };
-    this.#remember({ request: perMinute });
+    const { perMinute: limit, remaining = limit, resetMs } = tokenLimit;
+    const perMs = resetMs && remaining < limit ? (limit - remaining) / resetMs : limit / 60_000;
+    const left = usage ? this.#leftAfter(request, usage, { limit, remaining }, sentAt) : remaining;
+    this.#minute = { limit, left, at: sentAt, perMs };
+    this.#remember({ request: limit });
+  }
+
+  /**
+   * Headers leave before the reply does, so they credit neither cached tokens nor unused allowance. How much
+   * allowance was held is not said, so the credit stops at what our own count leaves.
+   */
+  #leftAfter(
+    { maxOutputTokens }: ModelRequest,
+    { input, cached = 0, output }: Usage,
+    { limit, remaining }: { limit: number; remaining: number },
+    sentAt: number,
+  ): number {
+    const last = this.#minute;
+    const before = last ? Math.min(limit, last.left + (sentAt - last.at) * last.perMs) : limit;
+    const counted = before - (input - cached + output);
+    return Math.max(remaining, Math.min(counted, remaining + cached + maxOutputTokens - output));
   }
 
   /** Tightens the budget so that the refused request would not be built again. */

@@ -20,6 +20,8 @@ export interface ModelSpec {
   /** What one request may hold, when that is less than the context window. */
   requestBudget?: number;
   vision?: boolean;
+  /** Overrides what the id suggests. */
+  small?: boolean;
   price?: Price;
   /** Sent over Chat Completions. */
   reasoningEffort?: string;
@@ -100,6 +102,23 @@ export function listedModel(vendor: Vendor, id: string): ModelSpec | undefined {
 
 export function vendorOf(id: string | undefined): Vendor | undefined {
   return VENDORS.find((vendor) => id !== undefined && listedModel(vendor, id));
+}
+
+/** Models sold as 8B have up to about 8.3 billion parameters. */
+export const SMALL_MODEL_PARAMETERS = 8.5e9;
+// A letter before the figure makes it something else: the `A3B` or `8x7B` of a mixture. `E4B` is Gemma's size.
+const BILLIONS = /(?<![a-z\d])e?(\d+(?:\.\d+)?)b(?![a-z\d])/i;
+// `1M` is a context length.
+const MILLIONS = /(?<![a-z\d])\d{2,3}m(?![a-z\d])/i;
+
+/** Judges by the size in an id or a path, such as `qwen3:4b` or `SmolLM2-135M.gguf`. Undefined when it names none. */
+export function isSmallModel(id: string): boolean | undefined {
+  for (const part of id.split(/[\\/]/).reverse()) {
+    const billions = BILLIONS.exec(part)?.[1];
+    if (billions) return Number(billions) * 1e9 <= SMALL_MODEL_PARAMETERS;
+    if (MILLIONS.test(part)) return true;
+  }
+  return undefined;
 }
 
 /** In US dollars. Without a price or without usage, a request costs 0. */

@@ -4,7 +4,7 @@ import type { ChatCompletionCreateParamsStreaming } from "groq-sdk/resources/cha
 import { isJsonObject, tryParseJson } from "../json.ts";
 import type { Adapter, Target } from "./adapter.ts";
 import { readChatReply } from "./chat-reply.ts";
-import { chatMessages, chatTools } from "./chat-request.ts";
+import { chatMessages, chatTools, type Replay } from "./chat-request.ts";
 import { attempt, type Endpoint, jsonHeaders } from "./endpoint.ts";
 import { classifyFailure, durationMs, numberOf } from "./failures.ts";
 import { type Fetch, type HttpResponse, textOf } from "./http.ts";
@@ -56,13 +56,17 @@ async function* asOneEvent(response: Pick<HttpResponse, "body">): AsyncGenerator
 interface Dialect {
   allowance: "max_tokens" | "max_completion_tokens";
   asksForUsage: boolean;
+  reasoningFields: Replay["reasoningFields"];
 }
 
-export function groqAdapter(target: Target): Adapter {
+export function groqAdapter(
+  target: Target,
+  reasoningFields: Replay["reasoningFields"] = ["reasoning"],
+): Adapter {
   return (request, options) =>
     send(target, options, {
       ...commonFields(request, target),
-      messages: chatMessages(request),
+      messages: chatMessages(request, { model: target.model, reasoningFields }),
       max_completion_tokens: request.maxOutputTokens,
       // A call to a tool that does not exist then reaches the repair step, instead of costing a request.
       disable_tool_validation: request.tools.length > 0 || undefined,
@@ -71,13 +75,17 @@ export function groqAdapter(target: Target): Adapter {
 
 /** Starts with what most servers take, and learns from a refusal that names a field. */
 export function compatibleAdapter(target: Target): Adapter {
-  let dialect: Dialect = { allowance: "max_tokens", asksForUsage: true };
+  let dialect: Dialect = {
+    allowance: "max_tokens",
+    asksForUsage: true,
+    reasoningFields: ["reasoning", "reasoning_content"],
+  };
   return async function complete(request, options) {
     const tried = dialect;
     try {
       return await send(target, options, {
         ...commonFields(request, target),
-        messages: chatMessages(request, target.model),
+        messages: chatMessages(request, { ...tried, model: target.model, signed: true }),
         [tried.allowance]: request.maxOutputTokens,
         ...(tried.asksForUsage && { stream_options: { include_usage: true } }),
       });
@@ -87,6 +95,8 @@ export function compatibleAdapter(target: Target): Adapter {
         dialect = { ...tried, allowance: "max_completion_tokens" };
       else if (tried.asksForUsage && refusal.includes("stream_options"))
         dialect = { ...tried, asksForUsage: false };
+      else if (tried.reasoningFields.length > 0 && /\breasoning(_content)?\b/.test(refusal))
+        dialect = { ...tried, reasoningFields: [] };
       else throw error;
       return complete(request, options);
     }
@@ -101,10 +111,10 @@ function commonFields({ tools }: ModelRequest, { model, spec }: Target): Omit<Bo
 }
 
 function send({ endpoint, model }: Target, { signal, onEvent }: Parameters<Adapter>[1], body: Body) {
-  return attempt(endpoint, signal, async (fetch) => {
+  return attempt(endpoint, signal, async (fetch, alive) => {
     const client = new LightGroq(endpoint, fetch);
     const chunks = await client.chat.completions.create(body, { path: "/chat/completions" });
-    return { ...(await readChatReply(chunks, model, onEvent)), tokenLimit: client.tokenLimit };
+    return { ...(await readChatReply(chunks, model, onEvent, alive)), tokenLimit: client.tokenLimit };
   });
 }
 

@@ -5,7 +5,7 @@ import { CHAT_FORMAT } from "./chat-request.ts";
 import { unfinished } from "./endpoint.ts";
 import { classifyFailure, numberOf } from "./failures.ts";
 import { InlineReasoning, type Split } from "./inline-reasoning.ts";
-import { type CallOptions, ModelError, type Usage } from "./model.ts";
+import { type CallOptions, ModelError, type Reasoning, type Usage } from "./model.ts";
 
 interface ChatUsage {
   prompt_tokens?: number;
@@ -38,12 +38,14 @@ export async function readChatReply(
   chunks: AsyncIterable<Chunk>,
   askedModel: string,
   onEvent: CallOptions["onEvent"],
+  alive: () => void,
 ): Promise<UnpricedReply> {
   const deltas = new CallDeltas();
   const details: JsonObject[] = [];
   let text = "";
   let model = askedModel;
   let usage: Usage | undefined;
+  let reasoning: Reasoning | undefined;
   let finish: string | undefined;
   const inline = new InlineReasoning();
   const show = (split: Split) => {
@@ -59,8 +61,13 @@ export async function readChatReply(
       model = chunk.model || model;
       usage = usageOf(chunk.usage ?? chunk.x_groq?.usage) ?? usage;
       finish = finish_reason || finish;
-      const reasoning = delta?.reasoning || delta?.reasoning_content;
-      if (reasoning) onEvent({ type: "reasoning_delta", text: reasoning });
+      if (finish_reason || Object.values(delta ?? {}).some(Boolean)) alive();
+      const field = delta?.reasoning_content ? "reasoning_content" : "reasoning";
+      const thought = delta?.[field];
+      if (thought) {
+        reasoning = { field, model: askedModel, text: (reasoning?.text ?? "") + thought };
+        onEvent({ type: "reasoning_delta", text: thought });
+      }
       if (typeof delta?.content === "string") show(inline.push(delta.content));
       for (const call of delta?.tool_calls ?? []) deltas.add(call);
       for (const detail of delta?.reasoning_details ?? []) addDetail(details, detail);
@@ -80,7 +87,15 @@ export async function readChatReply(
     ...(extras.some(Boolean) && { extra_content: extras }),
   };
   const native = Object.keys(data).length > 0 ? { format: CHAT_FORMAT, model: askedModel, data } : undefined;
-  return { text, toolCalls: calls, finish: finish === "length" ? "length" : "stop", model, usage, native };
+  return {
+    text,
+    toolCalls: calls,
+    finish: finish === "length" ? "length" : "stop",
+    model,
+    usage,
+    reasoning,
+    native,
+  };
 }
 
 function usageOf(usage: ChatUsage | null | undefined): Usage | undefined {

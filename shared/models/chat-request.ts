@@ -1,16 +1,22 @@
 // A conversation as Chat Completions wants it. Groq refuses any field that it does not know, so each is named here.
 import type { ChatCompletionMessageParam, ChatCompletionTool } from "groq-sdk/resources/chat/completions";
 import { isJsonObject, tryParseObject } from "../json.ts";
-import { nativeOf, withValidCallIds } from "./adapter.ts";
-import type { AssistantMessage, Image, Message, ModelRequest, ToolSpec } from "./model.ts";
+import { nativeOf, reasoningOf, withValidCallIds } from "./adapter.ts";
+import type { AssistantMessage, Image, Message, ModelRequest, Reasoning, ToolSpec } from "./model.ts";
 
 export const CHAT_FORMAT = "chat";
 
-/** `replayFor` names the model whose signed reasoning may be sent back. */
-export function chatMessages(request: ModelRequest, replayFor?: string): ChatCompletionMessageParam[] {
+/** What a server takes back of a model's earlier replies. */
+export interface Replay {
+  model: string;
+  reasoningFields: readonly Reasoning["field"][];
+  signed?: boolean;
+}
+
+export function chatMessages(request: ModelRequest, replay: Replay): ChatCompletionMessageParam[] {
   const messages = withValidCallIds(joinUserMessages(request.messages), /^.{1,40}$/).map(
     (message): ChatCompletionMessageParam => {
-      if (message.role === "assistant") return assistantMessage(message, replayFor);
+      if (message.role === "assistant") return assistantMessage(message, replay);
       if (message.role === "tool")
         return { role: "tool", tool_call_id: message.callId, content: message.text };
       const { text, images = [] } = message;
@@ -36,8 +42,8 @@ export function dataUrl({ mediaType, base64 }: Image): string {
   return `data:${mediaType};base64,${base64}`;
 }
 
-function assistantMessage(message: AssistantMessage, replayFor?: string): ChatCompletionMessageParam {
-  const native = replayFor === undefined ? undefined : nativeOf(message, CHAT_FORMAT, replayFor);
+function assistantMessage(message: AssistantMessage, replay: Replay): ChatCompletionMessageParam {
+  const native = replay.signed ? nativeOf(message, CHAT_FORMAT, replay.model) : undefined;
   const { reasoning_details, extra_content } = isJsonObject(native) ? native : {};
   const calls = message.toolCalls.map(({ id, name, arguments: written }, index) => ({
     id,
@@ -50,7 +56,9 @@ function assistantMessage(message: AssistantMessage, replayFor?: string): ChatCo
     role: "assistant",
     content: message.text || (calls.length > 0 ? null : ""),
     ...(calls.length > 0 && { tool_calls: calls }),
-    ...(reasoning_details ? { reasoning_details } : {}),
+    ...(reasoning_details
+      ? { reasoning_details }
+      : reasoningOf(message, replay.model, replay.reasoningFields)),
   };
 }
 

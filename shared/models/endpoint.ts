@@ -17,7 +17,7 @@ export interface Endpoint {
   key?: { value: string; source: string };
   /** Sent in place of the key as a bearer token. */
   authHeaders?: Record<string, string>;
-  /** How long the server may stay silent. */
+  /** How long the server may go without adding to its reply. */
   stallMs: number;
   advice?: Partial<Record<ModelErrorKind, string>>;
 }
@@ -27,13 +27,14 @@ const MAX_REPLY_BYTES = 128 << 20;
 
 /**
  * Runs one exchange with a server. The `fetch` that `run` is given yields only successful responses, and
- * gives up on a silent server. SDKs each wrap or swallow errors in their own way, so the first thing that
- * went wrong is kept here, and comes out as a `ModelError` or as the signal's reason.
+ * gives up unless `run` calls `alive` as the reply grows: bytes alone may be a stuck server's pings. SDKs each
+ * wrap or swallow errors in their own way, so the first thing that went wrong is kept here, and comes out as a
+ * `ModelError` or as the signal's reason.
  */
 export async function attempt<T>(
   endpoint: Endpoint,
   signal: AbortSignal,
-  run: (fetch: Fetch) => Promise<T>,
+  run: (fetch: Fetch, alive: () => void) => Promise<T>,
 ): Promise<T> {
   signal.throwIfAborted();
   const exchange = new AbortController();
@@ -41,7 +42,7 @@ export async function attempt<T>(
   const giveUp = () =>
     exchange.abort(new ModelError("unavailable", `no answer for ${endpoint.stallMs / 1000} s.`));
   let timer: ReturnType<typeof setTimeout> | undefined;
-  const heard = () => {
+  const alive = () => {
     clearTimeout(timer);
     timer = setTimeout(giveUp, Math.min(endpoint.stallMs, MAX_TIMER_MS));
   };
@@ -50,7 +51,6 @@ export async function attempt<T>(
     let bytes = 0;
     try {
       for await (const chunk of body ?? []) {
-        heard();
         bytes += chunk.length;
         if (bytes > MAX_REPLY_BYTES) throw new ModelError("bad_request", "the reply is over 128 MB.");
         yield chunk;
@@ -63,7 +63,7 @@ export async function attempt<T>(
 
   const fetch: Fetch = async (address, request) => {
     try {
-      heard();
+      alive();
       const response = await endpoint.fetch(address, { ...request, signal: exchange.signal });
       const { ok, status, url, headers } = response;
       if (!ok) throw await failureOf(response);
@@ -78,7 +78,7 @@ export async function attempt<T>(
 
   signal.addEventListener("abort", interrupt);
   try {
-    const result = await run(fetch);
+    const result = await run(fetch, alive);
     signal.throwIfAborted();
     return result;
   } catch (error) {
@@ -121,7 +121,8 @@ export function unfinished(): ModelError {
 
 function explained(cause: unknown, { name, key, advice }: Endpoint): ModelError {
   const { kind, message, details } = asModelError(cause);
-  const lead = kind === "auth" && key ? `${name} refused the key from ${key.source}` : name;
+  const lead =
+    kind === "auth" && key && !details.blockedNetwork ? `${name} refused the key from ${key.source}` : name;
   // Some servers quote the key that they refuse. A short one is a stand-in, and may be an ordinary word.
   const text = key && key.value.length >= 12 ? message.replaceAll(key.value, "<key>") : message;
   // Our own advice says the same as the proxy's, and more.

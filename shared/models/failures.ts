@@ -32,6 +32,10 @@ const BAD_CALL = /tool call validation|failed to call a function|pars(e|ing) too
 const OUTPUT_TOO_LARGE = /too large.*\(OTPM\)|max_\w*tokens\W.*(less than or equal|at most|maximum allowed)/i;
 const TOO_LARGE =
   /request too large|(prompt|input) is too long|reduce the length|maximum context|exceeds?.*context/i;
+const LOADING = /loading (the )?model|model\b.*\bloading/i;
+const BLOCKED_NETWORK = /check your network settings/i;
+const ANOTHER_NETWORK =
+  "The key is not at fault: this network is refused, as those of VPNs and data centres are. Turn the VPN off, or use another network.";
 const MONEY_SPENT = /blocked_api_access|insufficient_quota|credit balance is too low/;
 
 /** How providers word the most that they admit, and what was asked of them. */
@@ -64,9 +68,12 @@ export function classifyFailure({ status, body, headers }: Failure): ModelError 
     requested: numberOf(error.requested ?? error.n_prompt_tokens ?? sizes?.requested),
   };
   if (typeof error.failed_generation === "string") details.failedGeneration = error.failed_generation;
+  if (httpStatus === 503 && LOADING.test(message)) details.loading = true;
+  if (httpStatus === 403 && BLOCKED_NETWORK.test(message))
+    Object.assign(details, { blockedNetwork: true, advice: ANOTHER_NETWORK });
   if (kind === "rate_limit")
     details.scope = spent || error.scope === "day" || /per.?day|[TR]PD/i.test(message) ? "day" : "minute";
-  if (kind === "rate_limit" || kind === "turn_limit" || kind === "unavailable")
+  if (!spent && (kind === "rate_limit" || kind === "turn_limit" || kind === "unavailable"))
     details.retryAfterMs = waitOf(error, message, headers);
   return new ModelError(kind, message, details);
 }

@@ -1,7 +1,16 @@
 // What a client asks of a polycode proxy.
 
+import { stringAt } from "../json.ts";
 import { AUTO_MODEL, HEADERS, PATHS, type Quota } from "../protocol/wire.ts";
-import { costOf, FREE_GROQ, FREE_GROQ_PLAN, listedModel, type Price, UNLISTED } from "./catalogue.ts";
+import {
+  costOf,
+  FREE_GROQ,
+  FREE_GROQ_PLAN,
+  isSmallModel,
+  listedModel,
+  type Price,
+  UNLISTED,
+} from "./catalogue.ts";
 import { groqAdapter } from "./chat-adapter.ts";
 import { type Endpoint, requestJson } from "./endpoint.ts";
 import { numberOf } from "./failures.ts";
@@ -39,20 +48,36 @@ export interface HostedModelOptions {
   maxOutputTokens?: number;
   /** Called when a reply names another budget, which `info` has by then. */
   onBudget?(requestBudget: number): void;
-  priceOf?(model: string): Price | undefined;
+  /** The model that last answered for `id`. */
+  servedBy?: string;
+  onServedBy?(model: string): void;
+  /** What the user's settings say of a model. */
+  overridesOf?(model: string): { price?: Price; small?: boolean } | undefined;
 }
 
 export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): Model {
-  const { id = AUTO_MODEL, onBudget, priceOf = (model) => listedModel("groq", model)?.price } = options;
+  const { id = AUTO_MODEL, onBudget, onServedBy, overridesOf } = options;
   const spec = UNLISTED.groq;
   const { ceiling = Infinity, maxOutputTokens = spec.maxOutputTokens } = options;
   let admitted = options.requestBudget ?? FREE_GROQ.tokensPerMinute;
+  let servedBy = options.servedBy ?? (id === AUTO_MODEL ? undefined : id);
+  const learnServedBy = (model: string) => {
+    if (model !== servedBy) onServedBy?.(model);
+    servedBy = model;
+  };
   return {
     get info() {
       const requestBudget = Math.min(admitted, ceiling);
       // With the budget in the key, a limit learned under the proxy's old plan does not outlive it.
       const limitKey = `hosted ${proxy.baseUrl} ${admitted}`;
-      return { provider: "hosted", id, limitKey, requestBudget, maxOutputTokens };
+      const real = servedBy ?? id;
+      const small = overridesOf?.(id)?.small ?? overridesOf?.(real)?.small ?? isSmallModel(real);
+      return { provider: "hosted", id, limitKey, requestBudget, maxOutputTokens, small, vision: false };
+    },
+    async identify(signal) {
+      if (servedBy) return;
+      const { data } = await requestJson(proxy, PATHS.models, { signal });
+      learnServedBy(stringAt(Array.isArray(data) ? data[0] : undefined, "id") ?? id);
     },
     async complete(request, callOptions) {
       let headers: HttpResponse["headers"] | undefined;
@@ -62,10 +87,11 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
         headers = response.headers;
         return response;
       };
-      const reply = await groqAdapter({ endpoint: { ...proxy, fetch }, model: id, spec })(
-        request,
-        callOptions,
-      );
+      // The proxy leaves out the reasoning that its upstream would refuse.
+      const reply = await groqAdapter({ endpoint: { ...proxy, fetch }, model: id, spec }, [
+        "reasoning",
+        "reasoning_content",
+      ])(request, callOptions);
       const budget = numberOf(headers?.get(HEADERS.requestBudget));
       if (budget && budget !== admitted) {
         admitted = budget;
@@ -73,7 +99,9 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
       }
       const model = headers?.get(HEADERS.model) ?? reply.model;
       const turnsRemaining = numberOf(headers?.get(HEADERS.turnsRemaining));
-      return { ...reply, model, turnsRemaining, costUsd: costOf(reply.usage, priceOf(model)) };
+      const price = { ...listedModel("groq", model)?.price, ...overridesOf?.(model)?.price };
+      learnServedBy(model);
+      return { ...reply, model, turnsRemaining, costUsd: costOf(reply.usage, price) };
     },
   };
 }

@@ -59,8 +59,19 @@ export class ModelChain {
     return true;
   }
 
+  /** Makes `current.info` true of the model that will answer, where the server chooses it. */
+  async identify(requester: Requester): Promise<void> {
+    try {
+      await withRetry(async () => this.#current.identify?.(requester.signal), this.options, requester);
+    } catch (error) {
+      if (!this.#movesOn(error, requester)) throw error;
+      await this.identify(requester);
+    }
+  }
+
   async complete(build: RequestBuilder, requester: Requester): Promise<ModelReply> {
     for (let refits = 0; ; ) {
+      await this.identify(requester);
       const request = await build(this.budget);
       try {
         return await this.#send(request, requester);
@@ -69,11 +80,14 @@ export class ModelChain {
         if (error.kind === "too_large" || error.kind === "output_too_large") {
           this.budget.learnFromRefusal(request, error);
           if (++refits > MOST_REFITS) throw error;
-        } else if (!WORTH_ANOTHER_MODEL.includes(error.kind) || !this.failOver(error.message, requester)) {
-          throw error;
-        }
+        } else if (!this.#movesOn(error, requester)) throw error;
       }
     }
+  }
+
+  #movesOn(error: unknown, requester: Requester): boolean {
+    const worthIt = error instanceof ModelError && WORTH_ANOTHER_MODEL.includes(error.kind);
+    return worthIt && this.failOver(error.message, requester);
   }
 
   async #send(request: ModelRequest, requester: Requester): Promise<ModelReply> {
@@ -87,8 +101,9 @@ export class ModelChain {
       await clock.sleep(ms, signal);
     }
 
-    const reply = await withRetry(() => attempt(current, request, requester), this.options, requester);
-    budget.learnFromReply(request, reply, clock.now());
+    const send = async () => ({ sentAt: clock.now(), reply: await attempt(current, request, requester) });
+    const { sentAt, reply } = await withRetry(send, this.options, requester);
+    budget.learnFromReply(request, reply, sentAt);
     ledger.charge(reply);
     return reply;
   }

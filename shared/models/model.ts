@@ -22,9 +22,24 @@ export interface NativeState {
   data: Json;
 }
 
+/** Unsigned reasoning. A model that calls tools needs it back for the rest of the turn. */
+export interface Reasoning {
+  /** The field that the server sent it in, and takes it back in. */
+  field: "reasoning" | "reasoning_content" | "thinking";
+  /** The model that was asked. */
+  model: string;
+  text: string;
+}
+
 export type Message =
   | { role: "user"; text: string; images?: readonly Image[] }
-  | { role: "assistant"; text: string; toolCalls: readonly ToolCall[]; native?: NativeState }
+  | {
+      role: "assistant";
+      text: string;
+      toolCalls: readonly ToolCall[];
+      reasoning?: Reasoning;
+      native?: NativeState;
+    }
   | { role: "tool"; callId: string; name: string; text: string; isError: boolean };
 
 export type AssistantMessage = Extract<Message, { role: "assistant" }>;
@@ -62,8 +77,9 @@ export interface ModelReply {
   model: string;
   usage?: Usage;
   costUsd: number;
+  reasoning?: Reasoning;
   native?: NativeState;
-  /** From rate-limit headers: the tokens allowed a minute, and how many are left and for how long. */
+  /** From rate-limit headers: the tokens allowed a minute, and what was left once the request was admitted. */
   tokenLimit?: { perMinute: number; remaining?: number; resetMs?: number };
   turnsRemaining?: number;
 }
@@ -84,6 +100,10 @@ export interface ModelInfo {
   /** How far a budget that is only a guess at a rate limit may be raised. */
   contextWindow?: number;
   maxOutputTokens: number;
+  /** Has about 8 billion parameters or fewer. */
+  small?: boolean;
+  /** Takes images in the conversation. Undefined where only trying would tell. */
+  vision?: boolean;
 }
 
 export interface CallOptions {
@@ -93,6 +113,8 @@ export interface CallOptions {
 
 export interface Model {
   readonly info: ModelInfo;
+  /** Where the server chooses the model, finds out which, so that `info` is true. Costs nothing once known. */
+  identify?(signal: AbortSignal): Promise<void>;
   /** Makes one attempt. Rejects with a `ModelError`, or with the signal's reason once it aborts. */
   complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
 }
@@ -104,7 +126,7 @@ export type ModelErrorKind =
   | "too_large"
   /** The reply allowance alone is above what the provider admits. */
   | "output_too_large"
-  /** A provider's or an upstream's rate limit; `scope` says whether waiting is worth it. */
+  /** A provider's or an upstream's rate limit. */
   | "rate_limit"
   /** The proxy's allowance for this install is used up. */
   | "turn_limit"
@@ -121,6 +143,10 @@ export interface ModelErrorDetails {
   limit?: number;
   requested?: number;
   failedGeneration?: string;
+  /** The server is up, and its model is not yet. */
+  loading?: boolean;
+  /** The refusal is of the caller's network, whatever the key. */
+  blockedNetwork?: boolean;
   /** A sentence for the user on what would help, such as what a key of their own would change. */
   advice?: string;
 }

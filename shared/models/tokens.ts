@@ -61,7 +61,7 @@ export function messagesTokens(messages: readonly Message[]): number {
   const textOf = (message: Message) =>
     message.role === "assistant"
       ? [
-          message.text,
+          message.text + (message.reasoning?.text ?? ""),
           ...message.toolCalls.map((call) => `call function ${call.name} ${call.arguments}`),
         ].join("\n")
       : message.text;

@@ -4,8 +4,12 @@
 //   await machine({ env: groq.env }).run(["-p", "read a"]);
 //   expect(groq.chats[0].body.model).toBe("openai/gpt-oss-120b");
 import type { ServerResponse } from "node:http";
-import { CATALOGUE, FREE_GROQ } from "../../shared/models/catalogue.ts";
 import { httpServer, type SeenRequest, sendJson } from "./http-server.ts";
+
+// Groq's published figures, kept apart from the product's so that a mistake there shows.
+export const FREE_PLAN = { tokensPerMinute: 8_000, tokensPerDay: 200_000 };
+const TEXT_MODELS = ["openai/gpt-oss-120b", "openai/gpt-oss-20b"];
+const MODELS = [...TEXT_MODELS, "qwen/qwen3.8-27b"];
 
 export const GROQ_KEY = ["gsk", "fake".repeat(13)].join("_");
 export const GROQ_ORG = ["org", "01fakefakefakefakefakefake"].join("_");
@@ -56,9 +60,24 @@ function limited(status: number, lead: string, detail: string, wait?: number): F
   };
 }
 
+/** As Groq writes it: `480ms`, `7.66s`, `9m38.016s`. */
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.ceil(ms)}ms`;
+  return `${ms < 60_000 ? "" : `${Math.floor(ms / 60_000)}m`}${Math.ceil(ms % 60_000) / 1000}s`;
+}
+
 export const groqErrors = {
+  blockedNetwork: (): Failure => ({
+    status: 403,
+    error: { message: "Access denied. Please check your network settings." },
+  }),
+  /** A call that ran out of its allowance. Groq closes the raw text, so a cut string looks whole. */
+  cutOffCall: (name: string, argumentsSoFar: string) =>
+    invalid("Failed to parse tool call arguments as JSON", "tool_use_failed", 400, {
+      failed_generation: `{"name": "${name}", "arguments": ${argumentsSoFar}"}`,
+    }),
   wrongKey: () => invalid("Invalid API Key", "invalid_api_key", 401),
-  tooLarge: (requested = 34_041, limit = FREE_GROQ.tokensPerMinute) =>
+  tooLarge: (requested = 34_041, limit = FREE_PLAN.tokensPerMinute) =>
     limited(
       413,
       "Request too large",
@@ -77,12 +96,12 @@ export const groqErrors = {
       `tokens per minute (TPM): Limit 8000, Used 6200, Requested 2400. Please try again in ${seconds}s.`,
       seconds,
     ),
-  dayLimit: () =>
+  dayLimit: (seconds = 578.016) =>
     limited(
       429,
       "Rate limit reached",
-      "tokens per day (TPD): Limit 200000, Used 199000, Requested 2338. Please try again in 9m38.016s.",
-      578.016,
+      `tokens per day (TPD): Limit 200000, Used 199000, Requested 2338. Please try again in ${duration(seconds * 1000)}.`,
+      seconds,
     ),
   modelNotFound: (model = "retired") =>
     invalid(`The model \`${model}\` does not exist or you do not have access to it.`, "model_not_found", 404),
@@ -127,11 +146,9 @@ function refusal({ model, messages, tools = [], service_tier }, models): Failure
     if (message.role === "tool" ? !unanswered.delete(message.tool_call_id) : unanswered.size > 0)
       return invalid(`'messages.${index}' : tool calls and their results do not pair up`);
     for (const call of message.tool_calls ?? []) unanswered.add(call.id);
-    if (
-      partsOf(message).some((part) => part.image_url) &&
-      CATALOGUE.groq[model] &&
-      !CATALOGUE.groq[model].vision
-    )
+    if (message.reasoning && !MODELS.includes(model))
+      return invalid(`'messages.${index}' : reasoning is not supported with this model`);
+    if (partsOf(message).some((part) => part.image_url) && TEXT_MODELS.includes(model))
       return invalid(`messages[${index}].content must be a string`);
   }
   return unanswered.size > 0 ? invalid("a tool call has no result") : undefined;
@@ -142,15 +159,33 @@ async function promptTokens({ messages, tools }): Promise<number> {
   const calls = messages
     .flatMap((message) => message.tool_calls ?? [])
     .map((call) => call.function.arguments);
-  const text = [JSON.stringify(tools ?? ""), ...parts.map((part) => part.text ?? ""), ...calls].join("\n");
+  const reasoning = messages.flatMap((message) => message.reasoning ?? []);
+  const texts = [
+    JSON.stringify(tools ?? ""),
+    ...parts.map((part) => part.text ?? ""),
+    ...calls,
+    ...reasoning,
+  ];
+  const images = parts.filter((part) => part.image_url).length;
+  return (await tokensOf(texts.join("\n"))) + 4 * messages.length + 2_048 * images;
+}
+
+async function tokensOf(text: string): Promise<number> {
   const { countTokens } = await import("gpt-tokenizer");
   // In slices, since the tokenizer is quadratic in the length of one word.
   const slices = text.match(/.{1,2000}/gs) ?? [];
-  const counted = slices.reduce(
-    (sum, slice) => sum + countTokens(slice, { disallowedSpecial: new Set() }),
-    0,
-  );
-  return counted + 4 * messages.length + 2_048 * parts.filter((part) => part.image_url).length;
+  return slices.reduce((sum, slice) => sum + countTokens(slice, { disallowedSpecial: new Set() }), 0);
+}
+
+const written = (input: unknown) => (typeof input === "string" ? input : JSON.stringify(input));
+
+/** The refusal for an answer whose last call does not fit the reply allowance. */
+async function cutOff({ reasoning = "", text = "", calls = [] }: Answer, allowance: number) {
+  const [name, input] = calls.at(-1) ?? [];
+  const all = [reasoning, text, ...calls.map((call) => written(call[1]))].join("");
+  if (!name || all.length <= allowance) return undefined;
+  const excess = Math.ceil(all.length * (1 - allowance / (await tokensOf(all))));
+  return excess > 0 ? groqErrors.cutOffCall(name, written(input).slice(0, -excess)) : undefined;
 }
 
 let serial = 0;
@@ -170,7 +205,7 @@ async function sendAnswer(response: ServerResponse, answer: Answer, request, inp
     index,
     id: `fc_${++serial}`,
     type: "function",
-    function: { name, arguments: typeof input === "string" ? input : JSON.stringify(input) },
+    function: { name, arguments: written(input) },
   }));
   if (!request.stream) {
     await answer.hold;
@@ -215,7 +250,7 @@ export interface FakeGroqOptions {
 
 /** Serves `/openai/v1` as Groq does, and `/v1` as compatible servers do. */
 export async function fakeGroq(script: Step[] = [], options: FakeGroqOptions = {}) {
-  const { tokensPerMinute = FREE_GROQ.tokensPerMinute, models = Object.keys(CATALOGUE.groq) } = options;
+  const { tokensPerMinute = FREE_PLAN.tokensPerMinute, models = MODELS } = options;
   const { key = GROQ_KEY, otherwise } = options;
   const steps = [...script];
   const chats: SeenRequest[] = [];
@@ -251,14 +286,19 @@ export async function fakeGroq(script: Step[] = [], options: FakeGroqOptions = {
     const refused = refusal(request.body, models);
     if (refused) return fail(refused);
     const input = await promptTokens(request.body);
-    const requested = input + (request.body.max_completion_tokens ?? request.body.max_tokens ?? 0);
+    const allowance = request.body.max_completion_tokens ?? request.body.max_tokens;
+    const requested = input + (allowance ?? 0);
     if (requested > tokensPerMinute) return fail(groqErrors.tooLarge(requested, tokensPerMinute));
     const step = await nextStep(request);
     if ("error" in step) return fail(step);
+    const isGroqPath = request.path.startsWith("/openai/");
+    const cut = isGroqPath && !step.finish && (await cutOff(step, allowance ?? Infinity));
+    if (cut) return fail(cut);
+    // The minute refills at once here, so that no test waits. meteredGroq keeps real time.
     await sendAnswer(response, step, request.body, input, {
       "x-ratelimit-limit-requests": "1000",
       "x-ratelimit-limit-tokens": String(tokensPerMinute),
-      "x-ratelimit-remaining-tokens": String(tokensPerMinute - input),
+      "x-ratelimit-remaining-tokens": String(tokensPerMinute - requested),
       "x-ratelimit-reset-tokens": "1ms",
     });
   });

@@ -1,19 +1,19 @@
 // Groq's free plan on a simulated clock: admission by prompt plus allowance, a minute's bucket that refills
-// evenly, a day's total, and a prefix cache whose tokens are credited only after a request is admitted.
+// evenly, a day's total, and a prefix cache. Cached tokens and unused allowance are credited after the
+// reply, so the headers, which leave first, show neither.
 import { countTokens, encode } from "gpt-tokenizer";
-import { FREE_GROQ } from "../../shared/models/catalogue.ts";
-import { fakeGroq, groqErrors } from "./fake-groq.ts";
+import { duration, FREE_PLAN, fakeGroq, groqErrors } from "./fake-groq.ts";
 
-const { tokensPerMinute, tokensPerDay } = FREE_GROQ;
+const { tokensPerMinute, tokensPerDay } = FREE_PLAN;
 const CACHE_BLOCK = 128;
 const PER_MS = tokensPerMinute / 60_000;
 
 const render = ({ tools = [], messages }) =>
   [
     JSON.stringify(tools),
-    ...messages.map(({ role, content, tool_calls = [] }) =>
+    ...messages.map(({ role, content, reasoning = "", tool_calls = [] }) =>
       [
-        `<start>${role}<message>${content ?? ""}`,
+        `<start>${role}<message>${reasoning}${content ?? ""}`,
         ...tool_calls.map((call) => `to=${call.function.name} ${call.function.arguments}`),
       ].join("\n"),
     ),
@@ -43,7 +43,8 @@ export async function meteredGroq(clock, answer) {
     [level, levelAt] = [Math.min(tokensPerMinute, level + (clock.now() - levelAt) * PER_MS), clock.now()];
     const prompt = encode(render(body));
     meter.requests++;
-    const refused = refusal(prompt.length + body.max_completion_tokens);
+    const requested = prompt.length + body.max_completion_tokens;
+    const refused = refusal(requested);
     if (refused) {
       meter.refused++;
       return refused;
@@ -56,13 +57,14 @@ export async function meteredGroq(clock, answer) {
     };
     const charged = usage.input - usage.cached + usage.output;
     prompts.push(prompt);
+    const whileHeld = level - requested;
     level -= charged;
     meter.uncached += charged;
     meter.cached += usage.cached;
     const headers = {
       "x-ratelimit-limit-tokens": String(tokensPerMinute),
-      "x-ratelimit-remaining-tokens": String(Math.floor(level)),
-      "x-ratelimit-reset-tokens": `${Math.ceil((tokensPerMinute - level) / PER_MS)}ms`,
+      "x-ratelimit-remaining-tokens": String(Math.floor(whileHeld)),
+      "x-ratelimit-reset-tokens": duration((tokensPerMinute - whileHeld) / PER_MS),
     };
     return { ...reply, usage, headers };
   }

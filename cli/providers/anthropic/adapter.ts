@@ -31,7 +31,7 @@ export function anthropicAdapter({ endpoint, model, spec }: Target): Adapter {
   }
 
   const send: Adapter = (request, { signal, onEvent }) =>
-    attempt(endpoint, signal, async (fetch) => {
+    attempt(endpoint, signal, async (fetch, alive) => {
       const client = new Anthropic(
         sdkOptions(endpoint, fetch, spec.adaptiveThinking ? THINKING_HEADERS : {}),
       );
@@ -44,7 +44,7 @@ export function anthropicAdapter({ endpoint, model, spec }: Target): Adapter {
         messages: anthropicMessages(request.messages, signedBlocks),
         thinking: spec.adaptiveThinking ? THINKING : undefined,
       });
-      return readAnthropicReply(events, model, onEvent);
+      return readAnthropicReply(events, model, onEvent, alive);
     });
 
   return async (request, options) => {

@@ -23,6 +23,7 @@ export async function readAnthropicReply(
   events: AsyncIterable<RawMessageStreamEvent>,
   askedModel: string,
   onEvent: CallOptions["onEvent"],
+  alive: () => void,
 ): Promise<UnpricedReply> {
   const blocks = new Map<number, OpenBlock>();
   const counts: Partial<Record<(typeof COUNTS)[number], number>> = {};
@@ -30,6 +31,7 @@ export async function readAnthropicReply(
   let stop: string | undefined;
 
   for await (const event of events) {
+    alive();
     if (event.type === "message_start" || event.type === "message_delta") {
       const { usage } = event.type === "message_start" ? event.message : event;
       for (const name of COUNTS) counts[name] = usage?.[name] ?? counts[name];

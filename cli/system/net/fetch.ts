@@ -46,11 +46,12 @@ async function send(url: URL, request: HttpRequest, proxy?: ForwardProxy): Promi
   const client = url.protocol === "https:" ? await import("node:https") : http;
   const agent = await proxy?.agent(signal);
   const headers = { "user-agent": "polycode", ...request.headers };
+  let outgoing: http.ClientRequest | undefined;
   try {
     signal?.throwIfAborted();
     return await new Promise((resolve, reject) => {
       signal?.addEventListener("abort", reject, { once: true });
-      client
+      outgoing = client
         .request(url, { method, headers, agent, signal }, resolve)
         .on("error", reject)
         // Otherwise the proxy's refusal would pass for the server's own answer.
@@ -62,6 +63,9 @@ async function send(url: URL, request: HttpRequest, proxy?: ForwardProxy): Promi
     });
   } catch (error) {
     signal?.throwIfAborted();
+    // The server had closed a kept-alive connection, so it never read this request.
+    if (outgoing?.reusedSocket && /^(ECONNRESET|EPIPE)$/.test(codeOf(error) ?? ""))
+      return send(url, request, proxy);
     const through = proxy ? ` through ${proxy.name}` : "";
     throw new Error(`Could not reach ${url.host}${through}: ${explain(error)}`, { cause: error });
   }

@@ -198,3 +198,10 @@ test("Ollama's text models are not left to guess at an image", async () => {
   const images = [{ mediaType: "image/png", base64: "QUJD" }];
   await expect(ask(model, { messages: [{ ...user, images }] })).rejects.toThrow("m cannot read images");
 });
+
+test("Ollama gets its thinking back", async () => {
+  const script = [whole(FORMATS.ollama, { reasoning: "Hm.", text: ["Yes?"] }), whole(FORMATS.ollama, {})];
+  const { model, requests } = await adapterPlaying("ollama", script);
+  await ask(model, { system: "", messages: [{ role: "assistant", ...(await ask(model)) }] });
+  expect(requests[1].body.messages).toEqual([{ role: "assistant", content: "Yes?", thinking: "Hm." }]);
+});

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { ModelError } from "../../../shared/models/model.ts";
 import { ADAPTERS, adapterAt, adapterPlaying, TEST_KEY } from "../../support/adapters.ts";
 import { ask, failure, READ_FILE, requestOf, whole } from "../../support/fake-wires.ts";
+import { httpServer } from "../../support/http-server.ts";
 
 const calls = [
   { id: "call_a", name: "read_file", input: { path: "naïve/文書 🙂.md" } },
@@ -117,6 +118,18 @@ describe.each(Object.entries(ADAPTERS))("%s", (name, { format }) => {
       kind: "unavailable",
       message: "Server: no answer for 0.1 s.",
     });
+  });
+
+  test("gives up on a stream of only pings", async () => {
+    const pings = name === "ollama" ? "\n" : ': ping\n\nevent: ping\ndata: {"type":"ping"}\n\n';
+    const { url } = await httpServer(async ({ closed }, response) => {
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      const timer = setInterval(() => response.write(pings), 10);
+      await closed;
+      clearInterval(timer);
+    });
+    const { message } = await failure(ask(adapterAt(name, { baseUrl: url, stallMs: 100 })));
+    expect(message).toBe("Server: no answer for 0.1 s.");
   });
 
   test("a refused key is named by its source and never shown", async () => {

@@ -34,7 +34,9 @@ test("a 40-step task over large files finishes on Groq's free plan", async () =>
   const clock = simulatedClock();
   const { meter, env } = await meteredGroq(clock, ({ tools }) => {
     if (!tools) return { text: notes };
-    return steps.length ? { calls: [steps.shift()] } : { text: "Done." };
+    return steps.length
+      ? { reasoning: "The next step of the plan is due.", calls: [steps.shift()] }
+      : { text: "Done." };
   });
   const files = Object.fromEntries(MODULES.map((module) => [`src/module${module}.js`, source(module)]));
   const { config, notify, tools, read } = await testToolbox({ files, env });
@@ -48,7 +50,7 @@ test("a 40-step task over large files finishes on Groq's free plan", async () =>
   console.info(`${JSON.stringify(meter)}, ${minutes.toFixed(1)} simulated minutes`);
   expect(result).toMatchObject({ stop_reason: "done", fell_back_to: [], reliability: { tool_calls: 40 } });
   for (const path of Object.keys(files)) expect(read(path)).toContain("DEFAULT_RATE");
-  expect(meter.refused).toBeLessThanOrEqual(2);
-  expect(meter.uncached).toBeLessThan(100_000);
-  expect(minutes).toBeLessThan(15);
+  expect(meter.refused).toBe(0);
+  expect(meter.uncached).toBeLessThan(50_000);
+  expect(minutes).toBeLessThanOrEqual(5);
 });

@@ -72,6 +72,36 @@ describe("Groq", () => {
     expect([kind, details.failedGeneration]).toEqual(["bad_tool_call", failedGeneration]);
   });
 
+  test.each([
+    ["reasoning", "openai/gpt-oss-120b", "Hm."],
+    ["reasoning", "openai/gpt-oss-20b", "Hm."],
+    ["reasoning", "qwen/qwen3.8-27b", undefined],
+    ["reasoning_content", "gpt-oss-120b", undefined],
+  ])("the %s of %s goes back as %s", async (field, maker, sent) => {
+    const { model, chats } = await groqPlaying(["Hello"]);
+    const reasoning = { field, model: maker, text: "Hm." };
+    await ask(model, {
+      messages: [user, { role: "assistant", text: "Yes?", toolCalls: [], reasoning }, user],
+    });
+    expect(chats[0].body.messages[2]).toEqual({ role: "assistant", content: "Yes?", reasoning: sent });
+  });
+
+  test("a refused network is not blamed on the key", async () => {
+    const { model } = await groqPlaying([groqErrors.blockedNetwork()]);
+    const { message, details } = await failure(ask(model));
+    expect(message).toBe("Groq: Access denied. Please check your network settings.");
+    expect(details.advice).toContain("VPN");
+  });
+
+  test("a call that outruns its allowance is refused, with its text closed", async () => {
+    const { model } = await groqPlaying([{ calls: [["write_file", { content: "word ".repeat(200) }]] }]);
+    const { kind, details } = await failure(ask(model));
+    expect(kind).toBe("bad_tool_call");
+    expect(details.failedGeneration).toMatch(
+      /^{"name": "write_file", "arguments": {"content":"[word ]{400,600}"}$/,
+    );
+  });
+
   test("works over the platform's own fetch, as in a browser", async () => {
     const { model } = await groqPlaying(["Hello there"], globalThis.fetch);
     expect((await ask(model)).text).toBe("Hello there");
@@ -181,11 +211,17 @@ describe("a compatible server", () => {
     });
   });
 
-  test("may put reasoning in reasoning_content, which is shown and never sent back", async () => {
-    const { model } = await adapterPlaying("compatible", [chunk({ reasoning_content: "Hm." }, "stop")]);
-    const events = [];
-    expect((await ask(model, {}, events)).native).toBeUndefined();
-    expect(events).toEqual([{ type: "reasoning_delta", text: "Hm." }]);
+  test("gets its reasoning back in the field that it used, until it refuses that", async () => {
+    const { model, requests } = await adapterPlaying("compatible", [
+      chunk({ reasoning_content: "H" }) + chunk({ reasoning_content: "m.", content: "Yes?" }, "stop"),
+      { status: 400, json: { error: "messages.2.reasoning_content: Extra inputs are not permitted" } },
+      chunk({}, "stop"),
+    ]);
+    await ask(model, { messages: [user, { role: "assistant", ...(await ask(model)) }, user] });
+    expect(requests.slice(1).map(({ body }) => body.messages[2])).toEqual([
+      { role: "assistant", content: "Yes?", reasoning_content: "Hm." },
+      { role: "assistant", content: "Yes?" },
+    ]);
   });
 
   test("never gets broken arguments or a repeated id back", async () => {

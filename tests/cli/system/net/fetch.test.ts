@@ -98,3 +98,16 @@ test("the standard form gives a real Response", async () => {
   const response = await asWebFetch(fetch)(url, { method: "POST", body: "é" });
   expect([response.status, response.headers.get("a"), await response.text()]).toEqual([201, "b", "é"]);
 });
+
+test("a request on a kept-alive connection that the server has closed is sent again, and no other is", async () => {
+  const used = new WeakSet();
+  const { url, requests } = await httpServer(({ body }, response) => {
+    if (used.has(response.socket) || body === "fatal") return response.destroy();
+    used.add(response.socket);
+    response.end(body);
+  });
+  const post = async (body) => textOf(await fetch(url, { method: "POST", body }));
+  await expect(post("fatal")).rejects.toThrow("the connection was closed");
+  expect([await post("one"), await post("two")]).toEqual(["one", "two"]);
+  expect(requests.map(({ body }) => body)).toEqual(["fatal", "one", "two", "two"]);
+});
