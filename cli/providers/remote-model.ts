@@ -84,7 +84,7 @@ export function remoteModel(selection: Selection, config: Config): RemoteModel {
 function specOf(id: string, { provider, limits }: Selection, wire: Wire, config: Config): ModelSpec {
   const listed = isVendor(provider) ? listedModel(provider, id) : undefined;
   const base = listed ?? UNLISTED[isVendor(provider) && wire !== "compatible" ? provider : "other"];
-  const own: Limits & Pick<ModelSpec, "small"> = { ...config.settings.models?.[id] };
+  const own: Limits = { ...config.settings.models?.[id] };
   const window = limits?.contextWindow ?? own.contextWindow;
   const budget = limits?.requestBudget ?? own.requestBudget;
   // Only Groq's budget is a guess at a rate limit, which its replies correct. Any other is a ceiling.

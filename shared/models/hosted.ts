@@ -20,7 +20,7 @@ import { type Model, ModelError, type PictureMaker } from "./model.ts";
 import { requestPicture } from "./pictures.ts";
 
 /** The proxy may have a model on a slow processor behind it. */
-const STALL_MS = 300_000;
+const STALL_MS = 600_000;
 
 const OWN_KEY = `A key of your own (polycode login) skips the proxy, and has its own plan's limits. ${FREE_GROQ_PLAN}`;
 
