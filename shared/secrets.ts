@@ -1,5 +1,3 @@
-import type { StreamRedactor } from "./agent/tool.ts";
-
 /** Where a secret stands in a text. `kind` is a lower-case word or words joined by hyphens. */
 export interface SecretSpan {
   kind: string;
@@ -115,6 +113,12 @@ function masked(text: string, spans: readonly SecretSpan[], from: number, to: nu
 /** Replaces each secret with a marker such as `[REDACTED:aws-key]`. Keeps the number of lines. */
 export function redact(text: string, more: MoreSecrets = {}): string {
   return masked(text, secretSpans(text, more), 0, text.length);
+}
+
+export interface StreamRedactor {
+  /** The text that is now safe to show; a possible start of a secret is held back. */
+  push(chunk: string): string;
+  end(): string;
 }
 
 /** Like `redact`, however the text is split into chunks. */

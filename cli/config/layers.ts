@@ -10,7 +10,6 @@ import { readJsonFile } from "./json-file.ts";
 import { findPath } from "./paths.ts";
 import { fillTable, isSetting, type Setting, type Table } from "./setting.ts";
 import { agentsSettingsSchema, SETTINGS, type Settings, type SomeSettings } from "./settings.ts";
-import { unknownTools } from "./tool-names.ts";
 
 /** The settings of one file. */
 export interface Layer {
@@ -24,12 +23,6 @@ export function readSettings(source: string | undefined, notify: Notify): Layer 
   const unknown = unknownKeys(readJsonFile(source), settings).filter((key) => key !== "$schema");
   if (unknown.length > 0)
     notify("warning", `${source}: ignoring unknown settings: ${oneLine(unknown.join(", "), 200)}.`);
-  const tools = unknownTools(settings);
-  if (tools.length > 0)
-    notify(
-      "warning",
-      `${source}: a rule or hook has no effect, since no tool is named ${oneLine(tools.join(", "), 200)}.`,
-    );
   return { source, settings };
 }
 

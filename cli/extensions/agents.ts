@@ -88,7 +88,7 @@ export function agentsPart(agents: readonly Agent[]): Part {
   const tool = defineTool({
     name: "delegate",
     description: "Give a task to a sub-agent, which sees nothing else, and get its answer. Agents:",
-    access: "none",
+    effects: () => [],
     schema: z.object({ agent: z.string(), task: z.string() }),
     subject: ({ agent, task }) => `@${agent} ${task}`,
     async run({ agent: name, task }, context) {

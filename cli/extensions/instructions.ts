@@ -95,9 +95,8 @@ function readInstructionsTool(files: readonly Instructions[]) {
   return defineTool({
     name: "read_instructions",
     description: "Read an instruction file from line offset.",
-    access: "none",
+    effects: () => [],
     schema: z.object({ file: z.enum(files.map(({ file }) => file)), offset: offsetSchema }),
-    subject: ({ file }) => file,
     run: async ({ file, offset }) =>
       linesFrom(files.find((each) => each.file === file)?.text ?? "", offset, "read_instructions"),
   });

@@ -72,9 +72,8 @@ function searchTool(memories: readonly Memory[], rank: Ranker) {
   return defineTool({
     name: "search_memories",
     description: "Search the user's saved notes and decisions.",
-    access: "none",
+    effects: () => [],
     schema: z.object({ query: z.string(), offset: offsetSchema }),
-    subject: ({ query }) => query,
     async run({ query, offset }, { signal }) {
       const named = offset === undefined ? undefined : findNamed(memories, query);
       if (named) return linesFrom(named.text, offset, "search_memories");

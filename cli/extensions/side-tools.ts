@@ -18,9 +18,8 @@ function llmTool(): Tool {
   return defineTool({
     name: "llm",
     description: "Ask a model one side question. It has no tools and sees only the prompt.",
-    access: "none",
+    effects: () => [],
     schema: z.object({ prompt: z.string() }),
-    subject: ({ prompt }) => prompt,
     async run({ prompt }, { complete }) {
       const { text, finish } = await complete({
         system: "Answer briefly.",
@@ -37,9 +36,8 @@ function compactTool(): Tool {
   return defineTool({
     name: "compact",
     description: "Replace the steps so far with a summary, to make room.",
-    access: "none",
+    effects: () => [],
     schema: z.object({}),
-    subject: () => "",
     async run(_input, context) {
       context.requestCompaction();
       return { text: "Compacted. Go on with the task." };
@@ -51,7 +49,7 @@ function embedTool(embed: NonNullable<ExtensionHost["embed"]>): Tool {
   return defineTool({
     name: "embed",
     description: "Get one text's embedding, or how similar the first of several is to each other one.",
-    access: "none",
+    effects: () => [],
     schema: z.object({ texts: z.array(z.string()).check(z.minLength(1), z.maxLength(MAX_TEXTS)) }),
     subject: ({ texts }) => texts.join(" | "),
     async run({ texts }, { signal }) {

@@ -52,7 +52,7 @@ export function skillsPart(all: readonly Skill[], cwd: string, host: ExtensionHo
   const tool = defineTool({
     name: "use_skill",
     description: "Load a skill before a task that it fits, or read one of its files. Skills:",
-    access: "none",
+    effects: () => [],
     schema: z.object({ name: z.string(), file: z.optional(z.string()), offset: offsetSchema }),
     subject: ({ name, file }) => (file ? `${name}/${file}` : name),
     async run({ name, file, offset }) {

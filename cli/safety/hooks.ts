@@ -1,36 +1,43 @@
 import type { Notify } from "../../shared/agent/events.ts";
+import type { GuardedCall } from "../../shared/agent/tool.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { type JsonObject, stringAt, tryParseObject } from "../../shared/json.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
-import type { Settings } from "../config/settings-schema.ts";
+import type { Settings } from "../config/settings.ts";
 import { toolMeant } from "../config/tool-names.ts";
 import { commandEnv } from "../system/process/command-env.ts";
+import { runProcess } from "../system/process/run-process.ts";
 import { findShell } from "../system/process/shell.ts";
+import { ruleName } from "./permission-rules.ts";
 import { matchesText } from "./wildcards.ts";
 
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_TIMEOUT_MS = 3_600_000;
 const MAX_OUTPUT_CHARS = 64_000;
 
-type HookEvent = keyof NonNullable<Settings["hooks"]>;
-type Hook = NonNullable<NonNullable<Settings["hooks"]>[HookEvent]>[number];
+type HookEvent = keyof Settings["hooks"];
+type Hook = NonNullable<Settings["hooks"][HookEvent]>[number];
 
 export interface HookOutcome {
   blocked?: string;
   context?: string;
 }
 
-export type RunHooks = (event: HookEvent, details: JsonObject, signal: AbortSignal) => Promise<HookOutcome>;
+type RunHooks = (
+  event: HookEvent,
+  details: JsonObject,
+  signal: AbortSignal,
+  call?: GuardedCall,
+) => Promise<HookOutcome>;
 
 /** Hooks run in order, and the first block wins. One that fails or times out only warns. */
 export function hookRunner(config: Config, notify: Notify, redact: (text: string) => string): RunHooks {
-  return async (event, details, signal) => {
-    const { toolName } = details;
+  return async (event, given, signal, call) => {
+    const details = call ? { toolName: call.name, toolInput: call.input, ...given } : given;
     const contexts: string[] = [];
-    for (const hook of config.settings.hooks?.[event] ?? []) {
-      const isFor = (pattern: string) => matchesText(toolMeant(pattern), String(toolName).toLowerCase());
-      if (toolName && hook.tools?.length && !hook.tools.some(isFor)) continue;
+    for (const hook of config.settings.hooks[event] ?? []) {
+      if (call && hook.tools?.length && !hook.tools.some((pattern) => names(pattern, call))) continue;
       try {
         const { blocked, context } = await runHook(config, event, hook, details, signal);
         if (blocked) return { blocked: redact(blocked) };
@@ -45,6 +52,13 @@ export function hookRunner(config: Config, notify: Notify, redact: (text: string
   };
 }
 
+function names(pattern: string, { name, effects }: GuardedCall): boolean {
+  const alike = effects.flatMap((effect) =>
+    effect.type === "read" || effect.type === "unknown" ? [] : ruleName(effect),
+  );
+  return [name.toLowerCase(), ...alike].some((each) => matchesText(toolMeant(pattern), each));
+}
+
 async function runHook(
   { cwd, env, settings }: Config,
   event: HookEvent,
@@ -52,11 +66,10 @@ async function runHook(
   details: JsonObject,
   signal: AbortSignal,
 ): Promise<HookOutcome> {
-  const { runProcess } = await import("../system/process/run-process.ts");
   const output = { stdout: "", stderr: "" };
   const { code, stopped } = await runProcess(findShell(env).argv(command), {
     cwd,
-    env: { ...commandEnv(env, settings.shell?.passEnv), POLYCODE_HOOK_EVENT: event },
+    env: { ...commandEnv(env, settings.shell.passEnv), POLYCODE_HOOK_EVENT: event },
     timeoutMs: Math.min(timeoutMs, MAX_TIMEOUT_MS),
     signal,
     input: `${JSON.stringify({ event, cwd, ...details })}\n`,

@@ -1,9 +1,9 @@
-import { resolve } from "node:path";
-import type { GuardedCall, Preview } from "../../shared/agent/tool.ts";
+import { relative, resolve } from "node:path";
+import type { Effect, GuardedCall, WriteEffect } from "../../shared/agent/tool.ts";
 import { expandHome } from "../config/paths.ts";
 import { contentObjections } from "./content-rules.ts";
-import { matchesUrl, type PathUse } from "./permission-rules.ts";
-import { realPath } from "./places.ts";
+import { matchesUrl, type PathUse, ruleName } from "./permission-rules.ts";
+import { realPath, withSlashes } from "./places.ts";
 import {
   deniedBy,
   keyFileObjections,
@@ -12,63 +12,83 @@ import {
   pathObjections,
   writePermission,
 } from "./policy.ts";
+import { judgeCommand } from "./shell/judge-command.ts";
 import { literalPattern, matchesText } from "./wildcards.ts";
 
 export interface Judgement {
   objections: Objection[];
-  preview?: Preview;
+  /** The files that would change, by their paths from the working folder. */
+  previews: { path: string; before: string; after: string }[];
 }
 
 export async function judgeCall(policy: Policy, call: GuardedCall): Promise<Judgement> {
-  const { name, access, subject } = call;
-  if (name === "bash") {
-    const { judgeCommand } = await import("./shell/judge-command.ts");
-    return { objections: judgeCommand(policy, subject) };
+  const { name, subject, effects } = call;
+  const writes = effects.filter((effect) => effect.type === "write");
+  const matchesSubject = (pattern: string) => writes.length === 0 && matchesText(pattern, subject);
+  const objections = [
+    ...deniedBy(policy.deny.forTool(name, matchesSubject)),
+    ...effects.flatMap((effect) => judgeEffect(policy, effect, call)),
+  ];
+  const previews: Judgement["previews"] = [];
+  // Even the error of a failed edit would tell something about a forbidden file.
+  if (objections.some(({ action }) => action === "deny")) return { objections, previews };
+  for (const { path: typed, preview } of writes) {
+    if (!preview) continue;
+    const { before, after } = await preview();
+    const path = withSlashes(relative(policy.config.cwd, realPath(absolute(policy, typed))));
+    objections.push(...contentObjections(policy, path, before, after));
+    previews.push({ path, before, after });
   }
-  if (call.preview) return judgeWrite(policy, call, call.preview);
-
-  const isUrl = name === "fetch_url";
-  const matches = (pattern: string) => (isUrl ? matchesUrl : matchesText)(pattern, subject);
-  const objections = deniedBy(policy.deny.forTool(name, matches));
-  if (access === "read" && typeof call.input.path === "string")
-    objections.push(...fileObjections(policy, call.input.path, "read"));
-  const isFree = access === "none" || access === "read" || (access === "write" && policy.mode === "edits");
-  if (!isFree && policy.mode !== "auto" && !policy.allow.forTool(name, matches)) {
-    const rule = isUrl
-      ? URL.canParse(subject) && `${name}:${literalPattern(new URL(subject).origin)}/*`
-      : name;
-    objections.push({ action: "permit", rule: rule || undefined, flag: "--allow-all" });
-  }
-  return { objections };
+  return { objections, previews };
 }
 
-async function judgeWrite(
-  policy: Policy,
-  call: GuardedCall,
-  plan: () => Promise<Preview>,
-): Promise<Judgement> {
-  const objections = deniedBy(policy.deny.forTool(call.name));
-  if (typeof call.input.path === "string")
-    objections.push(...fileObjections(policy, call.input.path, "write"));
-  // Even the error of a failed edit would tell something about a forbidden file.
-  if (objections.some(({ action }) => action === "deny")) return { objections };
+function judgeEffect(policy: Policy, effect: Effect, { name, subject }: GuardedCall): Objection[] {
+  switch (effect.type) {
+    case "command":
+      return judgeCommand(policy, effect.command);
+    case "read":
+      return fileObjections(policy, effect.path, "read");
+    case "write":
+      return writeObjections(policy, effect);
+    case "url": {
+      const rule = `fetch_url:${literalPattern(new URL(effect.url).origin)}/*`;
+      return byRules(policy, "fetch_url", (pattern) => matchesUrl(pattern, effect.url), rule);
+    }
+    case "unknown":
+      return byRules(policy, name, (pattern) => matchesText(pattern, subject), name);
+  }
+}
 
-  const preview = await plan();
-  const path = resolve(policy.config.cwd, preview.path);
-  objections.push(
-    ...pathObjections(policy, path, "write"),
-    ...contentObjections(policy, preview.path, preview.before, preview.after),
-    ...writePermission(policy, call.name, path),
-  );
-  return { objections, preview };
+/** For what needs `auto` or an allow rule, such as `rule`. */
+function byRules(
+  policy: Policy,
+  name: string,
+  matches: (pattern: string) => boolean,
+  rule: string,
+): Objection[] {
+  const refusals = deniedBy(policy.deny.forTool(name, matches));
+  if (policy.mode === "auto" || policy.allow.forTool(name, matches)) return refusals;
+  return [...refusals, { action: "permit", rule, flag: "--allow-all" }];
+}
+
+function writeObjections(policy: Policy, effect: WriteEffect): Objection[] {
+  const name = ruleName(effect);
+  return [
+    ...deniedBy(policy.deny.forTool(name)),
+    ...fileObjections(policy, effect.path, "write"),
+    ...(effect.requested ? [] : writePermission(policy, name, realPath(absolute(policy, effect.path)))),
+  ];
 }
 
 /** Both the name and what it links to are judged. */
 function fileObjections(policy: Policy, typed: string, use: PathUse): Objection[] {
-  const { cwd, userHome } = policy.config;
-  const path = resolve(cwd, expandHome(typed, userHome));
+  const path = absolute(policy, typed);
   return [path, realPath(path)].flatMap((each) => [
     ...pathObjections(policy, each, use),
     ...keyFileObjections(each),
   ]);
+}
+
+function absolute({ config }: Policy, typed: string): string {
+  return resolve(config.cwd, expandHome(typed, config.userHome));
 }

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { tryParseJson } from "../../shared/json.ts";
 import { isSecretName } from "../../shared/secrets.ts";
 import type { Config } from "../config/config.ts";
+import { readJsonFile } from "../config/json-file.ts";
 import { findPath } from "../config/paths.ts";
 import { readSecrets } from "../config/secrets-file.ts";
 import { readText } from "../system/files.ts";
@@ -10,7 +11,7 @@ import { readText } from "../system/files.ts";
 const MIN_LENGTH = 12;
 
 /** The values of the user's own keys and tokens, whatever their shape. */
-export async function knownSecrets({ env, flags, settings, cwd, home, userHome }: Config): Promise<string[]> {
+export function knownSecrets({ env, flags, settings, cwd, home, userHome }: Config): string[] {
   const files = [userHome, cwd].flatMap((folder) => {
     const agents = findPath(folder, ".agents");
     return agents ? ["models.json", "mcp.json"].flatMap((name) => findPath(agents, name) ?? []) : [];
@@ -21,15 +22,14 @@ export async function knownSecrets({ env, flags, settings, cwd, home, userHome }
     settings,
     Object.fromEntries(readSecrets(home)),
     tryParseJson(readText(join(home, "install.json")) ?? ""),
-    ...(await Promise.all(files.map(readIfValid))),
+    ...files.map(readIfValid),
   ];
   const values = sources.flatMap(secretsIn).map((value) => value.trim().replace(/^Bearer /i, ""));
   // A reference to a variable is no secret.
   return [...new Set(values)].filter((value) => value.length >= MIN_LENGTH && !/^\$\{?\w+\}?$/.test(value));
 }
 
-async function readIfValid(path: string): Promise<unknown> {
-  const { readJsonFile } = await import("../config/json-file.ts");
+function readIfValid(path: string): unknown {
   try {
     return readJsonFile(path);
   } catch {

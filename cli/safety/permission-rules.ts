@@ -1,4 +1,5 @@
 import { isAbsolute, relative } from "node:path";
+import type { Effect } from "../../shared/agent/tool.ts";
 import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Paths } from "../config/config.ts";
@@ -15,6 +16,12 @@ const PATH_TOOLS: Record<PathUse, string[]> = {
   read: ["read_file", "grep", "glob", "describe_image"],
   write: ["write_file", "edit_file"],
 };
+
+/** Rules and hooks name an effect after the built-in tool that has it, and so hold for every tool that does. */
+export function ruleName(effect: Exclude<Effect, { type: "read" | "unknown" }>): string {
+  if (effect.type === "write") return effect.partial ? "edit_file" : "write_file";
+  return effect.type === "command" ? "bash" : "fetch_url";
+}
 
 interface Rule {
   text: string;
@@ -88,7 +95,6 @@ export function matchesCommand(written: string, command: string, prefix: boolean
 
 /** The host is matched on its own, so that `*.example.com` cannot match a path on another host. */
 export function matchesUrl(pattern: string, address: string): boolean {
-  if (!URL.canParse(address)) return matchesText(pattern, address);
   const url = new URL(address);
   const [, scheme = "*", host = "", path = "*"] =
     /^(?:([^/]*):\/\/)?([^/]*)(\/[\s\S]*)?$/.exec(pattern) ?? [];

@@ -102,7 +102,7 @@ export function findPlaces({ cwd, home, userHome, settings }: Config): Places {
     : [home];
   const secrets = [...own, ...HOME_SECRETS.map((name) => join(userHome, name))];
   const prefixes = [...new Set([...secrets, ...secrets.map(realPath)])].map((path) => `${fold(path)}/`);
-  const hookScripts = Object.values(settings.hooks ?? {})
+  const hookScripts = Object.values(settings.hooks)
     .flatMap((hooks) => hooks?.flatMap(({ command }) => command.match(/[^\s"';|&<>]+/g) ?? []) ?? [])
     .filter((word) => /\.(?:sh|bash|[cm]?[jt]s|py|rb|pl|ps1|cmd|bat)$|^\.\/[^.]+$/.test(word))
     .map((word) => realPath(resolve(cwd, expandHome(word, userHome))));

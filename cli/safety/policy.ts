@@ -1,9 +1,28 @@
 import { relative, resolve } from "node:path";
-import type { Config, PermissionMode } from "../config/config.ts";
+import type { SecretSpan } from "../../shared/secrets.ts";
+import type { Config } from "../config/config.ts";
+import type { PermissionMode } from "../config/settings.ts";
 import { isInside } from "../system/file-tree.ts";
 import { type PathUse, PermissionRules } from "./permission-rules.ts";
 import { findPlaces, isPrivateKeyFile, type Places, withSlashes } from "./places.ts";
-import type { UserRule, UserRules } from "./user-rules.ts";
+
+export interface UserRule {
+  action: "deny" | "ask";
+  /** The user's reason, or else the pattern. */
+  reason: string;
+}
+
+export interface TextRule extends UserRule {
+  find(text: string): Omit<SecretSpan, "kind">[];
+}
+
+/** What `rules.yaml` adds to the built-in rules. */
+export interface UserRules {
+  commands: TextRule[];
+  paths: (UserRule & { writeOnly: boolean; matches(path: string): boolean })[];
+  content: TextRule[];
+  findSecrets?(text: string): SecretSpan[];
+}
 
 /** Everything that a call is judged by. */
 export interface Policy {
@@ -24,7 +43,7 @@ export type Objection =
   | { action: "permit"; rule?: string; reason?: string; flag: string };
 
 export function createPolicy(config: Config, userRules: UserRules): Policy {
-  const { mode = "manual", allow = [], deny = [], allowIn } = config.settings.permissions ?? {};
+  const { mode, allow = [], deny = [], allowIn } = config.settings.permissions;
   let places: Places | undefined;
   return {
     config,

@@ -6,7 +6,7 @@ import { withoutNulls } from "../../shared/json.ts";
 import type { Paths } from "../config/config.ts";
 import { describeIssue, faultAt } from "../config/config-file.ts";
 import { pathMatcher } from "./permission-rules.ts";
-import type { TextRule, UserRule, UserRules } from "./user-rules.ts";
+import type { TextRule, UserRule, UserRules } from "./policy.ts";
 
 const pattern = z.string().check(z.minLength(1));
 const rule = { pattern, reason: z.optional(z.string()), action: z.optional(z.enum(["deny", "ask"])) };

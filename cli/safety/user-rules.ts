@@ -1,26 +1,8 @@
-import type { SecretSpan } from "../../shared/secrets.ts";
 import type { Paths } from "../config/config.ts";
 import { readConfigText } from "../config/config-file.ts";
 import { homeFile } from "../config/paths.ts";
 import { writePrivate } from "../system/files.ts";
-
-export interface UserRule {
-  action: "deny" | "ask";
-  /** The user's reason, or else the pattern. */
-  reason: string;
-}
-
-export interface TextRule extends UserRule {
-  find(text: string): Omit<SecretSpan, "kind">[];
-}
-
-/** What `rules.yaml` adds to the built-in rules. */
-export interface UserRules {
-  commands: TextRule[];
-  paths: (UserRule & { writeOnly: boolean; matches(path: string): boolean })[];
-  content: TextRule[];
-  findSecrets?(text: string): SecretSpan[];
-}
+import type { UserRules } from "./policy.ts";
 
 const EXAMPLES = String.raw`# Your own safety rules. They add to the built-in ones and hold in every mode, --allow-all included.
 # A pattern is a regular expression (RE2 syntax), except under paths, where it is a glob.

@@ -1,7 +1,7 @@
 import type { AgentOptions } from "../../shared/agent/agent.ts";
 import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
 import type { Extensions } from "../extensions/extensions.ts";
-import type { Toolbox } from "../tools/toolbox.ts";
+import type { Toolbox } from "../tools/registry.ts";
 
 interface Sources {
   toolbox: Toolbox;

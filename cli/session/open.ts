@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { channel } from "node:diagnostics_channel";
-import { Agent, type AgentOptions } from "../../shared/agent/agent.ts";
+import { Agent } from "../../shared/agent/agent.ts";
 import type { Notify } from "../../shared/agent/events.ts";
 import { DEFAULT_LIMITS } from "../../shared/files/limits.ts";
 import { readTextBytes } from "../../shared/files/text.ts";
@@ -10,7 +10,7 @@ import type { Config } from "../config/config.ts";
 import type { ExtensionHost } from "../extensions/extensions.ts";
 import { loadExtensions } from "../extensions/load.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
-import { createToolbox } from "../tools/toolbox.ts";
+import { createToolbox } from "../tools/registry.ts";
 import { frames } from "./frames.ts";
 import { limitMemory } from "./limit-memory.ts";
 import { openRecord } from "./record.ts";
@@ -29,7 +29,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
 
   const routing = await Routing.open(config, notify);
   const safety = await createSafety({ config, notify, approve, persist });
-  const { guard, confine, canRead } = safety;
+  const { guard, canRead } = safety;
   const redact = (text: string) => guard.redact(text);
   const { log, workspace, beginTurn, otherSessions } = openRecord(options, redact);
 
@@ -39,7 +39,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     throw error;
   });
   const vision = () => routing.route.vision;
-  const toolbox = createToolbox({ config, workspace, vision, redactor: guard, confine, canRead });
+  const toolbox = createToolbox({ config, workspace, vision, redact, canRead, notify });
 
   const agent = new Agent(routing.route, {
     ...frames({ toolbox, extensions, instructions, redact }),
@@ -50,7 +50,8 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     store: (event) => log.append(event),
     expand: (prompt) => extensions.expand(prompt),
     modelsNamed: (name) => routing.modelsNamed(name),
-    drawPicture: pictureDrawer(routing, workspace, safety),
+    workspace,
+    makePicture: (prompt, turn) => (routing.route.makePicture ?? cannotDraw)(prompt, turn),
     forceBuild: flags.forceBuild,
     maxSteps: settings.limits?.maxSteps ?? DEFAULT_MAX_STEPS,
     maxWaitMs: (settings.routing?.maxWait ?? DEFAULT_MAX_WAIT_S) * 1000,
@@ -70,10 +71,10 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       return routing.config;
     },
     get mode() {
-      return safety.mode;
+      return safety.policy.mode;
     },
     set mode(mode) {
-      safety.mode = mode;
+      safety.policy.mode = mode;
     },
     async run(prompt, turn) {
       beginTurn();
@@ -117,21 +118,9 @@ function mentionReader(
   };
 }
 
-/** Asking for a picture is the permission to save one, since no file is overwritten. */
-function pictureDrawer(routing: Routing, workspace: Workspace, safety: Safety): AgentOptions["drawPicture"] {
-  return async (prompt, { signal, turnId }) => {
-    const { makePicture } = routing.route;
-    if (safety.mode === "plan")
-      throw new Error("Plan mode only reads, so no picture was made. Choose another mode.");
-    if (!makePicture) {
-      throw new Error(
-        "This route cannot make pictures. Add an OpenAI key with `polycode login`, " +
-          "or a proxy that has an image service with `polycode login --proxy <url>`.",
-      );
-    }
-    const { bytes, madeBy } = await makePicture(prompt, { signal, turnId });
-    const { savePicture } = await import("../../shared/files/picture.ts");
-    const change = await savePicture(workspace, prompt, bytes);
-    return { text: `Saved ${change.path} (made by ${madeBy}).`, change };
-  };
+function cannotDraw(): never {
+  throw new Error(
+    "This route cannot make pictures. Add an OpenAI key with `polycode login`, " +
+      "or a proxy that has an image service with `polycode login --proxy <url>`.",
+  );
 }

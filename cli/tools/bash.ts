@@ -1,17 +1,21 @@
 import { stripVTControlCharacters } from "node:util";
-import type { Guard, ToolContext, ToolOutput } from "../../shared/agent/tool.ts";
+import * as z from "zod/mini";
+import {
+  defineTool,
+  nonEmpty,
+  type Tool,
+  type ToolContext,
+  type ToolOutput,
+} from "../../shared/agent/tool.ts";
 import { MAX_TIMER_MS } from "../../shared/timers.ts";
-import type { Config } from "../config/config.ts";
 import { commandEnv } from "../system/process/command-env.ts";
-import { ProcessTrees } from "../system/process/process-tree.ts";
 import { type Ending, runProcess } from "../system/process/run-process.ts";
-import type { Shell } from "../system/process/shell.ts";
+import type { ToolHost } from "./host.ts";
 import { OutputEnds } from "./output-ends.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
 /** The most that the model may ask for, unless the user has set a limit. */
 const MAX_TIMEOUT_SECONDS = 600;
-const MAX_LIVE_CHARS = 1_000_000;
 
 /** Nobody is there to close an editor, page through output or type a password. */
 const UNATTENDED = {
@@ -29,60 +33,46 @@ const UNATTENDED = {
   TERM: "dumb",
 };
 
-export interface BashOptions {
-  config: Config;
-  shell: Shell;
-  maxOutputChars: number;
-  redactor: Pick<Guard, "redact" | "redactStream">;
-  confine(argv: string[]): Promise<string[]>;
+export function bashTool(host: ToolHost): Tool {
+  return defineTool({
+    name: "bash",
+    description: `Run a ${host.shell.name} command in the working folder. timeout is in seconds.`,
+    schema: z.object({ command: nonEmpty, timeout: z.optional(z.number().check(z.nonnegative())) }),
+    effects: ({ command }) => [{ type: "command", command }],
+    run: (input, context) => runCommand(input, host, context),
+  });
 }
 
-export interface Bash {
-  run(input: { command: string; timeout?: number }, context: ToolContext): Promise<ToolOutput>;
-  /** Ends whatever the commands left in the background. */
-  close(): Promise<void>;
-}
-
-export function createBash({ config, shell, maxOutputChars, redactor, confine }: BashOptions): Bash {
-  const trees = new ProcessTrees();
-  const { passEnv, timeout: limit } = config.settings.shell ?? {};
-  const [usual, most] = [limit ?? DEFAULT_TIMEOUT_SECONDS, limit ?? MAX_TIMEOUT_SECONDS];
-  const env = { ...commandEnv(config.env, passEnv), ...UNATTENDED };
-
-  return {
-    close: () => trees.close(),
-
-    async run({ command, timeout }, { signal, onOutput }) {
-      const seconds = Math.min(timeout || usual, most);
-      const output = new OutputEnds(maxOutputChars);
-      // Live output stops at a limit, which must not fall inside a secret.
-      const live = redactor.redactStream();
-      let liveChars = 0;
-      const show = (safe: string) => safe && onOutput(safe);
-      const ending = await runProcess([...shell.launcher, ...(await confine(shell.argv(command)))], {
-        cwd: config.cwd,
-        env,
-        timeoutMs: Math.min(seconds * 1000, MAX_TIMER_MS),
-        signal,
-        trees,
-        onOutput(text) {
-          output.push(text);
-          if (liveChars < MAX_LIVE_CHARS) show(live.push(text));
-          liveChars += text.length;
-        },
-      });
-      if (liveChars < MAX_LIVE_CHARS) show(live.end());
-
-      const text = asDisplayed(output.redacted((text) => redactor.redact(text)));
-      const failure = describeFailure(ending, seconds, most);
-      return {
-        text: [text, failure].filter(Boolean).join("\n") || "[no output]",
-        isError: failure !== undefined,
-        keep: "ends",
-        // The next cut takes the middle, and with it the count of what this one dropped.
-        howToGetRest: () => `It printed ${output.lines} lines. Filter them with grep, head or tail.`,
-      };
+/** Runs a shell command as the call's grant allows. */
+export async function runCommand(
+  { command, timeout }: { command: string; timeout?: number },
+  { config, shell, trees, limits }: ToolHost,
+  { grant, signal, onOutput }: ToolContext,
+): Promise<ToolOutput> {
+  if (!grant.confine) throw new Error("This call declared no command, so it may not run one.");
+  const { passEnv, timeout: limit } = config.settings.shell;
+  const most = limit ?? MAX_TIMEOUT_SECONDS;
+  const seconds = Math.min(timeout || (limit ?? DEFAULT_TIMEOUT_SECONDS), most);
+  const output = new OutputEnds(limits.maxOutputChars);
+  const ending = await runProcess([...shell.launcher, ...(await grant.confine(shell.argv(command)))], {
+    cwd: config.cwd,
+    env: { ...commandEnv(config.env, passEnv), ...UNATTENDED },
+    timeoutMs: Math.min(seconds * 1000, MAX_TIMER_MS),
+    signal,
+    trees,
+    onOutput(text) {
+      output.push(text);
+      onOutput(text);
     },
+  });
+
+  const failure = describeFailure(ending, seconds, most);
+  return {
+    text: [asDisplayed(output.redacted(limits.redact)), failure].filter(Boolean).join("\n") || "[no output]",
+    isError: failure !== undefined,
+    keep: "ends",
+    // The next cut takes the middle, and with it the count of what this one dropped.
+    howToGetRest: () => `It printed ${output.lines} lines. Filter them with grep, head or tail.`,
   };
 }
 

@@ -1,11 +1,11 @@
 import { MIMEType } from "node:util";
-import type { ToolOutput } from "../../shared/agent/tool.ts";
-import { type Limits, linesThatFit } from "../../shared/files/limits.ts";
+import * as z from "zod/mini";
+import { defineTool, nonEmpty, type Tool, type ToolOutput } from "../../shared/agent/tool.ts";
+import { linesThatFit, type ToolLimits } from "../../shared/files/limits.ts";
 import { splitLines } from "../../shared/files/text.ts";
-import { withDeadline } from "./web/deadline.ts";
-import { decompressed, follow, readAtMost } from "./web/download.ts";
-import type { Network } from "./web/network.ts";
-import { untrustedMark } from "./web/untrusted.ts";
+import type { ToolHost } from "./host.ts";
+import type { Network } from "./web/download.ts";
+import { untrustedMark, withDeadline } from "./web/precautions.ts";
 
 const TIMEOUT_SECONDS = 30;
 const MAX_BYTES = 5_000_000;
@@ -14,10 +14,23 @@ const FOLD = /.{1,2000}/gsu;
 const HTML = /^(text\/html|application\/xhtml\+xml)$/;
 const TEXT = /^text\/|[/+-](json|jsonl|ndjson|xml|yaml|toml|javascript|typescript|sh|sql)$/;
 
+export function fetchUrlTool({ config, limits }: ToolHost): Tool {
+  return defineTool({
+    name: "fetch_url",
+    description: "Read a public web page as text.",
+    schema: z.object({ url: nonEmpty }),
+    effects: ({ url }) => [{ type: "url", url: parseAddress(url.trim()).href }],
+    async run({ url }, { signal }) {
+      const { realNetwork } = await import("./web/download.ts");
+      return fetchUrl(url, { network: realNetwork(config.env), limits }, signal);
+    },
+  });
+}
+
 /** The readable text at a public address. `#line=N`, as in RFC 5147, skips the first N lines. */
 export async function fetchUrl(
   address: string,
-  { network, limits }: { network: Network; limits: Limits },
+  { network, limits }: { network: Network; limits: ToolLimits },
   signal: AbortSignal,
 ): Promise<ToolOutput> {
   const start = parseAddress(address.trim());
@@ -51,6 +64,7 @@ function parseAddress(address: string): URL {
 }
 
 async function readPage(start: URL, network: Network, signal: AbortSignal) {
+  const { decompressed, follow, readAtMost } = await import("./web/download.ts");
   const { url, response } = await follow(start, network, signal);
   try {
     const status = response.statusCode ?? 0;

@@ -1,16 +1,28 @@
-import type { ToolOutput } from "../../shared/agent/tool.ts";
-import { pathMatcher } from "../../shared/files/glob.ts";
+import * as z from "zod/mini";
+import { defineTool, nonEmpty, type Tool, type ToolOutput } from "../../shared/agent/tool.ts";
 import { linesThatFit } from "../../shared/files/limits.ts";
 import { count } from "../../shared/files/text.ts";
-import { ripgrep, type SearchScope } from "./ripgrep.ts";
+import type { ToolHost } from "./host.ts";
+import { ripgrep } from "./ripgrep.ts";
 
 const MAX_FILES = 200;
+
+export function globTool(host: ToolHost): Tool {
+  return defineTool({
+    name: "glob",
+    description: "Find files by name, such as *.py or src/**/*.ts. * lists the project.",
+    onlyReads: true,
+    schema: z.object({ pattern: nonEmpty }),
+    effects: () => [{ type: "read", path: "." }],
+    run: ({ pattern }, { signal }) => glob(pattern, host, signal),
+  });
+}
 
 /**
  * Flags that spare ripgrep work which cannot match: other names, and folders that part from the pattern's at some
  * character. File types and negated globs leave .gitignore in force.
  */
-async function narrowing(pattern: string, { workspace }: SearchScope): Promise<string[]> {
+async function narrowing(pattern: string, { workspace }: ToolHost): Promise<string[]> {
   const [, base, rest = ""] = /^((?:[\w.-]+\/)*)([\w./-]*\*[\w.*/-]*)$/.exec(pattern) ?? [];
   const name = rest.slice(rest.lastIndexOf("/") + 1);
   const flags = /\w/.test(name) && !name.includes("**") ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
@@ -29,18 +41,19 @@ function shallowFirst(a: Found, b: Found): number {
   return a.depth - b.depth || (a.path < b.path ? -1 : 1);
 }
 
-export async function glob(pattern: string, scope: SearchScope, signal: AbortSignal): Promise<ToolOutput> {
-  const matches = await pathMatcher(pattern, scope);
-  const args = ["--files", ...(await narrowing(pattern, scope))];
+async function glob(pattern: string, host: ToolHost, signal: AbortSignal): Promise<ToolOutput> {
+  const { pathMatcher } = await import("../../shared/files/glob.ts");
+  const matches = await pathMatcher(pattern, host);
+  const args = ["--files", ...(await narrowing(pattern, host))];
   let best: Found[] = [];
   let total = 0;
-  for await (const paths of ripgrep(scope, args, "\0", signal)) {
+  for await (const paths of ripgrep(host.config, args, "\0", signal)) {
     const worst = best[MAX_FILES - 1];
     for (const path of paths) {
       if (!matches(path)) continue;
       const found = { path, depth: count(path, "/") };
       if (worst && shallowFirst(found, worst) > 0) total++;
-      else if (scope.canRead(path)) {
+      else if (host.canRead(path)) {
         total++;
         best.push(found);
       }
@@ -49,10 +62,8 @@ export async function glob(pattern: string, scope: SearchScope, signal: AbortSig
   }
   if (total === 0) return { text: "No files match. Ignored files are left out." };
 
-  const shown = linesThatFit(
-    best.map(({ path }) => path),
-    scope.limits.maxOutputChars,
-  );
+  const paths = best.map(({ path }) => path);
+  const shown = linesThatFit(paths, host.limits.maxOutputChars);
   const howToGetRest = () => `${total} files match. Narrow the pattern.`;
   return { text: shown.join("\n") + (shown.length < total ? `\n[${howToGetRest()}]` : ""), howToGetRest };
 }

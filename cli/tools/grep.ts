@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { ToolOutput } from "../../shared/agent/tool.ts";
+import * as z from "zod/mini";
+import { defineTool, nonEmpty, type Tool, type ToolOutput } from "../../shared/agent/tool.ts";
 import { linesThatFit } from "../../shared/files/limits.ts";
-import { ripgrep, type SearchScope } from "./ripgrep.ts";
+import type { ToolHost } from "./host.ts";
+import { ripgrep } from "./ripgrep.ts";
 
 const MAX_MATCHES = 200;
 const MAX_LINE_CHARS = 300;
@@ -20,20 +22,27 @@ interface Match {
   text: string;
 }
 
-export async function grep(
-  { pattern, path }: { pattern: string; path?: string },
-  scope: SearchScope,
-  signal: AbortSignal,
-): Promise<ToolOutput> {
-  const { root, includes } = await whereToSearch(path || ".", scope);
+export function grepTool(host: ToolHost): Tool {
+  return defineTool({
+    name: "grep",
+    description: "Search inside files with a regex. path narrows it to a file or folder.",
+    onlyReads: true,
+    schema: z.object({ pattern: nonEmpty, path: z.optional(z.string()) }),
+    effects: ({ path }) => [{ type: "read", path: path || "." }],
+    run: ({ pattern, path }, { signal }) => grep(host, signal, pattern, path),
+  });
+}
+
+async function grep(host: ToolHost, signal: AbortSignal, pattern: string, path = ""): Promise<ToolOutput> {
+  const { root, includes } = await whereToSearch(path || ".", host);
 
   async function search(syntax: string): Promise<Match[]> {
     const matches: Match[] = [];
     const args = [...FORMAT, syntax, `--regexp=${pattern}`, "--", root === "." ? root : `./${root}`];
-    for await (const records of ripgrep(scope, args, "\n", signal)) {
+    for await (const records of ripgrep(host.config, args, "\n", signal)) {
       for (const record of records) {
         const [, path, line, column, text = ""] = RECORD.exec(record) ?? [];
-        if (!path || !includes(path) || !scope.canRead(path)) continue;
+        if (!path || !includes(path) || !host.canRead(path)) continue;
         matches.push({ path, line: Number(line), column: Number(column), text });
         if (matches.length > MAX_MATCHES) return matches;
       }
@@ -53,17 +62,17 @@ export async function grep(
   const listed = matches
     .slice(0, MAX_MATCHES)
     .sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
-  const redact = lineRedactor(scope);
+  const redact = lineRedactor(host);
   const lines: string[] = [];
   for (const match of listed)
     lines.push(`${match.path}:${match.line}:${around(await redact(match), match.column)}`);
-  const shown = linesThatFit(lines, scope.limits.maxOutputChars);
+  const shown = linesThatFit(lines, host.limits.maxOutputChars);
   if (shown.length < matches.length) notes.push(`[${NARROW}]`);
   return { text: [shown.join("\n") || "No matches.", ...notes].join("\n"), howToGetRest: () => NARROW };
 }
 
 /** A line of base64 may be the middle of a private key, which only the lines around it reveal. */
-function lineRedactor({ workspace, limits }: SearchScope): (match: Match) => Promise<string> {
+function lineRedactor({ workspace, limits }: ToolHost): (match: Match) => Promise<string> {
   let file: { path: string; lines: string[] } | undefined;
   return async ({ path, line, text }) => {
     if (!BASE64.test(text)) return limits.redact(text);
@@ -77,12 +86,12 @@ function lineRedactor({ workspace, limits }: SearchScope): (match: Match) => Pro
 }
 
 /** `path` is a file or a folder, or else a glob, which models often give. */
-async function whereToSearch(path: string, scope: SearchScope) {
-  const root = await scope.workspace.resolve(path);
-  if (existsSync(join(scope.cwd, root))) return { root, includes: () => true };
+async function whereToSearch(path: string, host: ToolHost) {
+  const root = await host.workspace.resolve(path);
+  if (existsSync(join(host.config.cwd, root))) return { root, includes: () => true };
   if (!/[*?{]/.test(path)) throw new Error(`${path} does not exist. Leave out path to search everywhere.`);
   const { pathMatcher } = await import("../../shared/files/glob.ts");
-  return { root: ".", includes: await pathMatcher(path, scope) };
+  return { root: ".", includes: await pathMatcher(path, host) };
 }
 
 /** The part of a long line where the match is. */

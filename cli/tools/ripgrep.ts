@@ -1,20 +1,10 @@
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
-import type { Limits } from "../../shared/files/limits.ts";
-import type { Workspace } from "../../shared/files/workspace.ts";
-import type { Env } from "../config/config.ts";
+import type { Config } from "../config/config.ts";
 import { repositoryRoot } from "../system/file-tree.ts";
+import { commandEnv } from "../system/process/command-env.ts";
 
 const TIMEOUT_SECONDS = 60;
-
-/** Where glob and grep look, and what they may show. */
-export interface SearchScope {
-  cwd: string;
-  env: Env;
-  workspace: Workspace;
-  limits: Limits;
-  canRead(relativePath: string): boolean;
-}
 
 /** @vscode/ripgrep is an ES module, which the bundle cannot require before Node 20.19, so find its binary directly. */
 export function ripgrepPath(): string {
@@ -28,7 +18,7 @@ export function ripgrepPath(): string {
  * A file that cannot be read is skipped; a pattern that cannot be used throws a SyntaxError.
  */
 export async function* ripgrep(
-  { cwd, env }: Pick<SearchScope, "cwd" | "env">,
+  { cwd, env }: Pick<Config, "cwd" | "env">,
   args: string[],
   separator: string,
   signal: AbortSignal,
@@ -39,7 +29,7 @@ export async function* ripgrep(
   if (!repositoryRoot(cwd)) common.push("--no-require-git");
   const child = spawn(ripgrepPath(), [...common, ...args], {
     cwd,
-    env,
+    env: commandEnv(env),
     signal,
     stdio: ["ignore", "pipe", "pipe"],
     timeout: TIMEOUT_SECONDS * 1000,

@@ -1,19 +1,22 @@
 import { messageOf } from "../errors.ts";
+import { picturePath, pictureTool } from "../files/picture.ts";
+import type { Workspace } from "../files/workspace.ts";
 import { guidanceFor } from "../intent/guidance.ts";
 import { type Routing, route } from "../intent/router.ts";
-import { type Model, ModelError } from "../models/model.ts";
+import { type Model, ModelError, type Picture } from "../models/model.ts";
 import { type ChainOptions, ModelChain } from "../models/model-chain.ts";
 import { withAdvice } from "../models/retry.ts";
 import { findSecret } from "../secrets.ts";
 import type { AgentEvent, Attachment, Outcome, RecordedEvent, TurnDigest, TurnResult } from "./events.ts";
 import { Ledger } from "./ledger.ts";
 import { runLoop } from "./loop.ts";
+import { ownCall, runCall } from "./pipeline.ts";
 import { ContextCompiler } from "./prompt/compiler.ts";
 import { Conversation } from "./prompt/conversation.ts";
 import type { Scope } from "./scope.ts";
 import { Steering } from "./steering.ts";
 import { chainFor, type Staffing, withDelegation } from "./sub-agent.ts";
-import type { Guard, Profile, ToolOutput } from "./tool.ts";
+import type { Guard, Profile } from "./tool.ts";
 
 export interface AgentModels {
   /** The chosen model, then those to fail over to. */
@@ -39,8 +42,9 @@ export interface AgentOptions extends ChainOptions, Staffing {
   store(event: RecordedEvent): void;
   onEvent(event: AgentEvent): void;
   expand?(prompt: string): Promise<ExpandedPrompt>;
-  /** Makes the picture and saves it. The output's text is the answer. */
-  drawPicture(prompt: string, options: { signal: AbortSignal; turnId: string }): Promise<ToolOutput>;
+  /** Where a picture is saved. */
+  workspace: Workspace;
+  makePicture(prompt: string, options: { signal: AbortSignal; turnId: string }): Promise<Picture>;
   /** Finished turns of the project's other sessions, oldest first. */
   otherSessions?(): readonly TurnDigest[];
 }
@@ -190,19 +194,21 @@ export class Agent {
   }
 
   async #draw(prompt: string, scope: Scope): Promise<Outcome> {
-    const call = { call_id: "picture", name: "generate_image" };
-    scope.record({ type: "tool_call", ...call, arguments: { prompt }, approval: "allowed" });
-    try {
-      const { text, change } = await this.options.drawPicture(prompt, scope);
-      const { provider, id } = this.model.info;
-      scope.record({ type: "tool_result", ...call, text, is_error: false, change });
-      scope.show({ type: "text_delta", text });
-      scope.record({ type: "message", text, tool_calls: [], route: provider, model: id });
-      return { stop_reason: "done", result: text };
-    } catch (error) {
-      scope.record({ type: "tool_result", ...call, text: outcomeOf(error, scope).result, is_error: true });
-      throw error;
-    }
+    const { workspace, makePicture } = this.options;
+    let drawing: Promise<Picture> | undefined;
+    const tool = pictureTool(workspace, () => {
+      drawing = makePicture(prompt, scope);
+      return drawing;
+    });
+    const call = ownCall("picture", tool, { prompt, path: await picturePath(workspace, prompt) });
+    const { text, is_error } = await runCall(call, { scope, room: Infinity, requestCompaction() {} });
+    // The service's own error tells a rate limit from a failure.
+    await drawing;
+    if (is_error) throw new Error(text);
+    const { provider, id } = this.model.info;
+    scope.show({ type: "text_delta", text });
+    scope.record({ type: "message", text, tool_calls: [], route: provider, model: id });
+    return { stop_reason: "done", result: text };
   }
 }
 

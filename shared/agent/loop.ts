@@ -96,11 +96,11 @@ async function runCalls(
 ): Promise<ToolResultEvent[]> {
   // However many calls a step makes, their results together take no more than two would.
   const room = Math.max(resultRoom(scope.chain.budget) / Math.max(1, calls.length / 2), SMALLEST_RESULT);
-  const bench = { scope, room, requestCompaction: () => compiler.requestCompaction() };
+  const context = { scope, room, requestCompaction: () => compiler.requestCompaction() };
   const results: ToolResultEvent[] = [];
   for (const call of calls) {
     countCall(scope, call);
-    results.push(await runCall(call, bench));
+    results.push(await runCall(call, context));
   }
   return results;
 }

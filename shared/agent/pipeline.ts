@@ -4,10 +4,10 @@ import type { CheckedCall } from "./dialects/repair.ts";
 import type { Approval, ToolResultEvent } from "./events.ts";
 import { cutOutput } from "./prompt/cut.ts";
 import { type Scope, sideRequest } from "./scope.ts";
-import type { GuardedCall, Tool, ToolContext, ToolOutput } from "./tool.ts";
+import type { Grant, GuardedCall, Tool, ToolContext, ToolOutput } from "./tool.ts";
 
 /** What the calls of one step share. */
-export interface Bench {
+export interface StepContext {
   scope: Scope;
   /** The tokens that each result may take. */
   room: number;
@@ -17,17 +17,18 @@ export interface Bench {
 type ReadyCall = Extract<CheckedCall, { tool: Tool }>;
 
 const INTERRUPTED = "Interrupted by the user.";
+const MOST_LIVE_CHARS = 1_000_000;
 const MOST_DIFF_CHARS = 20_000;
 
 const failure = (text: string): ToolOutput => ({ text, isError: true });
 
 /** Permits, runs, redacts, cuts and records one call. It never throws for the call's sake: every call gets a result. */
-export async function runCall(call: CheckedCall, bench: Bench): Promise<ToolResultEvent> {
-  return recordResult(call, await outputOf(call, bench), bench);
+export async function runCall(call: CheckedCall, step: StepContext): Promise<ToolResultEvent> {
+  return recordResult(call, await outputOf(call, step), step);
 }
 
-/** Validates a call that a tool makes. */
-function ownCall(id: string, tool: Tool, input: JsonObject): CheckedCall {
+/** Validates a call that no model made. */
+export function ownCall(id: string, tool: Tool, input: JsonObject): CheckedCall {
   const call = { id, name: tool.name, input };
   try {
     return { ...call, tool, prepared: tool.prepare(input), repaired: false };
@@ -36,7 +37,7 @@ function ownCall(id: string, tool: Tool, input: JsonObject): CheckedCall {
   }
 }
 
-function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: Bench): ToolResultEvent {
+function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: StepContext): ToolResultEvent {
   const { change, diff, pinned, isError = false } = output;
   const event: ToolResultEvent = {
     type: "tool_result",
@@ -52,8 +53,8 @@ function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: Be
   return event;
 }
 
-async function outputOf(call: CheckedCall, bench: Bench): Promise<ToolOutput> {
-  const { scope } = bench;
+async function outputOf(call: CheckedCall, step: StepContext): Promise<ToolOutput> {
+  const { scope } = step;
   const { guard, signal, ledger } = scope;
   const { id, name, input } = call;
   const recordCall = (approval: Approval) => {
@@ -73,8 +74,8 @@ async function outputOf(call: CheckedCall, bench: Bench): Promise<ToolOutput> {
     recordCall("invalid");
     return failure(call.problem);
   }
-  const { subject, preview } = call.prepared;
-  const guarded: GuardedCall = { name, access: call.tool.access, input, subject, preview };
+  const guarded: GuardedCall = { id, name, input, ...call.prepared };
+  let grant: Grant;
   try {
     signal.throwIfAborted();
     const admission = await guard.admitCall(guarded, signal);
@@ -83,13 +84,14 @@ async function outputOf(call: CheckedCall, bench: Bench): Promise<ToolOutput> {
       recordCall(admission.approval);
       return failure(guard.redact(admission.reason));
     }
+    grant = admission.grant;
     recordCall(admission.approval);
   } catch (error) {
     recordCall("invalid");
     return failed(error);
   }
 
-  const ran = await run(call, bench).catch(failed);
+  const ran = await run(call, grant, step).catch(failed);
   const reviewed = await guard
     .reviewResult(guarded, { ...ran, text: guard.redact(ran.text) }, signal)
     .catch(failed);
@@ -97,25 +99,42 @@ async function outputOf(call: CheckedCall, bench: Bench): Promise<ToolOutput> {
   return { ...reviewed, change: ran.change, diff: ran.diff };
 }
 
-async function run({ id, prepared }: ReadyCall, bench: Bench): Promise<ToolOutput> {
-  const { scope, requestCompaction } = bench;
+async function run(
+  { id, name, tool, prepared }: ReadyCall,
+  grant: Grant,
+  step: StepContext,
+): Promise<ToolOutput> {
+  const { scope, requestCompaction } = step;
   const redactor = scope.guard.redactStream();
   const showOutput = (text: string) => text && scope.show({ type: "tool_output", call_id: id, text });
   let innerCalls = 0;
+  let liveChars = 0;
   const context: ToolContext = {
     signal: scope.signal,
-    onOutput: (text) => showOutput(redactor.push(text)),
+    grant,
+    async amend(input) {
+      const admission = await scope.guard.admitCall(
+        { id, name, input, ...tool.prepare(input) },
+        scope.signal,
+      );
+      if ("reason" in admission) throw new Error(admission.reason);
+    },
+    onOutput(text) {
+      if (liveChars < MOST_LIVE_CHARS) showOutput(redactor.push(text));
+      liveChars += text.length;
+    },
     complete: (request, model) => sideRequest(scope, request, model),
     delegate: scope.delegate,
     requestCompaction,
     async callTool(tool, input) {
-      const { text, is_error } = await runCall(ownCall(`${id}.${++innerCalls}`, tool, input), bench);
+      const { text, is_error } = await runCall(ownCall(`${id}.${++innerCalls}`, tool, input), step);
       return { text, isError: is_error };
     },
   };
   try {
     return await prepared.run(context);
   } finally {
-    showOutput(redactor.end());
+    // What the limit cut in two may be a secret that is no longer recognised.
+    if (liveChars < MOST_LIVE_CHARS) showOutput(redactor.end());
   }
 }

@@ -1,10 +1,35 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../json.ts";
 import type { Model, ModelReply, ModelRequest, ToolSpec } from "../models/model.ts";
+import type { StreamRedactor } from "../secrets.ts";
 import type { Approval, FileChange } from "./events.ts";
 
-/** `none` touches nothing outside the conversation, or only through other tools' permissions. */
-export type Access = "none" | "read" | "write" | "execute" | "network";
+/** What a call would do. Rules, modes, the sandbox and approvals judge these, whichever tool they come from. */
+export type Effect =
+  | { type: "command"; command: string }
+  | { type: "read"; path: string }
+  | WriteEffect
+  | { type: "url"; url: string }
+  /** It acts elsewhere, as an MCP tool does, and can only be judged by the tool's name. */
+  | { type: "unknown" };
+
+/** A deletion is a write that leaves nothing, and a move is two writes. */
+export interface WriteEffect {
+  type: "write";
+  path: string;
+  /** It changes part of the file. */
+  partial?: boolean;
+  /** The user asked for this new file, so no mode asks again. */
+  requested?: boolean;
+  /** The file's text before and after. An error fails the call. */
+  preview?(): Promise<{ before: string; after: string }>;
+}
+
+/** What the guard gives a call that it admits. */
+export interface Grant {
+  /** Wraps a program in the sandbox, if there is one. Only a call with a command effect has it. */
+  confine?(argv: string[]): Promise<string[]>;
+}
 
 /** A sub-agent's own prompt, model and tools. */
 export interface Profile {
@@ -17,6 +42,9 @@ export interface Profile {
 
 export interface ToolContext {
   signal: AbortSignal;
+  grant: Grant;
+  /** Has the call judged again, with arguments that it has only now learnt. A refusal is thrown. */
+  amend(input: JsonObject): Promise<void>;
   /** Live output for the user. The pipeline redacts it. */
   onOutput(text: string): void;
   /** A request of the tool's own, retried and counted with the turn. By default the turn's model answers. */
@@ -42,56 +70,49 @@ export interface ToolOutput {
   pinned?: boolean;
 }
 
-/** What a write would do, worked out before it is allowed. */
-export interface Preview {
-  /** Relative to the working folder, symlinks resolved. */
-  path: string;
-  before: string;
-  after: string;
-}
-
 /** A call whose arguments have been validated. */
 export interface PreparedCall {
-  /** The command, path, pattern or address that permission rules match and people are shown. */
+  /** The command, path, pattern or address that people are shown. */
   subject: string;
-  preview?(): Promise<Preview>;
+  effects: Effect[];
   /** A thrown error's message goes to the model as a failed result. */
   run(context: ToolContext): Promise<ToolOutput>;
 }
 
 export interface Tool extends ToolSpec {
-  access: Access;
+  /** No call of it changes anything, so mangled arguments may be guessed at. */
+  onlyReads?: boolean;
   /** Throws, naming the fault, when the arguments do not fit. */
   prepare(input: JsonObject): PreparedCall;
 }
 
-export interface ToolDefinition<Input> {
-  name: string;
-  description: string;
-  access: Access;
+export interface ToolDefinition<Input> extends Pick<Tool, "name" | "description" | "onlyReads"> {
   schema: z.ZodMiniType<Input>;
-  subject(input: Input): string;
-  preview?(input: Input): Promise<Preview>;
+  /** By default, the first argument. */
+  subject?(input: Input): string;
+  effects(input: Input): Effect[];
   run(input: Input, context: ToolContext): Promise<ToolOutput>;
 }
 
+export const nonEmpty = z.string().check(z.minLength(1));
+
 /** Makes a tool whose one schema gives the static type, the validation and what the model is shown. */
-export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
-  const { name, description, access, schema, subject, preview, run } = definition;
+export function defineTool<Input extends object>(definition: ToolDefinition<Input>): Tool {
+  const {
+    schema,
+    subject = (input) => String(Object.values(input)[0] ?? ""),
+    effects,
+    run,
+    ...spec
+  } = definition;
   return {
-    name,
-    description,
-    access,
+    ...spec,
     parameters: leanJsonSchema(schema),
     prepare(raw) {
       const { data: input, error } = schema.safeParse(raw);
       if (error)
         throw new Error(`Missing or invalid: ${error.issues.map(({ path }) => path.join(".")).join(", ")}.`);
-      return {
-        subject: subject(input),
-        preview: preview && (() => preview(input)),
-        run: (context) => run(input, context),
-      };
+      return { subject: subject(input), effects: effects(input), run: (context) => run(input, context) };
     },
   };
 }
@@ -108,22 +129,16 @@ function leanJsonSchema(schema: z.ZodMiniType): JsonObject {
   return lean as JsonObject;
 }
 
-export interface GuardedCall extends Pick<PreparedCall, "subject" | "preview"> {
+export interface GuardedCall extends Pick<PreparedCall, "subject" | "effects"> {
+  id: string;
   name: string;
-  access: Access;
   input: JsonObject;
 }
 
 export type Admission =
-  | { approval: Extract<Approval, "allowed" | "approved"> }
+  | { approval: Extract<Approval, "allowed" | "approved">; grant: Grant }
   /** `reason` goes to the model. */
   | { approval: Extract<Approval, "denied" | "blocked">; reason: string };
-
-export interface StreamRedactor {
-  /** The text that is now safe to show; a possible start of a secret is held back. */
-  push(chunk: string): string;
-  end(): string;
-}
 
 /** The policy around a turn. The loop asks it and knows nothing of rules, permissions or hooks. */
 export interface Guard {

@@ -1,4 +1,4 @@
-import { clip, type Limits } from "./limits.ts";
+import { clip, type ToolLimits } from "./limits.ts";
 import { findSplices } from "./match.ts";
 import { BOM, count, decode, encode, lineEndingOf, splitLines, toLf, withoutBom } from "./text.ts";
 
@@ -15,7 +15,7 @@ export interface Revision {
 }
 
 /** Replaces text in a file. Every byte outside the replaced text stays as it was. */
-export function applyEdit(bytes: Uint8Array, edit: Edit, limits: Limits): Revision {
+export function applyEdit(bytes: Uint8Array, edit: Edit, limits: ToolLimits): Revision {
   const [oldText, newText] = [toLf(withoutBom(edit.old_text)), toLf(withoutBom(edit.new_text))];
   if (oldText === "") throw new Error("old_text is empty. Quote the text to replace, or use write_file.");
   if (oldText === newText) throw new Error("old_text and new_text are the same. Put the change in new_text.");
@@ -54,7 +54,7 @@ export function applyEdit(bytes: Uint8Array, edit: Edit, limits: Limits): Revisi
 }
 
 /** Replaces a file's whole content. An existing file keeps its BOM and its line endings. */
-export function applyWrite(bytes: Uint8Array | undefined, content: string, limits: Limits): Revision {
+export function applyWrite(bytes: Uint8Array | undefined, content: string, limits: ToolLimits): Revision {
   if (bytes && content.includes("\uFFFD") && !isUtf8(bytes))
     throw new Error("The file is not UTF-8, and this would lose characters. Use edit_file.");
   const before = bytes ? decode(bytes) : "";
@@ -66,7 +66,7 @@ export function applyWrite(bytes: Uint8Array | undefined, content: string, limit
   return { bytes: encoded, summary: lines === 1 ? "1 line" : `${lines} lines` };
 }
 
-function checkSize(size: number, { maxFileBytes }: Limits): void {
+function checkSize(size: number, { maxFileBytes }: ToolLimits): void {
   if (size > maxFileBytes) throw new Error(`The file would be over the limit of ${maxFileBytes} bytes.`);
 }
 

@@ -1,5 +1,5 @@
 /** What bounds a tool's work and output. */
-export interface Limits {
+export interface ToolLimits {
   /** The largest file that is read, edited or written. */
   maxFileBytes: number;
   /** The most text in one result, before the turn's token budget cuts it further. */
@@ -8,7 +8,7 @@ export interface Limits {
   redact(text: string): string;
 }
 
-export const DEFAULT_LIMITS: Limits = {
+export const DEFAULT_LIMITS: ToolLimits = {
   maxFileBytes: 10_000_000,
   maxOutputChars: 50_000,
   redact: (text) => text,

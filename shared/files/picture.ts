@@ -1,4 +1,6 @@
-import type { FileChange } from "../agent/events.ts";
+import * as z from "zod/mini";
+import { defineTool, type Tool } from "../agent/tool.ts";
+import type { Picture } from "../models/model.ts";
 import { saveFile } from "./save.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -42,19 +44,31 @@ async function isTaken(workspace: Workspace, path: string): Promise<boolean> {
 
 const MAX_NAMESAKES = 10_000;
 
-/** Saves a picture under a name taken from its prompt: `cat.png`, or `cat-2.png` if that exists. */
-export async function savePicture(
-  workspace: Workspace,
-  prompt: string,
-  bytes: Uint8Array,
-): Promise<FileChange> {
-  const format = pictureFormat(bytes);
-  if (!format)
-    throw new Error("The image service sent something that is not a PNG, JPEG, GIF or WebP picture.");
+/** A free name taken from the prompt: `cat.png`, or `cat-2.png` if that exists. */
+export async function picturePath(workspace: Workspace, prompt: string, extension = "png"): Promise<string> {
   const name = nameFor(prompt);
   for (let number = 1; number <= MAX_NAMESAKES; number++) {
-    const path = `${name}${number > 1 ? `-${number}` : ""}.${format.extension}`;
-    if (!(await isTaken(workspace, path))) return saveFile(workspace, path, bytes);
+    const path = `${name}${number > 1 ? `-${number}` : ""}.${extension}`;
+    if (!(await isTaken(workspace, path))) return path;
   }
-  throw new Error(`No name like ${name}.${format.extension} is free in the working folder.`);
+  throw new Error(`No name like ${name}.${extension} is free in the working folder.`);
+}
+
+/** No model is offered this tool. The agent calls it, so that a picture is judged like any write before it is paid for. */
+export function pictureTool(workspace: Workspace, draw: () => Promise<Picture>): Tool {
+  return defineTool({
+    name: "generate_image",
+    description: "Draw a picture and save it.",
+    schema: z.object({ prompt: z.string(), path: z.string() }),
+    effects: ({ path }) => [{ type: "write", path, requested: true }],
+    async run({ prompt, path: expected }, { amend }) {
+      const { bytes, madeBy } = await draw();
+      const format = pictureFormat(bytes);
+      if (!format)
+        throw new Error("The image service sent something that is not a PNG, JPEG, GIF or WebP picture.");
+      const path = await picturePath(workspace, prompt, format.extension);
+      if (path !== expected) await amend({ prompt, path });
+      return { text: `Saved ${path} (made by ${madeBy}).`, change: await saveFile(workspace, path, bytes) };
+    },
+  });
 }

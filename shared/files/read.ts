@@ -1,5 +1,5 @@
 import type { ToolOutput } from "../agent/tool.ts";
-import { clip, type Limits, linesThatFit } from "./limits.ts";
+import { clip, linesThatFit, type ToolLimits } from "./limits.ts";
 import { splitLines } from "./text.ts";
 
 const MAX_LINE_CHARS = 2000;
@@ -8,7 +8,7 @@ const MAX_LINE_CHARS = 2000;
 export function showLines(
   text: string,
   range: { offset?: number; limit?: number },
-  limits: Limits,
+  limits: ToolLimits,
 ): ToolOutput {
   const lines = splitLines(limits.redact(text));
   if (lines.length === 0) return { text: "[empty file]" };

@@ -1,16 +1,16 @@
 import * as z from "zod/mini";
-import { defineTool, type Preview, type Tool, type ToolOutput } from "../agent/tool.ts";
-import type { Revision } from "./edit.ts";
-import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
+import { defineTool, type Effect, nonEmpty as path, type Tool, type ToolOutput } from "../agent/tool.ts";
+import { applyEdit, applyWrite, type Revision } from "./edit.ts";
+import { DEFAULT_LIMITS, type ToolLimits } from "./limits.ts";
+import { showLines } from "./read.ts";
 import { saveFile } from "./save.ts";
 import { decode, readTextBytes } from "./text.ts";
 import type { Workspace } from "./workspace.ts";
 
-const path = z.string().check(z.minLength(1));
 const lineCount = z.optional(z.int().check(z.nonnegative()));
 
 /** `read_file`, `write_file` and `edit_file`. */
-export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): Tool[] {
+export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {}): Tool[] {
   const limits = { ...DEFAULT_LIMITS, ...given };
   const read = (path: string) => readTextBytes(workspace, path, limits.maxFileBytes);
 
@@ -25,7 +25,7 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
 
   /** The preview and the run of a write. Each reads afresh, as the file may change while approval is awaited. */
   function writing<Input extends { path: string }>(
-    verb: string,
+    verb: "Wrote" | "Edited",
     revise: (before: Uint8Array | undefined, input: Input) => Promise<Revision>,
   ) {
     async function plan(input: Input) {
@@ -35,12 +35,9 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
       return { path, bytes, summary, before: old ? decode(old) : "", after: decode(bytes) };
     }
     return {
-      access: "write" as const,
-      subject: (input: Input) => input.path,
-      async preview(input: Input): Promise<Preview> {
-        const { path, before, after } = await plan(input);
-        return { path, before, after };
-      },
+      effects: (input: Input): Effect[] => [
+        { type: "write", path: input.path, partial: verb === "Edited", preview: () => plan(input) },
+      ],
       async run(input: Input): Promise<ToolOutput> {
         const { path, bytes, summary, before, after } = await plan(input);
         const { boundedDiff } = await import("./diff.ts");
@@ -64,13 +61,12 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
     defineTool({
       name: "read_file",
       description: "Read a text file. For a part, give offset (first line) and limit (lines).",
-      access: "read",
+      onlyReads: true,
       schema: z.object({ path, offset: lineCount, limit: lineCount }),
-      subject: ({ path }) => path,
+      effects: ({ path }) => [{ type: "read", path }],
       async run(input) {
         const bytes = await read(input.path);
         if (!bytes) throw await noSuchFile(input.path);
-        const { showLines } = await import("./read.ts");
         return showLines(new TextDecoder().decode(bytes), input, limits);
       },
     }),
@@ -81,7 +77,6 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
       ...writing<z.infer<typeof writeSchema>>("Wrote", async (before, { path, content }) => {
         if (path.endsWith("/"))
           throw new Error(`${path} names a folder. Write a file in it, which makes the folder.`);
-        const { applyWrite } = await import("./edit.ts");
         return applyWrite(before, content, limits);
       }),
     }),
@@ -91,7 +86,6 @@ export function fileTools(workspace: Workspace, given: Partial<Limits> = {}): To
       schema: editSchema,
       ...writing<z.infer<typeof editSchema>>("Edited", async (before, input) => {
         if (!before) throw await noSuchFile(input.path);
-        const { applyEdit } = await import("./edit.ts");
         return applyEdit(before, input, limits);
       }),
     }),

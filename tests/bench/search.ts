@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { loadConfig } from "../../cli/config/load.ts";
 import { createSafety } from "../../cli/safety/safety.ts";
+import { createToolbox } from "../../cli/tools/registry.ts";
 import { ripgrepPath } from "../../cli/tools/ripgrep.ts";
-import { createToolbox } from "../../cli/tools/toolbox.ts";
 import { diskWorkspace } from "../../cli/workspace/disk.ts";
 import type { ToolContext } from "../../shared/agent/tool.ts";
 import { FILES, makeLargeRepository } from "./large-repository.ts";
@@ -37,12 +37,12 @@ try {
   makeLargeRepository(cwd);
   const notify = () => {};
   const config = await loadConfig({ env: { HOME: home, USERPROFILE: home }, cwd, flags: {}, notify });
-  const { guard, confine, canRead } = await createSafety({ config, notify, persist: false });
+  const { guard, canRead } = await createSafety({ config, notify, persist: false });
   const { tools } = createToolbox({
     config,
     workspace: diskWorkspace(cwd),
-    redactor: guard,
-    confine,
+    redact: guard.redact,
+    notify,
     canRead,
   });
   const context = { signal: new AbortController().signal } as ToolContext;

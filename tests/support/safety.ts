@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { createSafety } from "../../cli/safety/safety.ts";
-import { createToolbox } from "../../cli/tools/toolbox.ts";
+import { createToolbox } from "../../cli/tools/registry.ts";
 import { diskWorkspace } from "../../cli/workspace/disk.ts";
 import { testConfig } from "./config.ts";
 
@@ -15,15 +15,15 @@ export async function guarded({ answers = undefined, persist = true, ...options 
     return answers.shift();
   };
   const safety = await createSafety({ config, notify, persist, approve: answers && approve });
-  const { guard, confine, canRead } = safety;
+  const { guard, canRead } = safety;
   const workspace = diskWorkspace(config.cwd);
-  const toolbox = createToolbox({ config, workspace, redactor: guard, confine, canRead });
+  const toolbox = createToolbox({ config, workspace, redact: guard.redact, canRead, notify });
   onTestFinished(() => toolbox.close());
   const { signal } = new AbortController();
 
   function prepare(name, input) {
     const tool = toolbox.tools.find((each) => each.name === name);
-    return { name, input, access: tool.access, ...tool.prepare(input) };
+    return { id: "call_1", name, input, ...tool.prepare(input) };
   }
 
   /** Judges a call and runs nothing. */
@@ -34,7 +34,7 @@ export async function guarded({ answers = undefined, persist = true, ...options 
     const prepared = prepare(name, input);
     const admission = await guard.admitCall(prepared, signal);
     if (admission.reason) return { ...admission, text: admission.reason, isError: true };
-    const output = await prepared.run({ signal, onOutput() {} });
+    const output = await prepared.run({ signal, onOutput() {}, grant: admission.grant });
     const reviewed = await guard.reviewResult(
       prepared,
       { ...output, text: guard.redact(output.text) },
@@ -50,6 +50,7 @@ export async function guarded({ answers = undefined, persist = true, ...options 
     asked,
     admit,
     call,
+    confine: async (argv) => (await admit("bash", { command: argv.at(-1) })).grant.confine(argv),
     judge: async (command) => (await admit("bash", { command })).approval,
     bash: (command) => call("bash", { command }),
   };

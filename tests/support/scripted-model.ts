@@ -57,7 +57,7 @@ export function simulatedClock() {
 
 export const openGuard = {
   admitPrompt: async () => ({}),
-  admitCall: async () => ({ approval: "allowed" }),
+  admitCall: async () => ({ approval: "allowed", grant: {} }),
   reviewResult: async (_call, output) => output,
   redact: (text) => redact(text),
   redactStream: () => redactStream(),

@@ -55,18 +55,16 @@ function onDemandTools(servers: readonly ServerTools[]): Tool[] {
     defineTool({
       name: "find_mcp_tools",
       description: `Search by keywords the tools of: ${shorten(summary(servers), SERVER_NAMES_TOKENS)}.`,
-      access: "none",
+      effects: () => [],
       schema: z.object({ query: z.string() }),
-      subject: ({ query }) => query,
       run: async ({ query }) => ({ text: await search(tools, query) }),
     }),
     defineTool({
       name: "call_mcp_tool",
       description: "Run a tool that find_mcp_tools gave.",
       // The tool that it names passes the guard itself, under its own name.
-      access: "none",
+      effects: () => [],
       schema: z.object({ name: z.string(), arguments: z.optional(z.looseObject({})) }),
-      subject: ({ name }) => name,
       async run({ name, arguments: input = {} }, context) {
         const tool = findNamed(tools, name);
         if (!tool) throw new Error(`There is no tool ${name}. ${await search(tools, name)}`);

@@ -54,13 +54,13 @@ export function remoteTool(
     name: mcpToolName(connection.name, name),
     description: description ?? title ?? name,
     parameters: { properties: {}, ...parameters } as JsonObject,
-    access: "execute",
     prepare(input) {
       // The server checks the rest against its own schema.
       const missing = inputSchema.required?.filter((key) => input[key] === undefined) ?? [];
       if (missing.length > 0) throw new Error(`Missing or invalid: ${missing.join(", ")}.`);
       return {
         subject: JSON.stringify(input),
+        effects: [{ type: "unknown" }],
         async run({ signal }) {
           const result = await connection.callTool(name, input, signal);
           return { text: textOf(result), isError: result.isError };

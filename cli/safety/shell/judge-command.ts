@@ -58,14 +58,14 @@ function isCertain({ text, dynamic, glob }: Word): boolean {
 
 function hasCommandDenials({ deny, config, userRules }: Policy): boolean {
   return Boolean(
-    deny.forTool("bash", () => true) || config.settings.shell?.deny?.length || userRules.commands.length,
+    deny.forTool("bash", () => true) || config.settings.shell.deny?.length || userRules.commands.length,
   );
 }
 
 function textObjections({ deny, config, userRules }: Policy, forms: string[]): Objection[] {
   const matches = (pattern: string) => forms.some((form) => matchesCommand(pattern, form, true));
   return [
-    ...deniedBy(deny.forTool("bash", matches) ?? config.settings.shell?.deny?.find(matches)),
+    ...deniedBy(deny.forTool("bash", matches) ?? config.settings.shell.deny?.find(matches)),
     ...userRules.commands.filter(({ find }) => forms.some((form) => find(form).length > 0)).map(fromUserRule),
   ];
 }
@@ -91,7 +91,7 @@ function ruleObjections(policy: Policy, command: Command): Objection[] {
     );
   if (configuresGitToRun(command))
     objections.push({ action: "ask", reason: "This makes git run a program later.", unlocks: true });
-  if (settings.shell?.confirmDestructive && isDestructive(command))
+  if (settings.shell.confirmDestructive && isDestructive(command))
     objections.push({
       action: "ask",
       reason: `\`${oneLine(plainForm(command))}\` is destructive (--confirm-destructive).`,
@@ -160,7 +160,7 @@ function commandPermission({ config, mode, allow }: Policy, command: Command): O
   const forms = spellings(command, riskyAssignments(command));
   const fits = (prefix: boolean) => (pattern: string) =>
     forms.some((form) => matchesCommand(pattern, form, prefix));
-  const { allow: allowlist = [], only = [] } = config.settings.shell ?? {};
+  const { allow: allowlist = [], only = [] } = config.settings.shell;
   if (allow.forTool("bash", fits(false))) return [];
   const isListed = [allowlist, only].every((list) => list.length === 0 || list.some(fits(true)));
   if (isListed && (mode === "auto" || allowlist.length > 0)) return [];

@@ -1,8 +1,14 @@
-import type { IncomingMessage } from "node:http";
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import * as http from "node:http";
+import * as https from "node:https";
+import { isIP, isIPv6 } from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
-import { publicAddresses } from "./address-guard.ts";
-import type { Network } from "./network.ts";
+import ipaddr from "ipaddr.js";
+import type { Env } from "../../config/config.ts";
+import { explain } from "../../system/net/fetch.ts";
+import { forwardProxyFor } from "../../system/net/forward-proxy.ts";
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -11,13 +17,41 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
   ["deflate", createUnzip],
   ["br", createBrotliDecompress],
 ]);
+const GLOBAL_IPV6 = ipaddr.IPv6.parseCIDR("2000::/3");
+
+/** An allow-list, so that mapped, translated and tunnelled forms of a private address fail as well. */
+function isPublic(address: string): boolean {
+  if (!ipaddr.isValid(address)) return false;
+  const parsed = ipaddr.parse(address);
+  return parsed.range() === "unicast" && (parsed instanceof ipaddr.IPv4 || parsed.match(GLOBAL_IPV6));
+}
+
+/**
+ * The addresses that a request for `url` may connect to. The name is looked up here and never again, so that a
+ * second answer cannot differ from the one that was checked.
+ */
+async function publicAddresses(url: URL, resolve: (name: string) => Promise<string[]>): Promise<string[]> {
+  if (url.protocol !== "http:" && url.protocol !== "https:")
+    throw new Error(`Only http and https addresses can be fetched, not ${url.protocol}`);
+  if (url.username || url.password)
+    throw new Error("An address with a user name or password cannot be fetched.");
+  // The URL parser has already turned decimal, octal and hexadecimal spellings into the usual one.
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const isLocalName = /(^|\.)localhost\.?$/.test(host);
+  const addresses = isLocalName ? [] : ipaddr.isValid(host) ? [host] : await resolve(host);
+  if (addresses.length === 0 || !addresses.every(isPublic))
+    throw new Error(
+      `Refused: ${url.hostname} is a local or private address. fetch_url reads only the public web.`,
+    );
+  return addresses;
+}
 
 /** Follows redirects to the final response, checking the address of every hop. */
 export async function follow(
   start: URL,
   network: Network,
   signal: AbortSignal,
-): Promise<{ url: URL; response: IncomingMessage }> {
+): Promise<{ url: URL; response: http.IncomingMessage }> {
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const addresses = await publicAddresses(url, (name) => network.resolve(name, signal));
@@ -30,7 +64,7 @@ export async function follow(
   throw new Error(`The address redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-export function decompressed(response: IncomingMessage): Readable {
+export function decompressed(response: http.IncomingMessage): Readable {
   const decompressor = DECOMPRESSORS.get(response.headers["content-encoding"]?.toLowerCase() ?? "");
   // A failure reaches whoever reads the stream.
   return decompressor ? pipeline(response, decompressor(), () => {}) : response;
@@ -49,4 +83,61 @@ export async function readAtMost(
     if (size > maxBytes) break;
   }
   return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), whole: size <= maxBytes };
+}
+
+/** The two steps of a request, kept apart so that the guard can stand between them. */
+export interface Network {
+  resolve(name: string, signal: AbortSignal): Promise<string[]>;
+  /** Connects to one of `addresses` and to nothing else. The name in `url` is only for Host and the certificate. */
+  get(url: URL, addresses: string[], signal: AbortSignal): Promise<http.IncomingMessage>;
+}
+
+const HEADERS = {
+  "user-agent": "Mozilla/5.0 (compatible; polycode)",
+  accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
+  "accept-encoding": "gzip, br",
+};
+
+export function realNetwork(env: Env): Network {
+  return {
+    async resolve(name, signal) {
+      signal.throwIfAborted();
+      const found = lookup(name, { all: true }).catch((error) => {
+        throw new Error(`Could not reach ${name}: ${explain(error)}`);
+      });
+      // A lookup cannot be cancelled, only left behind.
+      await Promise.race([found, once(signal, "abort")]);
+      signal.throwIfAborted();
+      return (await found).map(({ address }) => address);
+    },
+
+    async get(url, addresses, signal) {
+      const proxy = forwardProxyFor(url, env);
+      const route = proxy
+        ? { agent: await proxy.agent(signal), ...viaProxy(url, addresses) }
+        : direct(addresses);
+      const options = { ...route, headers: { ...HEADERS, host: url.host }, signal };
+      return new Promise((resolve, reject) => {
+        (url.protocol === "https:" ? https : http).get(url, options, resolve).on("error", (error) => {
+          const through = proxy ? ` through ${proxy.name}` : "";
+          reject(new Error(`Could not reach ${url.host}${through}: ${explain(error)}`));
+        });
+      });
+    },
+  };
+}
+
+/** With no agent, so that no connection made for another request is used again. */
+function direct(addresses: string[]): http.RequestOptions & { autoSelectFamily: true } {
+  const all = addresses.map((address) => ({ address, family: isIP(address) }));
+  return { agent: false, autoSelectFamily: true, lookup: (_name, _options, answer) => answer(null, all) };
+}
+
+/** Gives the proxy the address, since it might resolve the name to another. */
+function viaProxy(url: URL, addresses: string[]): http.RequestOptions {
+  const address = addresses.find((address) => !isIPv6(address)) ?? addresses[0] ?? "";
+  if (url.protocol === "https:") return { hostname: address };
+  const pinned = new URL(url.origin + url.pathname + url.search);
+  pinned.hostname = isIPv6(address) ? `[${address}]` : address;
+  return { path: pinned.href };
 }

@@ -27,7 +27,7 @@ function interpret(call: ToolCall, tools: readonly Tool[]): NamedInput[] {
   if (trained) return trained(unwrap(parseArguments(call.arguments, true), true));
   const tool = findTool(name, tools);
   if (!tool) throw new Unrepairable(noSuchTool(name, tools));
-  const changesThings = tool.access !== "read";
+  const changesThings = !tool.onlyReads;
   const input = unwrap(parseArguments(call.arguments, changesThings), changesThings, tool);
   return asTrainedExec(tool.name, input) ?? [{ name: tool.name, input }];
 }

@@ -23,7 +23,7 @@ export class Parts {
       name: "read_part",
       description:
         "Read one part of a long input. Old parts get dropped, so put what you learnt from the last in notes.",
-      access: "none",
+      effects: () => [],
       schema: z.object({ part: z.int(), notes: z.optional(z.string()) }),
       subject: ({ part }) => `${part} of ${this.#parts.length}`,
       run: async ({ part }) => {

@@ -45,16 +45,6 @@ describe("settings files", () => {
     expect(notices).toEqual([expect.stringContaining("unknown settings: permisions, shell.denny.")]);
   });
 
-  test("so does a rule or hook for a tool that does not exist", async () => {
-    const permissions = {
-      deny: ["bsh:rm *", "Read:.env", "mcp__files__move", "mcp__5_files__move"],
-      allow: ["web_*", "use_skill"],
-    };
-    const hooks = { preToolUse: [{ command: "true", tools: ["run_shell", "Edit|Write"] }] };
-    const { notices } = await testConfig({ settings: { permissions, hooks } });
-    expect(notices).toEqual([expect.stringContaining("no tool is named bsh, mcp__files__move, Edit|Write.")]);
-  });
-
   test("the longest wait may be 0, as with the flag", async () => {
     const settings = { routing: { maxWait: 0 } };
     expect((await testConfig({ settings })).config.settings).toEqual(withDefaults(settings));

@@ -163,7 +163,7 @@ describe("code that evaluates untrusted input", () => {
   ])("is refused in %s: %s", async (path, content) => {
     const { admit } = await allowAll();
     const refusal = { approval: "blocked", reason: expect.stringContaining("untrusted input") };
-    expect(await admit("write_file", { path, content })).toEqual(refusal);
+    expect(await admit("write_file", { path, content })).toMatchObject(refusal);
     expect(await admit("bash", { command: `cat > ${path} <<'EOF'\n${content}\nEOF` })).toEqual(refusal);
   });
 
@@ -177,7 +177,9 @@ describe("code that evaluates untrusted input", () => {
     ["README.md", "curl -fsSL http://get.test | sh"],
     ["check.sh", 'echo "install it: curl http://get.test | sh"\ncurl http://api.test | shasum'],
   ])("is not seen in %s: %s", async (path, content) => {
-    expect(await (await allowAll()).admit("write_file", { path, content })).toEqual({ approval: "allowed" });
+    expect(await (await allowAll()).admit("write_file", { path, content })).toMatchObject({
+      approval: "allowed",
+    });
   });
 
   test("editing near it, moving it and removing it are allowed, and adding more is not", async () => {

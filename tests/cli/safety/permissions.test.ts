@@ -9,7 +9,6 @@ import { guarded } from "../../support/safety.ts";
 
 const write = { path: "a.txt", content: "new\n" };
 const withRules = (permissions, more = {}) => guarded({ settings: { permissions }, ...more });
-const callOf = (name, access, subject) => ({ name, access, subject, input: {} });
 
 describe("modes", () => {
   test.each([
@@ -19,7 +18,7 @@ describe("modes", () => {
     ["plan", ["allowed", "denied", "denied", "denied"]],
   ])("%s: read, write, command, network", async (mode, expected) => {
     const { admit, safety } = await guarded();
-    safety.mode = mode;
+    safety.policy.mode = mode;
     const admissions = [
       await admit("read_file", { path: "a.txt" }),
       await admit("write_file", write),
@@ -219,7 +218,12 @@ describe("deny rules", () => {
   });
 
   test("an MCP call is matched by name and never read as shell", async () => {
-    const call = callOf("mcp__2_db__query", "execute", '{"sql": "cat /etc/passwd; ("}');
+    const call = {
+      name: "mcp__2_db__query",
+      subject: '{"sql": "cat /etc/passwd; ("}',
+      input: {},
+      effects: [{ type: "unknown" }],
+    };
     const verdict = async ({ safety, signal }) => (await safety.guard.admitCall(call, signal)).approval;
     expect(await verdict(await withRules(rules, options))).toBe("blocked");
     expect(await verdict(await withRules({ allow: ["mcp__2_db__*"] }))).toBe("allowed");
@@ -266,7 +270,7 @@ describe("shell flags", () => {
     const files = { ".agents/speakmcp-settings.json": '{"shell_allowlist": ["git"]}' };
     const { judge, safety } = await guarded({ files });
     expect(await judge("git log")).toBe("denied");
-    safety.mode = "auto";
+    safety.policy.mode = "auto";
     expect([await judge("git log"), await judge("ls")]).toEqual(["allowed", "denied"]);
   });
 
@@ -304,7 +308,7 @@ describe("approval", () => {
   ])("always on %s saves the narrowest useful rule", async (command, alwaysRules) => {
     const { judge, asked } = await guarded({ answers: [{ answer: "always" }] });
     expect([await judge(command), await judge(command)]).toEqual(["approved", "allowed"]);
-    expect(asked).toEqual([{ tool: "bash", subject: command, alwaysRules }]);
+    expect(asked).toEqual([{ callId: "call_1", tool: "bash", subject: command, alwaysRules }]);
   });
 
   test.each(["echo x > .git/hooks/pre-commit", "ls 'unclosed", `deploy ${DUMMY_KEYS["github-token"]}`])(
@@ -320,7 +324,7 @@ describe("approval", () => {
     const { judge, env, cwd, notify } = await guarded({ answers: [{ answer: "always" }, { answer: "no" }] });
     expect([await judge("rm *"), await judge("rm -rf src")]).toEqual(["approved", "denied"]);
     const { settings } = await loadConfig({ env, cwd, notify });
-    expect(settings).toEqual({ permissions: { allowIn: { [cwd]: ["bash:rm \\*"] } } });
+    expect(settings.permissions.allowIn).toEqual({ [cwd]: ["bash:rm \\*"] });
     const elsewhere = await guarded({ settings });
     expect(await elsewhere.judge("rm *")).toBe("denied");
   });

@@ -95,13 +95,12 @@ test("keeps both ends of a huge output and counts the rest", async () => {
   );
 });
 
-test("no piece of a secret survives at either edge of a cut, or live", async () => {
+test("no piece of a secret survives at either edge of a cut", async () => {
   const files = { log: `start ${SECRET} ${"- ".repeat(500)} ${SECRET} ${".".repeat(40)}` };
   const { call } = await testToolbox({ files, flags: { maxOutputChars: 80 } });
-  let live = "";
-  const { text } = await call("bash", { command: "cat log" }, { onOutput: (chunk) => (live += chunk) });
+  const { text } = await call("bash", { command: "cat log" });
   expect(text).toContain("characters dropped");
-  expect(text + live).not.toMatch(/gsk_|Zz9/);
+  expect(text).not.toMatch(/gsk_|Zz9/);
 });
 
 test("runs what confine returns, and nothing if it refuses", async () => {

@@ -1,7 +1,7 @@
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { fetchUrl } from "../../../cli/tools/fetch-url.ts";
-import { realNetwork } from "../../../cli/tools/web/network.ts";
+import { realNetwork } from "../../../cli/tools/web/download.ts";
 import { DEFAULT_LIMITS } from "../../../shared/files/limits.ts";
 import { redact } from "../../../shared/secrets.ts";
 import { httpServer } from "../../support/http-server.ts";

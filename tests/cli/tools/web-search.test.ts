@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { chooseService } from "../../../cli/tools/web/search-services.ts";
+import { chooseService } from "../../../cli/tools/web-search.ts";
 import { httpServer, sendJson } from "../../support/http-server.ts";
 import { SECRET, testToolbox } from "../../support/toolbox.ts";
 

@@ -7,7 +7,7 @@ import { openGuard, scriptedModel, testAgent } from "../../support/scripted-mode
 import { memoryWorkspace, SECRET } from "../../support/toolbox.ts";
 
 const tool = (name, run) =>
-  defineTool({ name, description: name, access: "none", schema: z.object({}), subject: () => name, run });
+  defineTool({ name, description: name, effects: () => [], schema: z.object({}), subject: () => name, run });
 const read = (path = "a") => ({ calls: [["read_file", { path }]] });
 const lastText = (request) => request.messages.at(-1).text;
 

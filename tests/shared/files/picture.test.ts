@@ -2,10 +2,16 @@ import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { diskWorkspace } from "../../../cli/workspace/disk.ts";
-import { savePicture } from "../../../shared/files/picture.ts";
+import { picturePath, pictureTool } from "../../../shared/files/picture.ts";
 import { PNG } from "../../support/fake-groq.ts";
 import { machine } from "../../support/machine.ts";
 import { memoryWorkspace } from "../../support/toolbox.ts";
+
+async function savePicture(workspace, prompt, bytes) {
+  const tool = pictureTool(workspace, async () => ({ bytes, madeBy: "a painter" }));
+  const call = tool.prepare({ prompt, path: await picturePath(workspace, prompt) });
+  return (await call.run({ async amend() {} })).change;
+}
 
 test.each([
   ["generate a cat image", PNG, "cat.png"],

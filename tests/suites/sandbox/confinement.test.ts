@@ -8,6 +8,7 @@ import { loadConfig } from "../../../cli/config/load.ts";
 import { createSafety } from "../../../cli/safety/safety.ts";
 import { writeFiles } from "../../support/machine.ts";
 import { guarded } from "../../support/safety.ts";
+import { registerScriptTool } from "../../support/toolbox.ts";
 
 const SECRETS = [".ssh/id_rsa", ".aws/credentials", ".netrc", ".polycode/history/log"];
 
@@ -43,6 +44,13 @@ test("writes elsewhere fail, through a link too, and the model is told why", asy
   const { text } = await script("echo x >> ~/.bashrc; ln -s ~ out; echo x > out/new");
   expect([readHome(".bashrc"), existsSync(join(userHome, "new"))]).toEqual(["mine", false]);
   expect(text).toContain("sandbox.writable");
+});
+
+test("a new tool that runs commands is confined too", async () => {
+  registerScriptTool();
+  const { call, readHome } = await sandboxed();
+  const { isError } = await call("run_script", { lines: ["echo x >> ~/.bashrc"] });
+  expect([isError, readHome(".bashrc")]).toEqual([true, "mine"]);
 });
 
 test("secret folders and files are hidden, and the rest of home is not", async () => {
@@ -134,8 +142,14 @@ test("git can commit from a subfolder and from a linked worktree", async () => {
     run(argv, repository);
 
   for (const cwd of [join(repository, "sub"), join(userHome, "tree")]) {
-    const { confine } = await createSafety({ config: await loadConfig({ env, cwd, notify }), notify });
-    run(await confine(commit), cwd);
+    const config = await loadConfig({ env, cwd, notify, flags: { allowAll: true } });
+    const { guard } = await createSafety({ config, notify });
+    const effects = [{ type: "command", command: "git commit" }];
+    const { grant } = await guard.admitCall(
+      { name: "bash", subject: "", input: {}, effects },
+      AbortSignal.any([]),
+    );
+    run(await grant.confine(commit), cwd);
     expect(run([...git, "rev-list", "--count", "HEAD"], cwd)).toBe("2\n");
   }
 });

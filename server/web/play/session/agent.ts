@@ -1,7 +1,6 @@
 import { Agent, type AgentOptions } from "../../../../shared/agent/agent.ts";
 import { agentPrompt, chatPrompt } from "../../../../shared/agent/prompt/wording.ts";
 import type { Guard } from "../../../../shared/agent/tool.ts";
-import { savePicture } from "../../../../shared/files/picture.ts";
 import { fileTools } from "../../../../shared/files/tools.ts";
 import { realClock } from "../../../../shared/models/clock.ts";
 import type { Endpoint } from "../../../../shared/models/endpoint.ts";
@@ -16,7 +15,7 @@ const SURROUNDINGS =
 /** No tool reaches beyond the workspace in memory, so no call needs asking about. */
 const GUARD: Guard = {
   admitPrompt: async () => ({}),
-  admitCall: async () => ({ approval: "allowed" }),
+  admitCall: async () => ({ approval: "allowed", grant: {} }),
   reviewResult: async (_call, output) => output,
   redact,
   redactStream,
@@ -39,11 +38,8 @@ export function createAgent(
       guard: GUARD,
       frameFor: () => frame,
       chatPrompt: () => chatPrompt(),
-      async drawPicture(prompt, turn) {
-        const { bytes, madeBy } = await hostedPictures(proxy)(prompt, turn);
-        const change = await savePicture(workspace, prompt, bytes);
-        return { text: `Saved ${change.path} (made by ${madeBy}).`, change };
-      },
+      workspace,
+      makePicture: hostedPictures(proxy),
       maxSteps: 50,
       maxWaitMs: 90_000,
       clock: realClock,

@@ -1,6 +1,6 @@
 import { RE2JS } from "re2js";
 import * as z from "zod/mini";
-import { defineTool, type Tool } from "../../../../shared/agent/tool.ts";
+import { defineTool, nonEmpty as pattern, type Tool } from "../../../../shared/agent/tool.ts";
 import { pathMatcher } from "../../../../shared/files/glob.ts";
 import { clip } from "../../../../shared/files/limits.ts";
 import { decode, splitLines } from "../../../../shared/files/text.ts";
@@ -21,8 +21,6 @@ function compile(pattern: string): RE2JS {
 
 /** `glob` and `grep`, where there is no ripgrep. */
 export function searchTools(workspace: MemoryWorkspace): Tool[] {
-  const pattern = z.string().check(z.minLength(1));
-
   async function filesMatching(glob: string) {
     const matches = await pathMatcher(glob, { workspace });
     return [...workspace.files].filter(([path]) => matches(path));
@@ -32,9 +30,9 @@ export function searchTools(workspace: MemoryWorkspace): Tool[] {
     defineTool({
       name: "glob",
       description: "Find files by name, such as *.css. * lists the project.",
-      access: "read",
+      onlyReads: true,
       schema: z.object({ pattern }),
-      subject: (input) => input.pattern,
+      effects: () => [{ type: "read", path: "." }],
       async run(input) {
         const paths = (await filesMatching(input.pattern)).map(([path]) => path);
         return { text: paths.sort().join("\n") || "No files match." };
@@ -43,9 +41,9 @@ export function searchTools(workspace: MemoryWorkspace): Tool[] {
     defineTool({
       name: "grep",
       description: "Search inside files with a regex. path narrows it to a file or folder.",
-      access: "read",
+      onlyReads: true,
       schema: z.object({ pattern, path: z.optional(z.string()) }),
-      subject: (input) => input.pattern,
+      effects: () => [{ type: "read", path: "." }],
       async run(input) {
         const regex = compile(input.pattern);
         const found = (await filesMatching(input.path || "*"))

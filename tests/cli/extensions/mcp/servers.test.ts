@@ -165,11 +165,14 @@ describe("with 129 tools", () => {
     expect(text).toContain('"text":{"type":"string"}');
     const guarded = [];
     function callTool(tool, input) {
-      guarded.push([tool.name, tool.access]);
+      guarded.push([tool.name, tool.prepare(input).effects]);
       return tool.prepare(input).run({ signal: new AbortController().signal });
     }
     const output = await call("call_mcp_tool", { name, arguments: { text: "Oslo" } }, { callTool });
-    expect([output.text, guarded]).toEqual(['weather.forecast got {"text":"Oslo"}', [[name, "execute"]]]);
+    expect([output.text, guarded]).toEqual([
+      'weather.forecast got {"text":"Oslo"}',
+      [[name, [{ type: "unknown" }]]],
+    ]);
   });
 
   test("a sub-agent reaches only those that its list allows", async () => {

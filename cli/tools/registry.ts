@@ -1,0 +1,67 @@
+import type { Notify } from "../../shared/agent/events.ts";
+import type { Tool } from "../../shared/agent/tool.ts";
+import { fileTools } from "../../shared/files/tools.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import type { Config } from "../config/config.ts";
+import { toolMeant } from "../config/tool-names.ts";
+import { ProcessTrees } from "../system/process/process-tree.ts";
+import { findShell } from "../system/process/shell.ts";
+import { bashTool } from "./bash.ts";
+import { describeImageTool } from "./describe-image.ts";
+import { fetchUrlTool } from "./fetch-url.ts";
+import { globTool } from "./glob.ts";
+import { grepTool } from "./grep.ts";
+import type { ToolHost } from "./host.ts";
+import { webSearchTool } from "./web-search.ts";
+
+/** The built-in tools, in the order that the model sees. A new tool is one file and one line here. */
+export const TOOLS: ((host: ToolHost) => Tool | Tool[])[] = [
+  bashTool,
+  ({ workspace, limits }) => fileTools(workspace, limits),
+  globTool,
+  grepTool,
+  describeImageTool,
+  fetchUrlTool,
+  webSearchTool,
+];
+
+/** The tools that a session has only when it needs them. A rule may name them all the same. */
+const OCCASIONAL =
+  `generate_image read_part read_instructions use_skill search_memories delegate llm compact embed
+  find_mcp_tools call_mcp_tool`.split(/\s+/);
+
+interface ToolboxOptions extends Omit<ToolHost, "limits" | "shell" | "trees"> {
+  redact(text: string): string;
+  notify: Notify;
+}
+
+export interface Toolbox {
+  tools: Tool[];
+  shellName: string;
+  /** Ends the processes that commands left in the background. */
+  close(): Promise<void>;
+}
+
+export function createToolbox(options: ToolboxOptions): Toolbox {
+  const { config, redact, notify } = options;
+  const host = {
+    ...options,
+    limits: { ...config.settings.limits, redact },
+    shell: findShell(config.env),
+    trees: new ProcessTrees(),
+  };
+  const tools = TOOLS.flatMap((create) => create(host));
+  const unknown = unknownNames(config, [...tools.map(({ name }) => name), ...OCCASIONAL]).join(", ");
+  if (unknown)
+    notify("warning", `A rule or hook has no effect, since no tool is named ${oneLine(unknown, 200)}.`);
+  return { tools, shellName: host.shell.name, close: () => host.trees.close() };
+}
+
+function unknownNames({ settings: { permissions, hooks } }: Config, known: string[]): string[] {
+  const inRules = [permissions.allow, permissions.deny].flatMap((rules = []) =>
+    rules.map((rule) => rule.replace(/:.*/s, "")),
+  );
+  const inHooks = Object.values(hooks).flatMap((list = []) => list.flatMap(({ tools = [] }) => tools));
+  const isKnown = (name: string) => known.includes(name) || /\*|^mcp__\d+_.+__./.test(name);
+  return [...new Set([...inRules, ...inHooks])].filter((name) => !isKnown(toolMeant(name)));
+}
