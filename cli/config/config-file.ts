@@ -1,8 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import type * as z from "zod/mini";
 import { messageOf, UsageError } from "../../shared/errors.ts";
-import { ifExists, readText, writePrivate } from "../system/files.ts";
-import { withLock } from "../system/lock.ts";
+import { explainDiskError, ifExists, readText, writePrivate } from "../system/files.ts";
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -22,14 +21,20 @@ export function readConfigText(path: string): string | undefined {
 }
 
 /**
- * Rewrites a file under a lock, unless `change` gives undefined. It writes through a symlink, so that a file kept
- * with the user's dotfiles stays there.
+ * Rewrites a file unless `change` gives undefined, and starts again if another process got in between. It writes
+ * through a symlink, so that a file kept with the user's dotfiles stays there.
  */
 export function updateConfigText(path: string, change: (text: string) => string | undefined): void {
-  withLock(`${path}.lock`, () => {
-    const changed = change(readConfigText(path) ?? "");
-    if (changed !== undefined) writePrivate(ifExists(() => realpathSync(path)) ?? path, changed);
-  });
+  const real = ifExists(() => realpathSync(path)) ?? path;
+  for (;;) {
+    const text = readConfigText(path);
+    const changed = change(text ?? "");
+    try {
+      if (changed === undefined || writePrivate(real, changed, () => readConfigText(path) === text)) return;
+    } catch (error) {
+      throw new Error(`${path} was not changed: ${explainDiskError(error)}`, { cause: error });
+    }
+  }
 }
 
 export function faultAt(path: string, text: string, offset: number, message: string): UsageError {

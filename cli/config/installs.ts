@@ -3,9 +3,11 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, UsageError } from "../../shared/errors.ts";
 import type { InstallStore } from "../../shared/models/install.ts";
-import { writePrivate } from "../system/files.ts";
-import { acquireLock, LockBusy } from "../system/lock.ts";
+import { tryLock, untilFree } from "../system/lock.ts";
+import { updateConfigText } from "./config-file.ts";
 import { readJsonFile } from "./json-file.ts";
+
+const REGISTRATION_MS = 4000;
 
 const installsSchema = z.record(
   z.string(),
@@ -24,7 +26,6 @@ export interface Install extends InstallStore {
 
 export function openInstall(home: string, proxyUrl: string): Install {
   const path = join(home, "install.json");
-  const lockPath = `${path}.lock`;
 
   function readAll(): Installs {
     try {
@@ -34,10 +35,13 @@ export function openInstall(home: string, proxyUrl: string): Install {
     }
   }
 
-  function save(change: Installs[string]): void {
-    const installs = readAll();
-    const changed = { ...installs, [proxyUrl]: { ...installs[proxyUrl], ...change } };
-    writePrivate(path, `${JSON.stringify(changed, null, 2)}\n`);
+  function save(change: (saved: Installs[string]) => Installs[string]): void {
+    updateConfigText(path, (text) => {
+      const installs = readAll();
+      const saved = installs[proxyUrl] ?? {};
+      const changed = `${JSON.stringify({ ...installs, [proxyUrl]: { ...saved, ...change(saved) } }, null, 2)}\n`;
+      return changed === text ? undefined : changed;
+    });
   }
 
   const token = () => readAll()[proxyUrl]?.token;
@@ -45,44 +49,38 @@ export function openInstall(home: string, proxyUrl: string): Install {
     token,
     // The lock spans the request, so that terminals which start together share one install.
     async replace(stale, obtain, signal) {
-      const release = await waitForLock(lockPath, signal);
+      const release = await takeTurn(`${path}.lock`, signal);
       try {
         const current = token();
         if (current && current !== stale) return current;
         const registration = await obtain();
-        save({ ...registration });
+        save(() => ({ ...registration }));
         return registration.token;
       } finally {
-        release();
+        release?.();
       }
     },
     budget: (model) => readAll()[proxyUrl]?.budgets?.[model],
     saveBudget(model, tokens) {
-      let release: (() => void) | undefined;
       try {
-        release = acquireLock(lockPath, 0);
-        save({ budgets: { ...readAll()[proxyUrl]?.budgets, [model]: tokens } });
+        save(({ budgets }) => ({ budgets: { ...budgets, [model]: tokens } }));
       } catch {
         // Only a cache, and every reply names the budget again.
-      } finally {
-        release?.();
       }
     },
   };
 }
 
-/** Without blocking: the holder may be another session in this process, and Ctrl-C must still work. */
-async function waitForLock(path: string, signal?: AbortSignal): Promise<() => void> {
-  for (;;) {
-    signal?.throwIfAborted();
-    try {
-      return acquireLock(path, 0);
-    } catch (error) {
-      if (!(error instanceof LockBusy))
-        throw new UsageError(
-          `The install cannot be saved: ${messageOf(error)}. Set POLYCODE_HOME to a folder that you can write.`,
-        );
+/** A holder that takes longer than a registration does may be suspended, and is not waited for. */
+async function takeTurn(path: string, signal?: AbortSignal): Promise<(() => void) | undefined> {
+  try {
+    for (const deadline = performance.now() + REGISTRATION_MS; performance.now() < deadline; ) {
+      await untilFree(path, deadline - performance.now(), signal);
+      const release = tryLock(path);
+      if (release) return release;
     }
-    await new Promise((resolve) => setTimeout(resolve, 10 + Math.random() * 40));
+    return undefined;
+  } catch (error) {
+    throw signal?.aborted ? error : new UsageError(`The install cannot be saved. ${messageOf(error)}`);
   }
 }

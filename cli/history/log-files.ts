@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { canonicalForm, MAX_ROW_BYTES, parseRow, type Row } from "../../shared/history/row.ts";
 import { tryParseObject } from "../../shared/json.ts";
-import { ifExists, readText } from "../system/files.ts";
+import { commit, createDurably, ifExists, readText, withFile } from "../system/files.ts";
 import { sha256 } from "../system/sha256.ts";
 
 const DAY_FILE = /^\d{4}-\d\d-\d\d\.jsonl$/;
@@ -21,33 +21,31 @@ export function dayFiles(home: string): string[] {
     .sort();
 }
 
-/** `hash` is null just before the very first row, so that a log never lacks a HEAD. */
+/** A place between two lines of the log. */
+export interface Position {
+  file: string;
+  offset: number;
+}
+
+/**
+ * The newest row that is known to be on disk. `hash` is null just before the very first row, so that a log never
+ * lacks a HEAD. `offset` is where the row ends.
+ */
 export interface Head {
   hash: string | null;
   file: string;
+  offset?: number;
 }
 
 /** Undefined when HEAD is missing or unreadable. */
 export function readHead(home: string): Head | undefined {
-  const { hash, file } = tryParseObject(readText(historyPath(home, "HEAD")) ?? "") ?? {};
-  return (hash === null || typeof hash === "string") && typeof file === "string" ? { hash, file } : undefined;
+  const { hash, file, offset } = tryParseObject(readText(historyPath(home, "HEAD")) ?? "") ?? {};
+  if ((hash !== null && typeof hash !== "string") || typeof file !== "string") return undefined;
+  return typeof offset === "number" ? { hash, file, offset } : { hash, file };
 }
 
-/** One small write, which a kill cannot split. */
-export function writeHead(home: string, head: Head): Head {
-  overwrite(historyPath(home, "HEAD"), `${JSON.stringify(head)}\n`);
-  return head;
-}
-
-/** Keeps the file's blocks. Renaming over it or emptying it first frees them, which can take milliseconds. */
-export function overwrite(path: string, text: string): void {
-  const fd = fs.openSync(path, fs.constants.O_WRONLY | fs.constants.O_CREAT, 0o600);
-  try {
-    fs.writeFileSync(fd, text);
-    fs.ftruncateSync(fd, Buffer.byteLength(text));
-  } finally {
-    fs.closeSync(fd);
-  }
+export function writeHead(home: string, head: Head): void {
+  commit(historyPath(home, "HEAD"), (draft) => createDurably(draft, `${JSON.stringify(head)}\n`));
 }
 
 export interface Line {
@@ -104,12 +102,9 @@ export function hashOf(row: Omit<Row, "hash">): string {
 
 /** The text of up to `length` bytes before the offset `end`, or before the end of the file. */
 export function textBefore(path: string, length: number, end?: number): string {
-  const fd = fs.openSync(path, "r");
-  try {
+  return withFile(path, "r", (fd) => {
     const stop = end ?? fs.fstatSync(fd).size;
     const buffer = Buffer.alloc(Math.min(length, stop));
     return buffer.toString("latin1", 0, fs.readSync(fd, buffer, 0, buffer.length, stop - buffer.length));
-  } finally {
-    fs.closeSync(fd);
-  }
+  });
 }

@@ -4,28 +4,29 @@ import type { TurnDigest } from "../../shared/agent/events.ts";
 import type { Row } from "../../shared/history/row.ts";
 import { isSessionId } from "../../shared/history/session-id.ts";
 import { isJsonObject, type Json, tryParseJson } from "../../shared/json.ts";
-import { makeFolder, readText } from "../system/files.ts";
-import { withLock } from "../system/lock.ts";
+import { makeFolder, readText, withFile } from "../system/files.ts";
 import { sha256 } from "../system/sha256.ts";
-import { dayFiles, historyPath, overwrite, readLines, rowOn, textBefore } from "./log-files.ts";
+import { dayFiles, historyPath, type Position, readLines, rowOn, textBefore } from "./log-files.ts";
 
 // The index is a cache of the log. Writers never touch it: each reader first adds the rows written since
-// the last one, so its cost follows what is new and not what is there.
+// the last one, so its cost follows what is new and not what is there. It has no lock. The cursor holds a hash of
+// every other file, so whatever a rival or a crash has half written is noticed, and the log is read again.
 
-const VERSION = 1;
+const VERSION = 2;
 const CURSOR = "cursor.json";
 const FINGERPRINT_BYTES = 80;
+/** A rival that was in the middle of saving has usually finished by the next attempt. */
+const UPDATE_ATTEMPTS = 3;
 
 type Shard = Record<string, SessionEntry>;
 
 /** How far the log has been read, and enough about it to notice that it was cut, pruned or replaced. */
-interface Cursor {
+interface Cursor extends Position {
   version: number;
   fileCount: number;
-  file: string;
-  offset: number;
   fingerprint: string;
   rows: number;
+  hashes: Record<string, string>;
 }
 
 /** The index disagrees with the log. Thrown inside `withIndex`, it has the index rebuilt and the query run again. */
@@ -36,20 +37,21 @@ export class StaleIndex extends Error {
 
 /** Runs a query on the index, brought up to date. */
 export function withIndex<T>(home: string, query: (index: LogIndex) => T): T {
-  // With no log there is nothing to cache, and nothing is created.
-  if (!fs.existsSync(historyPath(home))) return query(new LogIndex(home));
-  return withLock(historyPath(home, "locks", "cache"), () => {
+  for (let attempt = 1; attempt <= UPDATE_ATTEMPTS; attempt++) {
     try {
       return query(new LogIndex(home).update());
     } catch (error) {
       if (!(error instanceof StaleIndex)) throw error;
-      return query(new LogIndex(home).rebuild());
     }
-  });
+  }
+  return query(new LogIndex(home).rebuild());
 }
 
 export class LogIndex {
   rows = 0;
+  /** How far the log has been read. */
+  end: Position = { file: "", offset: 0 };
+  #hashes: Cursor["hashes"] = {};
   readonly #home: string;
   readonly #folder: string;
   readonly #documents = new Map<string, unknown>();
@@ -86,12 +88,12 @@ export class LogIndex {
       this.#fingerprint(cursor.file, cursor.offset) === cursor.fingerprint;
     if (!isCurrent) return this.rebuild();
     this.rows = cursor.rows;
+    this.#hashes = cursor.hashes;
     return this.#readOn(files, cursor.fileCount - 1, cursor.offset);
   }
 
   rebuild(): this {
-    fs.rmSync(join(this.#folder, CURSOR), { force: true });
-    fs.rmSync(this.#folder, { recursive: true, force: true });
+    ifPossible(() => fs.rmSync(this.#folder, { recursive: true, force: true }));
     return this.#readOn(dayFiles(this.#home), 0, 0);
   }
 
@@ -108,11 +110,8 @@ export class LogIndex {
         if (row) this.#add(row, { file, start: line.start, end: line.end });
       }
     }
-    const file = files.at(-1);
-    if (file && this.rows > rowsBefore) {
-      const fingerprint = this.#fingerprint(file, offset);
-      this.#save({ version: VERSION, fileCount: files.length, file, offset, fingerprint, rows: this.rows });
-    }
+    this.end = { file: files.at(-1) ?? "", offset };
+    if (this.rows > rowsBefore) ifPossible(() => this.#save(files.length));
     return this;
   }
 
@@ -125,12 +124,21 @@ export class LogIndex {
     addToProject(this.project(session.folder), session.id, finishedTurn);
   }
 
-  /** The cursor is voided first and written last, so that a crash in between leads to a rebuild. */
-  #save(cursor: Cursor): void {
+  #save(fileCount: number): void {
+    const { end, rows } = this;
+    const texts = Array.from(
+      this.#documents,
+      ([name, document]) => [name, JSON.stringify(document)] as const,
+    );
+    const hashes = {
+      ...this.#hashes,
+      ...Object.fromEntries(texts.map(([name, text]) => [name, stamp(text)])),
+    };
+    const fingerprint = this.#fingerprint(end.file, end.offset);
+    const cursor: Cursor = { version: VERSION, fileCount, ...end, fingerprint, rows, hashes };
     makeFolder(this.#folder, 0o700);
-    overwrite(join(this.#folder, CURSOR), "null");
-    for (const [name, document] of [...this.#documents, [CURSOR, cursor] as const])
-      overwrite(join(this.#folder, name), JSON.stringify(document));
+    for (const [name, text] of [...texts, [CURSOR, JSON.stringify(cursor)] as const])
+      overwrite(join(this.#folder, name), text);
   }
 
   #fingerprint(file: string, offset: number): string {
@@ -143,13 +151,30 @@ export class LogIndex {
 
   #document<T>(name: string, empty: T): T {
     if (!this.#documents.has(name)) {
-      const text = readText(join(this.#folder, name));
-      const document = text === undefined ? empty : tryParseJson(text);
-      if (!document) throw new StaleIndex();
-      this.#documents.set(name, document);
+      const hash = this.#hashes[name];
+      const text = hash && (readText(join(this.#folder, name)) ?? "");
+      if (text !== undefined && stamp(text) !== hash) throw new StaleIndex();
+      this.#documents.set(name, text ? JSON.parse(text) : empty);
     }
     return this.#documents.get(name) as T;
   }
+}
+
+const stamp = (text: string) => sha256(text).slice(0, 16);
+
+/** Keeps the file's blocks. Renaming over it or emptying it first frees them, which can take milliseconds. */
+function overwrite(path: string, text: string): void {
+  withFile(path, fs.constants.O_WRONLY | fs.constants.O_CREAT, (fd) => {
+    fs.writeFileSync(fd, text);
+    fs.ftruncateSync(fd, Buffer.byteLength(text));
+  });
+}
+
+/** A full or read-only disk, or a rival that rebuilds, costs the next reader time and nothing else. */
+function ifPossible(change: () => void): void {
+  try {
+    change();
+  } catch {}
 }
 
 const KEPT_TURNS = 300;

@@ -3,7 +3,7 @@ import type { RecordedEvent } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
 import { recordOf } from "../../shared/history/record.ts";
 import type { Redact } from "../../shared/history/row.ts";
-import { acquireLock, LockBusy } from "../system/lock.ts";
+import { acquireLock, LockBusy, untilFree } from "../system/lock.ts";
 import { appendRow } from "./chain.ts";
 import { gitCommit } from "./git-commit.ts";
 import {
@@ -15,7 +15,7 @@ import {
   sessionLockPath,
 } from "./sessions.ts";
 
-/** Long enough for a process that is just exiting, or for two that start together to settle it. */
+/** Long enough for a process that is just exiting. */
 const WRITER_WAIT_MS = 300;
 
 export interface SessionLogOptions extends Place {
@@ -28,11 +28,24 @@ export interface SessionLog {
   readonly id: string;
   /** What the session and its ancestors held when it was opened. */
   readonly past: readonly RecordedEvent[];
-  /** The row is in the log when this returns. */
-  append(event: RecordedEvent): void;
+  /** Returns the row's hash once it is in the log. The end of a turn is then on disk too, with all before it. */
+  append(event: RecordedEvent): string;
   /** False until a new session has its first row. */
   isStored(): boolean;
   close(): void;
+}
+
+/** Gives the writer of a session that is to be resumed a moment to leave, and clears the lock of a dead one. */
+export async function awaitSession({ home, cwd }: Place, resume: string | true): Promise<void> {
+  const id = resume === true ? newestSessionId({ home, cwd }) : resume;
+  await untilFree(sessionLockPath(home, id), WRITER_WAIT_MS);
+}
+
+/** Adds an event to a stored session from outside it, even while it is open elsewhere. */
+export function appendToSession(home: string, id: string, event: RecordedEvent, redact: Redact): void {
+  const { lineage, end } = readSession(home, id);
+  const parent = lineage.at(-1)?.hash ?? null;
+  appendRow(home, { session: id, parent, ...recordOf(event, redact) }, { since: end });
 }
 
 /** Becomes the one writer of a session. A new session leaves no trace until its first event. */
@@ -53,8 +66,18 @@ export function openSessionLog({ home, cwd, resume, redact }: SessionLogOptions)
 
   let parent = stored?.lineage.at(-1)?.hash ?? null;
   let folder = stored?.folder;
+  let since = stored?.end;
   const write = (event: RecordedEvent) => {
-    parent = appendRow(home, { session: id, parent, ...recordOf(event, redact) }).hash;
+    const entry = { session: id, parent, ...recordOf(event, redact) };
+    try {
+      const { row, end } = appendRow(home, entry, { since, durable: event.type === "turn_end" });
+      [parent, since] = [row.hash, end];
+      return row.hash;
+    } catch (error) {
+      // Another writer may yet finish this row, so the next one has to look for it.
+      since ??= { file: "", offset: 0 };
+      throw error;
+    }
   };
   let isClosed = false;
 
@@ -67,7 +90,7 @@ export function openSessionLog({ home, cwd, resume, redact }: SessionLogOptions)
       // A session resumed in another folder says so, or its turns would be recalled in the wrong project.
       if (folder !== cwd) write({ type: "session", folder: cwd, git_commit: gitCommit(cwd) });
       folder = cwd;
-      write(event);
+      return write(event);
     },
     isStored: () => parent !== null,
     close() {
@@ -79,11 +102,9 @@ export function openSessionLog({ home, cwd, resume, redact }: SessionLogOptions)
 
 function becomeWriter(home: string, id: string): () => void {
   try {
-    return acquireLock(sessionLockPath(home, id), WRITER_WAIT_MS);
+    return acquireLock(sessionLockPath(home, id));
   } catch (error) {
     if (!(error instanceof LockBusy)) throw error;
-    throw new UsageError(
-      `Session ${id} is open in process ${error.pid}. Close it there, or remove ${error.claim} if that process is gone.`,
-    );
+    throw new UsageError(`Session ${id} is open in process ${error.pid}. Close it there first.`);
   }
 }

@@ -8,7 +8,7 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import { lockHolder } from "../system/lock.ts";
 import { appendRow } from "./chain.ts";
 import { gitCommit } from "./git-commit.ts";
-import { historyPath, readLines, rowOn } from "./log-files.ts";
+import { historyPath, type Position, readLines, rowOn } from "./log-files.ts";
 import { type LogIndex, type SessionEntry, StaleIndex, withIndex } from "./log-index.ts";
 import { importedPath, loadVerified } from "./verify.ts";
 
@@ -24,6 +24,8 @@ export interface StoredSession extends SessionSummary {
   /** Oldest first, with those of the sessions that it was forked or imported from. */
   lineage: Row[];
   events: RecordedEvent[];
+  /** How far the log had been read. */
+  end: Position;
 }
 
 function summaryOf({ order, spans, openTurn, ...summary }: SessionEntry): SessionSummary {
@@ -72,13 +74,22 @@ export function readSession(home: string, id: string): StoredSession {
     if (!entry)
       throw new UsageError(`There is no session ${oneLine(id)}. \`polycode --history\` lists them.`);
     const lineage = lineageOf(home, index, entry);
-    return { ...summaryOf(entry), lineage, events: eventsOf(lineage) };
+    return { ...summaryOf(entry), lineage, events: eventsOf(lineage), end: index.end };
   });
 }
 
-/** Starts a new session in `cwd` from all that another holds so far, and returns its id. */
-export function forkSession({ home, cwd }: Place, id: string): string {
-  const parent = readSession(home, id).lineage.at(-1)?.hash ?? null;
+/** The session that an id, or the start of one, names. Undefined when there is none. */
+export function findSessionId(home: string, typed: string): string | undefined {
+  const start = typed.toLowerCase();
+  const [match, another] = listSessions({ home }).filter(({ id }) => id.startsWith(start));
+  if (another)
+    throw new UsageError(`More than one session's id starts with ${oneLine(typed)}. Give more of it.`);
+  return match?.id;
+}
+
+/** Starts a new session in `cwd` from another's rows up to `last`, by default all, and returns its id. */
+export function forkSession({ home, cwd }: Place, id: string, last?: string): string {
+  const parent = last ?? readSession(home, id).lineage.at(-1)?.hash ?? null;
   const session = newSessionId();
   const data = { folder: cwd, git_commit: gitCommit(cwd), forked_from: id };
   appendRow(home, { session, type: "session", data, parent });
@@ -86,22 +97,18 @@ export function forkSession({ home, cwd }: Place, id: string): string {
 }
 
 /** Goes back through forks, as far as an import or as pruning allows. */
-function lineageOf(home: string, index: LogIndex, entry: SessionEntry): Row[] {
-  let local = ownRows(home, entry);
-  const seen = new Set([entry.id]);
-  for (let first = local[0]; first?.parent; first = local[0]) {
-    const { type, data, parent } = first;
-    if (type === "import") {
-      const path = importedPath(home, data.export);
-      return existsSync(path) ? loadVerified(path).rows.slice(0, -1).concat(local) : local;
-    }
-    const source = index.session(String(data.forked_from));
-    if (!source || seen.has(source.id)) break;
-    seen.add(source.id);
-    const rows = ownRows(home, source);
-    local = rows.slice(0, rows.findIndex(({ hash }) => hash === parent) + 1).concat(local);
+function lineageOf(home: string, index: LogIndex, entry: SessionEntry, seen = new Set<string>()): Row[] {
+  const own = ownRows(home, entry);
+  const [first] = own;
+  if (!first?.parent) return own;
+  if (first.type === "import") {
+    const path = importedPath(home, first.data.export);
+    return existsSync(path) ? loadVerified(path).rows.slice(0, -1).concat(own) : own;
   }
-  return local;
+  const source = index.session(String(first.data.forked_from));
+  if (!source || seen.add(entry.id).has(source.id)) return own;
+  const earlier = lineageOf(home, index, source, seen);
+  return earlier.slice(0, earlier.findIndex(({ hash }) => hash === first.parent) + 1).concat(own);
 }
 
 function ownRows(home: string, entry: SessionEntry): Row[] {

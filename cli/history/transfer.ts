@@ -7,13 +7,13 @@ import { type Row, toLine } from "../../shared/history/row.ts";
 import { isSessionId, newSessionId } from "../../shared/history/session-id.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { ifExists, makeFolder, writePrivate } from "../system/files.ts";
-import { withLock } from "../system/lock.ts";
+import { tryLock } from "../system/lock.ts";
 import { sha256 } from "../system/sha256.ts";
 import { appendRow } from "./chain.ts";
 import { gitCommit } from "./git-commit.ts";
-import { hashOf, historyPath } from "./log-files.ts";
+import { hashOf } from "./log-files.ts";
 import { outlineOf } from "./log-index.ts";
-import { hasSession, type Place, readSession } from "./sessions.ts";
+import { hasSession, type Place, readSession, sessionLockPath } from "./sessions.ts";
 import { importedPath, loadVerified } from "./verify.ts";
 
 export type ExportFormat = "jsonl" | "markdown";
@@ -49,7 +49,11 @@ export function exportTarget(
   return { file: isFolder ? join(target, exportFileName(id, format)) : target, format };
 }
 
-export function writeExport(file: string, text: string): void {
+/** Replaces a file that is already there only with `force`. */
+export function writeExport(file: string, text: string, force = true): void {
+  // A device or a pipe, such as /dev/stdout, has no content to lose.
+  if (!force && ifExists(() => statSync(file))?.isFile())
+    throw new UsageError(`${file} exists. Choose another name, or replace it with --force.`);
   try {
     makeFolder(dirname(file));
     writeFileSync(file, text);
@@ -100,12 +104,16 @@ export async function importSession(
 ): Promise<string> {
   const end = exportRow ?? (await closingRow(rows, sha256));
   writePrivate(importedPath(home, end.hash), [...rows, end].map(toLine).join(""));
-  return withLock(historyPath(home, "locks", "import"), () => {
-    const session = isSessionId(id) && !hasSession(home, id) ? id : newSessionId();
-    const data = { export: end.hash, folder: cwd, git_commit: gitCommit(cwd), ...outlineOf(rows) };
+  const data = { export: end.hash, folder: cwd, git_commit: gitCommit(cwd), ...outlineOf(rows) };
+  // Of two imports at once, the one that does not get the id's lock takes a new id.
+  const release = isSessionId(id) ? tryLock(sessionLockPath(home, id)) : undefined;
+  try {
+    const session = release && !hasSession(home, id) ? id : newSessionId();
     appendRow(home, { session, type: "import", data, parent: rows.at(-1)?.hash ?? null });
     return session;
-  });
+  } finally {
+    release?.();
+  }
 }
 
 function intact(recording: Recording): Recording {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../../shared/errors.ts";
 import { readText, writePrivate } from "../system/files.ts";
-import { acquireLock, LockBusy, lockHolder } from "../system/lock.ts";
+import { clearDeadClaims, lockHolder, tryLock } from "../system/lock.ts";
 import { entries, ifReadable } from "./file-store.ts";
 import type { Host } from "./host.ts";
 import { removeAddress } from "./mailbox.ts";
@@ -38,13 +38,8 @@ export function tryClaim(host: Host, { name, sessionId }: Partial<Binding>): Cla
 
 function claimAt(stem: string): Claim | undefined {
   const record = `${stem}.json`;
-  let unlock: () => void;
-  try {
-    unlock = acquireLock(`${stem}.lock`, 0);
-  } catch (error) {
-    if (error instanceof LockBusy) return undefined;
-    throw error;
-  }
+  const unlock = tryLock(`${stem}.lock`);
+  if (!unlock) return undefined;
   // Whatever is there was left by a process that died.
   removeAddress(read(record)?.address);
   rmSync(record, { force: true });
@@ -58,11 +53,17 @@ function claimAt(stem: string): Claim | undefined {
   };
 }
 
+/** Frees the sessions that were run from a container which has since ended. */
+export function clearEnded(host: Host): Promise<void> {
+  return clearDeadClaims(folderOf(host));
+}
+
 export async function withClaim<Result>(
   host: Host,
   session: Partial<Binding>,
   use: (claim: Claim) => Result | Promise<Result>,
 ): Promise<Result> {
+  await clearEnded(host);
   const claim = holderOf(host, session) ? undefined : tryClaim(host, session);
   if (!claim) throw new UsageError(`${labelOf(session)} is running. Wait for it to end.`);
   try {

@@ -7,7 +7,7 @@ import { type AgentName, DELIVERIES, type Delivery } from "./driver.ts";
 import type { Host } from "./host.ts";
 import { deliver } from "./mailbox.ts";
 import { type Binding, forgetName, readName, saveName } from "./names.ts";
-import { type Claim, holderOf, labelOf, type Running, tryClaim } from "./running.ts";
+import { type Claim, clearEnded, holderOf, labelOf, type Running, tryClaim } from "./running.ts";
 import {
   findTarget,
   newTarget,
@@ -57,6 +57,7 @@ export async function send(host: Host, asked: SendRequest): Promise<SendResult> 
   let request = asked;
   const findOrStart = () => findTarget(host, request) ?? newTarget(host, request);
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
+    await clearEnded(host);
     // A running session may not have a file yet, so it is looked for among the running first.
     let holder = holderOf(host, { name: request.sessionName, sessionId: request.sessionId });
     if (!holder) {

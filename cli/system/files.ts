@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { dirname } from "node:path";
-import { codeOf } from "../../shared/errors.ts";
+import { basename, dirname, join } from "node:path";
+import { codeOf, messageOf } from "../../shared/errors.ts";
+import { sha256 } from "./sha256.ts";
 
 const RENAME_ATTEMPTS = 20;
 const RENAME_PAUSE_MS = 50;
@@ -14,6 +15,18 @@ export function ifExists<T>(operation: () => T): T | undefined {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw error;
   }
+}
+
+const DISK_FAULTS: Record<string, string> = {
+  ENOSPC: "the disk is full. Free some space and try again.",
+  EDQUOT: "your disk quota is used up. Free some space and try again.",
+  EROFS: "the disk is read-only.",
+  EIO: "the disk reported an error.",
+};
+
+/** Why a file could not be written, as the end of a sentence. */
+export function explainDiskError(error: unknown): string {
+  return DISK_FAULTS[codeOf(error) ?? ""] ?? messageOf(error);
 }
 
 /** A UTF-8 file's text without its BOM, or undefined when there is no such file. */
@@ -35,17 +48,100 @@ export function makeFolder(path: string, mode?: number): void {
   }
 }
 
-/** Replaces one of polycode's own files, which only the user may read. A reader sees the old or the new, never a part. */
-export function writePrivate(path: string, content: string | Uint8Array): void {
-  makeFolder(dirname(path), 0o700);
-  const temporary = `${path}.${randomUUID()}.tmp`;
+/** Like `makeFolder`, for a folder whose files must outlive a power cut. */
+export function makeDurableFolder(path: string, mode?: number): void {
+  if (fs.existsSync(path)) return;
+  makeDurableFolder(dirname(path), mode);
+  makeFolder(path, mode);
+  syncFolder(dirname(path));
+}
+
+export function withFile<T>(path: string, flags: string | number, use: (fd: number) => T, mode = 0o600): T {
+  const fd = fs.openSync(path, flags, mode);
   try {
-    fs.writeFileSync(temporary, content, { mode: 0o600, flag: "wx" });
-    renameOver(temporary, path);
-  } catch (error) {
-    fs.rmSync(temporary, { force: true });
-    throw error;
+    return use(fd);
+  } finally {
+    fs.closeSync(fd);
   }
+}
+
+/** Puts a folder's names on disk. Windows and some network disks have no such call, and need none. */
+export function syncFolder(path: string): void {
+  try {
+    withFile(path, "r", fs.fsyncSync);
+  } catch (error) {
+    if (!/^(?:EISDIR|EPERM|EACCES|EINVAL|ENOTSUP)$/.test(codeOf(error) ?? "")) throw error;
+  }
+}
+
+/** Makes a new file that only the user may read, and returns once its bytes are on disk. */
+export function createDurably(path: string, content: string | Uint8Array): void {
+  withFile(path, "wx", (fd) => {
+    fs.writeFileSync(fd, content);
+    fs.fsyncSync(fd);
+  });
+}
+
+/**
+ * Replaces one of polycode's own files, which only the user may read. A reader sees the old or the new, never a
+ * part, and a power cut loses neither. False if `isCurrent` refused.
+ */
+export function writePrivate(path: string, content: string | Uint8Array, isCurrent = () => true): boolean {
+  makeDurableFolder(dirname(path), 0o700);
+  const isWritten = commit(path, (draft) => createDurably(draft, content), isCurrent);
+  syncFolder(dirname(path));
+  return isWritten;
+}
+
+/** Like `writePrivate`, without waiting for the disk, for a file that may be lost. */
+export function writeCache(path: string, content: string): void {
+  makeFolder(dirname(path), 0o700);
+  commit(path, (draft) => fs.writeFileSync(draft, content, { mode: 0o600 }));
+}
+
+/**
+ * Compare-and-swap for files: `prepare` makes a draft, which becomes `target` only if `isCurrent` holds and no other
+ * commit to the same `subject` comes between that check and the rename.
+ *
+ * It takes no lock, so a writer that is suspended or dead holds up nobody. Instead each writer removes the drafts of
+ * its rivals before it checks. A rival that had already checked then has nothing to rename, and starts again.
+ */
+export function commit(
+  target: string,
+  prepare: (draft: string) => void,
+  isCurrent = () => true,
+  subject = target,
+): boolean {
+  const folder = dirname(subject);
+  const prefix = `.polycode-${sha256(basename(subject)).slice(0, 12)}-`;
+  for (let attempt = 1; ; attempt++) {
+    const own = `${prefix}${randomUUID()}.tmp`;
+    const draft = join(folder, own);
+    try {
+      prepare(draft);
+      for (const name of fs.readdirSync(folder))
+        if (name.startsWith(prefix) && name !== own) removeFile(join(folder, name));
+      if (!isCurrent()) {
+        removeFile(draft);
+        return false;
+      }
+      try {
+        renameOver(draft, target);
+        return true;
+      } catch (error) {
+        if (codeOf(error) !== "ENOENT" || !fs.existsSync(dirname(target))) throw error;
+      }
+    } catch (error) {
+      removeFile(draft);
+      throw error;
+    }
+    // Two writers may have removed each other's drafts.
+    sleepSync(Math.random() * Math.min(attempt, 10));
+  }
+}
+
+export function removeFile(path: string): void {
+  ifExists(() => fs.unlinkSync(path));
 }
 
 /** Windows refuses to replace a file while a reader, an indexer or a virus scanner has it open, so this waits a second. */

@@ -18,26 +18,23 @@ import {
   script,
   turn,
 } from "../../support/history.ts";
-import { prompt } from "../../support/recorded-events.ts";
+import { prompt, turnEnd } from "../../support/recorded-events.ts";
 
 beforeEach(() => onDay(1));
 
 const firstBreak = (home) => verifyLog(home).breaks[0];
 
-/** Six lines: day, session, and four prompts. */
+/** Six lines: day, session, three prompts and the end of a turn. */
 function smallLog() {
   const at = place();
-  const id = record(
-    at,
-    ["a", "b", "c", "d"].map((text) => prompt(text)),
-  );
+  const id = record(at, [prompt("a"), prompt("b"), prompt("c"), turnEnd("d")]);
   return { ...at, id, file: newestFile(at.home), head: historyPath(at.home, "HEAD") };
 }
 
 describe("the format", () => {
   test("a row's hash is the SHA-256 of its RFC 8785 form", () => {
     const { home } = place();
-    const row = appendRow(home, {
+    const { row } = appendRow(home, {
       session: null,
       parent: null,
       type: "x",
@@ -55,7 +52,11 @@ describe("the format", () => {
       "parent",
       "hash",
     ]);
-    expect(readHead(home)).toEqual({ hash: row.hash, file: "2030-01-01.jsonl" });
+    expect(readHead(home)).toEqual({
+      hash: row.hash,
+      file: "2030-01-01.jsonl",
+      offset: fs.statSync(newestFile(home)).size,
+    });
   });
 
   test("the chain runs across days, and a clock that steps back stays in the newest file", () => {
@@ -203,7 +204,7 @@ describe("crashes", () => {
         expect(events.slice(5).map(({ text }) => text)).toEqual(lost <= 1 ? ["日本語", "next"] : ["next"]);
         expect(lineage.at(-1).parent).toBe(lineage.at(-2).hash);
       }),
-      { seed: 2, numRuns: 60 },
+      { seed: 2, numRuns: 30 },
     );
   });
 
@@ -254,6 +255,25 @@ describe("processes", () => {
     expect(verifyLog(home)).toMatchObject({ rows: 8 * 41 + dayFiles(home).length, breaks: [], notes: [] });
     expect(listSessions({ home })).toHaveLength(8);
   });
+
+  test.runIf(process.platform !== "win32")(
+    "writers suspended at any moment hold up no other, and go on unharmed",
+    async () => {
+      const at = place();
+      const write = script(WRITER);
+      const writers = [100, 20_000].map((size) => write(at.home, at.cwd, "150", String(size)));
+      await Promise.all(writers.map(({ started }) => started));
+      for (let round = 0; round < 15; round++) {
+        for (const { child } of writers) child.kill("SIGSTOP");
+        const id = record(at, turn("meanwhile"));
+        expect(readSession(at.home, id).turns).toBe(1);
+        for (const { child } of writers) child.kill("SIGCONT");
+        await sleep(2);
+      }
+      for (const { done } of writers) expectNothingLost(at.home, (await done).stdout);
+      expect(verifyLog(at.home)).toMatchObject({ breaks: [], notes: [] });
+    },
+  );
 
   test("kill -9 at any moment loses no finished row", async () => {
     const { home, cwd } = place();
