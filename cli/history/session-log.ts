@@ -28,8 +28,8 @@ export interface SessionLog {
   readonly id: string;
   /** What the session and its ancestors held when it was opened. */
   readonly past: readonly RecordedEvent[];
-  /** Returns the row's hash once it is in the log. The end of a turn is then on disk too, with all before it. */
-  append(event: RecordedEvent): string;
+  /** The row is in the log when this returns. The end of a turn is then on disk too, with all before it. */
+  append(event: RecordedEvent): void;
   /** False until a new session has its first row. */
   isStored(): boolean;
   close(): void;
@@ -72,7 +72,6 @@ export function openSessionLog({ home, cwd, resume, redact }: SessionLogOptions)
     try {
       const { row, end } = appendRow(home, entry, { since, durable: event.type === "turn_end" });
       [parent, since] = [row.hash, end];
-      return row.hash;
     } catch (error) {
       // Another writer may yet finish this row, so the next one has to look for it.
       since ??= { file: "", offset: 0 };
@@ -90,7 +89,7 @@ export function openSessionLog({ home, cwd, resume, redact }: SessionLogOptions)
       // A session resumed in another folder says so, or its turns would be recalled in the wrong project.
       if (folder !== cwd) write({ type: "session", folder: cwd, git_commit: gitCommit(cwd) });
       folder = cwd;
-      return write(event);
+      write(event);
     },
     isStored: () => parent !== null,
     close() {
