@@ -2,7 +2,7 @@ import { messageOf } from "../errors.ts";
 import { picturePath, pictureTool } from "../files/picture.ts";
 import type { Workspace } from "../files/workspace.ts";
 import { guidanceFor } from "../intent/guidance.ts";
-import { type Routing, route } from "../intent/router.ts";
+import { type Intent, intentOf, requestOf } from "../intent/intent.ts";
 import { type Model, ModelError, type Picture } from "../models/model.ts";
 import { type ChainOptions, ModelChain } from "../models/model-chain.ts";
 import { withAdvice } from "../models/retry.ts";
@@ -143,24 +143,24 @@ export class Agent {
     const text = scope.guard.redact(expanded.text);
 
     const conversation = this.#conversation;
-    const request = conversation.joinedToQuestion(text);
-    const routing: Routing = expanded.agent
-      ? { substrate: "agent" }
-      : route(request, {
+    const request = requestOf(text, conversation.lastTurn);
+    const intent: Intent = expanded.agent
+      ? { kind: "agent" }
+      : intentOf(text, {
           mustAct: this.options.forceBuild || conversation.hasAgentWork || expanded.text !== typed,
           hasAttachments: attached.length > 0,
-          answers: conversation.openQuestion,
+          last: conversation.lastTurn,
         });
     scope.record({
       type: "prompt",
       text,
-      substrate: routing.substrate,
+      substrate: intent.kind,
       ...(attachments.length && { attachments }),
     });
 
-    switch (routing.substrate) {
+    switch (intent.kind) {
       case "ask":
-        return { stop_reason: "needs_input", result: routing.question };
+        return { stop_reason: "needs_input", result: intent.question };
       case "image":
         return this.#draw(request, scope);
       case "chat":
@@ -170,7 +170,7 @@ export class Agent {
         );
         return runLoop(scope, this.#compiler, this.options);
       case "agent":
-        return this.#work(scope, routing.subtype && guidanceFor(routing.subtype), expanded.agent);
+        return this.#work(scope, intent.page && guidanceFor(intent.page), expanded.agent);
     }
   }
 

@@ -1,125 +1,140 @@
-// The ways in which people ask questions. All but `CODE` and `WHO_WROTE_A_TITLE` read normalised text.
-import { anyOf, opening, words } from "./words.ts";
+// How people word each kind of request. A rule that takes a prompt away from the agent must account for all of it.
+import type { PageKind } from "./guidance.ts";
 
-export const SMALL_TALK = new RegExp(
-  `^(?:${anyOf(`
-    (?:hi|hello|hey|howdy)(?: there| polycode)?, good (?:morning|afternoon|evening), thanks?(?: you)?(?: a lot| so much)?
-    how are you(?: doing)?(?: today)?, (?:who|what) are you, what(?:'s| is) your name, who (?:made|built|created|trained) you
-    (?:what|which) (?:ai |language )?model are you, are you (?:an? )?(?:ai|human|chatgpt|gpt\\S*|claude|gemini|llama|polycode)
-    introduce yourself, tell me (?:about yourself|an? (?:\\w+ )?(?:joke|riddle|fun fact))
-    how'?s it going, what's up, happy \\w+day, nice to meet you, hope (?:you're|your day is) [\\w ]+, (?:got|know) an?y? (?:joke|fun fact)s?(?: for me)?
-  `)}[\\s,.!?]*)+$`,
-);
+/** Alternatives for a pattern, from a list with commas or line breaks between them. */
+const anyOf = (list: string) =>
+  `(?:${list
+    .trim()
+    .split(/\s*[,\n]\s*/)
+    .join("|")})`;
+const matches = (pattern: string, text: string) => new RegExp(pattern).test(text);
 
-export const ARITHMETIC = new RegExp(
-  "^(?:(?:what|why)(?:'s| is| does| doesn't)|calculate|compute|how much is)? ?\\(?-?\\d" +
-    "(?:[\\d\\s.,()+*/^%×÷x=!-]|plus|minus|times|divided by|percent|of|squared|not|exactly|equal)*" +
-    "(?: in (?:floating point|binary|hex|python|javascript|js))?\\??(?: (?:reply|answer) with [\\w ]+\\.?)?$",
-);
+const DISMISSAL =
+  /^(?:(?:oh|no|actually),? )*(?:never ?mind|nvm|forget (?:about )?(?:it|that)|cancel|scratch that)\b\W*/;
+const COURTESY = /^(?:(?:hey|hi|ok|okay|so|now|please|(?:can|could|would) you),? )+|,? (?:please|thanks)$/g;
 
-const EXPLAIN = `
-  explain(?:ing)?, describe, define, compare, (?:teach|tell|remind) me, help me understand, give me the (?:gist|basics)
-  give me an? (?:\\w+ )?(?:example|overview|summary|rundown|intro\\w*|explanation), (?:the )?differences?, pros and cons
-  (?:dis)?advantages, benefits, trade-?offs, (?:meaning|history) of, intro to, \\S+ or \\S+, in \\S+ (?:what|how)
-  summari[sz]e (?:how|the history), walk me through how, give me an? (?:intuition|mnemonic), name (?:a few|some)
-`.trim();
+/** Lower case, without courtesies or closing marks. The other functions here read this form. */
+export function plainForm(prompt: string): { text: string; dismisses: boolean } {
+  const lower = prompt.toLowerCase().replaceAll("’", "'").replace(/\s+/g, " ").trim();
+  const rest = lower.replace(DISMISSAL, "");
+  return { text: rest.replace(/[ .!?]+$/, "").replace(COURTESY, ""), dismisses: rest !== lower };
+}
 
-export const QUESTION = opening(`
-  what, how, why, when, who, which, is, are, does, do, did, can, should, any, ${EXPLAIN}
-`);
-/** Other forms ("is strict mode on", "why is it slow") ask how a thing is used here. */
-export const ASKS_WHAT_IT_IS = opening(`
-  what(?: actually| exactly)?(?:'s| is| are| does| do| makes| happens \\w+ an?), how (?:do|does|can|to), who, should
-  what happens (?:when you|during), how many \\w+ (?:are )?in an?, when (?:should|to|would), why (?:use|would|should), (?:why )?(?:does|can) \\S+ (?:have|pass), ${EXPLAIN}
-`);
-/** A yes or no that would hold anywhere, if its subject is a kind of thing. */
-export const GENERAL_TRUTH = opening("is, are, does, do, can, why, how");
-/** "How are fixtures deduplicated across feeds" and "what is nginx proxying to" ask about something that runs. */
-export const WHAT_IS_DONE = new RegExp(
-  "\\b(?:(?:how|why) (?:\\S+ ){0,3}?(?:is|are|gets?) (?!an? )(?:\\S+ ){0,5}?" +
-    "(?!(?:us|bas|compar|relat|call|consider|typ|compil|interpret|design|invent|nam|f|sp|n|r)ed)\\w+ed (?!by )\\w" +
-    "|^what(?:'s| is| are) (?!an? )\\S+ \\w+ing (?:to|for|on|from|with)\\W*$)",
-);
-export const HOW_TO = opening(
-  "how (?:do|can|would) (?:i|you|one), how to, what(?:'s| is) (?:a|the) \\w+ way to",
-);
-export const COMPARES =
-  /^compare | (?:vs\.?|versus|between|differ(?:s|ent)? from) | (?:differ|the difference)\W*$/;
-export const WEIGHS_IT_UP = words(`
-  than, vs, versus, better, popular, important, useful, designed, people, dead, (?:good|bad) (?:for|choice|idea)
-  complexity of, big o of, worst case, the same, different from, compatible with, related to, (?:hard|easy) to
-  (?:form|kind|type|superset|subset) of, lossless, lossy, by (?:value|reference), object.oriented, standardi[sz]ed
-  idempotent, compiled, interpreted, typed, single.threaded, turing complete, is \\S+ an? \\w+ language
-  so (?:fast|common|hard), suitable, worth, worthwhile, by default, stable, unique, safer, backwards? compatible
+const WANT = `${anyOf(`
+  (?:(?:help me|let's|(?:i|we) (?:want|need)(?: you)? to) )?(?:make|build|create|design|generate|write|draw|paint|render)
+  produce, sketch, give, (?:i |we )?(?:need|want), (?:i|we)(?:'d| would) (?:like|love)
+`)}(?: me| us)?`;
+/** A word that may describe a new thing. The others point at something that exists, or end the phrase. */
+const ADJECTIVE = "(?:(?!(?:the|my|our|this|that|it|all|of|for|to|in|on|with|from) )[a-z\\d'-]+,? )";
+const FILLER = "(?:(?:simple|small|little|quick|basic|new|nice|cool|good|fun|beautiful|modern|mobile|web) )*";
+const LINK = "(?:of|for|with|about|from|showing|in|that|to)";
+
+const CODE = /[`@/\\_(<]|\w\.[a-z]|--/;
+const SOFTWARE = `\\b${anyOf(`
+  this, these, here, repo, repository, project, code, codebase, readme, file, folder, test, script, function, component
+  page, site, website, app, header, button, favicon, svg, css, html, canvas, ascii, diagram, chart, graph, flowchart
+  border, docker, container, base, alpine, disk, api, database, schema, user, tenant, account, order, session, job, workspace
+`)}s?\\b`;
+const isAboutSoftware = (text: string) => CODE.test(text) || matches(SOFTWARE, text);
+
+const SAME_EVERYWHERE = `${anyOf(`
+  javascript, typescript, python, java, rust, go, c, c\\+\\+, c#, ruby, php, swift, kotlin, haskell, sql, git, react
+  tcp, udp, https?, dns, recursion, closure, monad, polymorphism, inheritance, big o(?: notation)?, garbage collection
+`)}s?`;
+const A_KIND = `(?:an? ${ADJECTIVE}?[a-z-]+|${SAME_EVERYWHERE})`;
+const SMALL_TALK = anyOf(`
+  (?:hi|hello|hey|howdy)(?: there)?, good (?:morning|afternoon|evening), thanks, thank you, how are you
+  (?:who|what) are you, what model are you, tell me a joke
 `);
 
-/** The asker wants a lesson or common wisdom, whatever the subject. */
-export const WANTS_A_LESSON = words(`
-  eli5, like i(?:'m| am) (?:five|5), in (?:general|theory), generally, conceptually, stands? for, rule of thumb, analogy
-  layman, do people, (?:good|best|any) (?:book|course|textbook), (?:resources?|way) (?:for|to|on) learn\\w*
-  first (?:programming )?language, considered (?:bad|good|harmful), worth learning, (?:term|name) .+ come from
-  intuition (?:for|behind), mnemonic, way to remember, classic book, settle an argument, in your opinion, convince me
-`);
-/** The same, given a well-known subject. */
-export const LEARNING = words(`
-  short version, in (?:one (?:line|sentence)|simple terms|plain english|a nutshell), interview, exam, teacher, professor
-  lecture, homework, beginner, tips (?:for|on), (?:i'm|i am) (?:learning|studying|new to), keep (?:hearing|reading)
-  never (?:\\w+ )?(?:understood|got), (?:heard|read) about, (?:mixing|mix) up, (?:confused|curious) (?:about|by)
-  (?:don'?t|do not|can'?t) (?:\\w+ )?(?:get|understand|grasp), wrap my head, confuses? me, embarrassed to ask, best practice, worth it, typically, usually
-`);
+/** Small talk, a sum, or a question about a kind of thing: "a state machine", where "the state machine" is the project's. */
+export function isGeneralQuestion(text: string): boolean {
+  const forms = [
+    SMALL_TALK,
+    "(?:what(?:'s| is) )?\\(?\\d[\\d .()]*[-+*/^x][\\d .()+*/^x-]+",
+    "what(?:'s| is) the (?:capital|population) of [a-z ]+|who (?:invented|discovered) [a-z ]+",
+    `(?:what(?:'s| is| are)|explain|define) ${A_KIND}(?: in ${SAME_EVERYWHERE})?`,
+    `how do(?:es)? ${A_KIND} work(?: in ${SAME_EVERYWHERE})?`,
+    `(?:what(?:'s| is) |explain )?(?:the )?difference between ${A_KIND} and ${A_KIND}`,
+  ];
+  return matches(`^(?:${forms.join("|")})$`, text) && !matches(SOFTWARE, text);
+}
 
-/** These ask about a kind of thing, whatever the thing is. */
-export const ABOUT_A_KIND = new RegExp(
-  `^${anyOf(`
-    what(?:'s| is)(?: exactly)?, explain(?: what)?, what makes, what does(?=.* mean)
-    (?:what(?:'s| is) )?(?:the )?difference between
-  `)} an? (?!(?:good|better|best) (?:\\w+ )+(?:for|to)|way|quick|safe)|^define (?:\\w+ )?\\w+(?<!s)[.?]?$`,
-);
-export const ABOUT_THE_WORLD = opening(`
-  who (?:came up with|invented|discovered|painted|composed|founded|won|directed|sang), (?:what|which) (?:year|country|city|animal)
-  how do you (?:say|spell|pronounce)
-  (?:write|compose|give|tell)(?: me)? an? (?:\\w+ )?(?:haiku|poem|limerick|sonnet|joke|story) (?:about|on)
+export const PICTURE_QUESTION = "What should the picture show, and in what style?";
+const PICTURE = `${anyOf(`
+  image, picture, pic, photo, photograph, logo, icon, illustration, drawing, painting, portrait, wallpaper, cartoon, sticker
+  sketch, art, artwork, render, mascot, avatar, sprite, emoji, watercolou?r
+`)}s?`;
+
+/** The picture word must end its phrase, since an "image loader" is no picture. */
+export function asksForPicture(text: string): boolean {
+  const forms = [
+    `(?:${WANT} )?(?:an?|some) ${ADJECTIVE}{0,5}${PICTURE}(?:$|[:,] | ${LINK} )`,
+    `(?:${WANT} ${ADJECTIVE}{0,3})?${PICTURE}(?: of| for an?|:) `,
+    "(?:draw|paint|sketch|illustrate)(?: me)? (?:an?|some|two|three) ",
+  ];
+  return matches(`^(?!build )(?:${forms.join("|")})`, text) && !isAboutSoftware(text);
+}
+
+/** Whether a reply to `PICTURE_QUESTION` says what to draw, and is neither a question nor other work. */
+export function describesPicture(text: string): boolean {
+  const other = anyOf(`
+    what, why, how, who, where, which, when, is, are, do, does, no, stop, explain, tell, show, list, find, read, run, fix
+    add, remove, delete, rename, update, write, build, commit
+  `);
+  return text !== "" && !matches(`^${other}\\b`, text) && !CODE.test(text);
+}
+
+/** "Make it orange". A change of size or format is work on the file, and so is "make it the favicon". */
+export function amendsPicture(text: string): boolean {
+  const change = anyOf(`
+    (?:make|give|draw|paint) (?:it|him|her|them), (?:the )?same(?: one)? but, (?:try |draw it )?again, another(?: one)?
+    with, without, more, less
+  `);
+  const fileWork = /\b(?:the|our|my|smaller|bigger|larger|png|jpe?g|webp)\b(?! same)|\d/;
+  return matches(`^${change}\\b`, text) && !fileWork.test(text) && !isAboutSoftware(text);
+}
+
+const SITE = "(?:web ?site|site|landing page|home ?page|web ?page|portfolio)";
+const CHART = "(?:chart|graph|plot|dashboard|histogram|heatmap)";
+const QUESTIONS = [
+  [PICTURE, PICTURE_QUESTION],
+  [SITE, "What is the site for, and what should a visitor be able to do there?"],
+  [CHART, "What data should it show, and where does that data come from?"],
+  ["game", "What kind of game, and should it run in a browser or a terminal?"],
+  ["api|backend", "What should it store or serve, and in which language?"],
+  [
+    "app|application|program|tool|script|cli",
+    "What should it do, and where should it run (browser, phone, terminal)?",
+  ],
+  ["something(?: cool| fun| useful)?", "What would you like to build, and who is it for?"],
+] as const;
+
+/** The one question to ask, when a request names a kind of thing and nothing about it. */
+export function questionFor(text: string): string | undefined {
+  const kind = new RegExp(`^${WANT} (?:an? |(?=something))${FILLER}(.+?)(?: for me)?$`).exec(text)?.[1];
+  return kind && QUESTIONS.find(([kinds]) => matches(`^(?:${kinds})$`, kind))?.[1];
+}
+
+const DOCUMENT = anyOf(`
+  menu, flyer, leaflet, brochure, poster, invoice, r[eé]sum[eé], cv, invitation, worksheet, business card, price list
 `);
-export const WHO_WROTE_A_TITLE = /^[Ww]ho wrote (?:[A-Z][a-z]+ )+(?:[a-z]+ ){0,2}[A-Z][a-z]+\??$/;
+const PAGES: [PageKind, names: string, unless: RegExp][] = [
+  [
+    "printable",
+    `${DOCUMENT}|printable(?: \\w+)+`,
+    /\b(?:drop-?down|nav\w*|context|hamburger|settings|cli|app|game)\b/,
+  ],
+  ["data_view", CHART, /\b(?:helm|dependency|call|flow|matplotlib|python|d3|plotly|grafana|mermaid|ascii)\b/],
+  ["website", SITE, /\b(?:documentation|docs)\b/],
+];
 
-export const POINTS_HERE = words(`
-  (?<!['"])this(?! keyword), these, those, that(?= \\w+[?.]?$), (?<!what(?:'s| is) )that(?=[?.]?$), here, our, we, us
-  my(?! teacher| professor| head| friend| interview| \\w+ (?:says|said|claims)), your, mine, above
-  it(?= do| fail| break| mean), repo, repository, codebase, project, workspace, folder, directory, readme, todo
-  line \\d+, last commit, recent\\w*, changed, fail, failing, failed, broken, breaking, crash\\w*, hanging, flaky, wrong
-  missing, (?:not|isn't|doesn't|won't) \\w+ing, so slow, i (?:get|got|see|just \\w+ed|keep getting)
-  (?<!like )i(?:'m| am)(?! learning| teaching| studying| new| confused| curious), i have(?! an? (?:interview|exam))
-  used(?! for| to| in \\w+[?.]?$), enabled, installed, configured, defined, set ?up, implemented, handled, stored, called
-  needed, required, supported, allowed, validated, running, up to date, (?<!short )version, locally, in use, being, doing
-  anywhere, yet, already, (?<!people )still(?! don), prod, staging, in (?:production|dev|ci), nightly, on purpose, committed, (?<=\\w )how \\w+ (?:is|are|gets?) \\w+ed
-  latest, newest, current\\w*, today, now, news, weather, price
-`);
-/** Doing one of these depends on how the project is set up. */
-export const PROJECT_CHORE = new RegExp(
-  `^how (?:do|can|should|would|to)(?: i| you)? ${anyOf(`
-    run, build, start, deploy, install, test, configure, add, fix, debug, release, publish, update, upgrade, connect
-    enable, contribute
-  `)}\\b`,
-);
-export const AN_ORDER = new RegExp(
-  `(?:^|[.?!;:,] |\\b(?:and|then|also|so) )(?:(?:please|can you|could you|then|also|now) )*${anyOf(`
-    add, fix, write, build, create, make, change, update, implement, refactor, apply, use, convert, replace, remove
-    delete, run, save, put, check, find, look, search, install, set, migrate, rename, switch, benchmark
-  `)}\\b`,
-);
-
-/** A path, a file name, an address, quoted code, or a name in a programmer's spelling. */
-const CODE =
-  /`|@|:\/\/|\w[\\/]\w|\w\.[a-z]{1,5}\b|(?:^|\s)\.\w|\w_\w|\w\(|--\w|\b[a-z]+[A-Z]|\b[A-Z][a-z]+[A-Z]/;
-const WELL_KNOWN_SPELLING = new RegExp(
-  `\\b${anyOf(`
-    JavaScript, TypeScript, GitHub, GraphQL, PostgreSQL, MySQL, NoSQL, MongoDB, WebSockets?, WebAssembly, WebRTC, MapReduce
-    PowerShell, PyTorch, TensorFlow, NumPy, FastAPI, RabbitMQ, localStorage, sessionStorage, DevOps, jQuery, gRPC, macOS, iOS, NaN, WiFi, YouTube, O(?=\\(), e\\.g
-    use(?:Effect|State|Memo|Ref|Callback), (?:node|next|vue|react|express)\\.js, async/await, tcp/ip, ci/cd, i/o, http/\\d
-  `)}\\b\\(?`,
-  "gi",
-);
-
-export function mentionsCode(prompt: string): boolean {
-  return CODE.test(prompt) && CODE.test(prompt.replace(WELL_KNOWN_SPELLING, ""));
+/** The kind of new page asked for: a "menu for a food truck", but not a "menu component". */
+export function pageKindOf(text: string): PageKind | undefined {
+  const described = text
+    .replace(new RegExp(`^${WANT} (?:an? )?`), "a ")
+    .replace(/^(?:plot|chart|graph|visuali[sz]e) /, "a chart of ");
+  const isNamed = (names: string) =>
+    matches(`^an? ${ADJECTIVE}{0,5}(?:${names})s?(?:$|[.,:]| (?:${LINK}|q)\\b)`, described);
+  return PAGES.find(([, names, unless]) => isNamed(names) && !unless.test(text))?.[0];
 }

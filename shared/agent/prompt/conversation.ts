@@ -1,3 +1,4 @@
+import { type LastTurn, requestOf } from "../../intent/intent.ts";
 import type { AssistantMessage, Message, NativeState } from "../../models/model.ts";
 import type { CompactionEvent, PromptEvent, RecordedEvent, TurnDigest, TurnEndEvent } from "../events.ts";
 
@@ -52,14 +53,11 @@ export class Conversation {
     return this.turn?.steps.at(-1);
   }
 
-  get openQuestion(): string | undefined {
-    const end = this.turn?.end;
-    return end?.stop_reason === "needs_input" ? end.result : undefined;
-  }
-
-  /** A new prompt's text, joined to the request and the question that it answers, if it answers one. */
-  joinedToQuestion(text: string): string {
-    return this.openQuestion ? `${this.turn?.prompt.text}\n\nQ: ${this.openQuestion}\nA: ${text}` : text;
+  get lastTurn(): LastTurn | undefined {
+    if (!this.turn) return undefined;
+    const { prompt, end } = this.turn;
+    const question = end?.stop_reason === "needs_input" ? end.result : undefined;
+    return { request: prompt.text, kind: prompt.substrate, question };
   }
 
   apply(event: RecordedEvent): void {
@@ -153,9 +151,9 @@ export class Conversation {
     const previous = this.turn;
     // With no reply between them, the two prompts would read as one request.
     if (previous?.end?.stop_reason === "interrupted" && !this.#step) this.tell(STOPPED);
-    const text = this.joinedToQuestion(prompt.text);
+    const text = requestOf(prompt.text, this.lastTurn);
     const turn: Turn = { prompt: { ...prompt, text }, steps: [], steering: [], changedFiles: new Set() };
-    if (this.openQuestion) this.window.pop();
+    if (this.lastTurn?.question) this.window.pop();
     else if (previous && previous.end?.stop_reason !== "done")
       turn.earlierTask = previous.earlierTask ?? previous.prompt.text;
     this.hasAgentWork ||= prompt.substrate === "agent";
