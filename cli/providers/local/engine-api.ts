@@ -1,38 +1,40 @@
 // The part of node-llama-cpp that polycode calls. The package is fetched on first use and is no
 // dependency, so its own types are not at hand; the model suite checks these against the real thing.
-import type { Json, JsonObject } from "../../../shared/json.ts";
 
-export interface EngineCall {
-  type: "functionCall";
-  name: string;
-  params: Json;
-  result: string;
-  /** Marks the first of the calls that one reply made. */
-  startsNewChunk: boolean;
-}
-
-export type HistoryItem =
-  { type: "system" | "user"; text: string } | { type: "model"; response: (string | EngineCall)[] };
-
-export type Functions = Record<string, { description: string; params: JsonObject }>;
-
-export interface ChatWrapper {
-  generateContextState(options: { chatHistory: HistoryItem[]; availableFunctions?: Functions }): {
-    contextText: { tokenize(tokenizer: unknown): number[] };
-  };
-}
-
+/** The tokens that have been evaluated, with the model's state after each. */
 export interface Sequence {
-  tokenMeter: { usedInputTokens: number; usedOutputTokens: number };
+  readonly nextTokenIndex: number;
   compareContextTokens(tokens: number[]): { firstDifferentIndex: number };
+  eraseContextTokenRanges(ranges: { start: number; end: number }[]): Promise<void>;
+  evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
+  /** Evaluates `tokens`, then yields tokens until the model ends its turn. The newest is not yet evaluated. */
+  evaluate(
+    tokens: number[],
+    options: { temperature: number; grammarEvaluationState?: object },
+  ): AsyncIterable<number>;
+  saveStateToFile(path: string): Promise<unknown>;
+  loadStateFromFile(path: string, options: { acceptRisk: true }): Promise<void>;
 }
 
 export interface Weights {
-  tokenizer: unknown;
   trainContextSize: number;
+  fileInfo: {
+    metadata: {
+      tokenizer: { chat_template?: string; ggml: { model: string; tokens: string[]; token_type?: number[] } };
+    };
+  };
+  tokens: {
+    bos: number | null;
+    bosString: string | null;
+    eosString: string | null;
+    shouldPrependBosToken: boolean;
+  };
+  tokenize(text: string, controlTokens: boolean, options?: "trimLeadingSpace"): number[];
+  detokenize(tokens: number[], controlTokens: boolean, lastTokens?: number[]): string;
   createContext(options: {
     contextSize: { max: number };
     batchSize?: number;
+    flashAttention?: boolean;
   }): Promise<{ contextSize: number; getSequence(): Sequence }>;
 }
 
@@ -40,28 +42,10 @@ export interface Llama {
   gpu: string | false;
   cpuMathCores: number;
   maxThreads: number;
+  llamaCppRelease: { release: string };
   loadModel(options: { modelPath: string; loadSignal: AbortSignal }): Promise<Weights>;
+  createGrammar(options: { grammar: string }): Promise<object>;
   dispose(): Promise<void>;
-}
-
-export interface Chat {
-  generateResponse(
-    history: HistoryItem[],
-    options: {
-      functions?: Functions;
-      maxParallelFunctionCalls: number;
-      maxTokens: number;
-      temperature: number;
-      repeatPenalty: false;
-      contextShift: { size: number };
-      signal: AbortSignal;
-      onResponseChunk(chunk: { type?: "segment"; text: string }): void;
-    },
-  ): Promise<{
-    response: string;
-    functionCalls?: { functionName: string; params?: Json }[];
-    metadata: { stopReason: string };
-  }>;
 }
 
 export interface Engine {
@@ -73,9 +57,5 @@ export interface Engine {
     logLevel: "error";
     logger(level: string, message: string): void;
   }): Promise<Llama>;
-  resolveChatWrapper(
-    weights: Weights,
-    options: { warningLogs: false; customWrapperSettings: JsonObject },
-  ): ChatWrapper;
-  LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: ChatWrapper }) => Chat;
+  LlamaGrammarEvaluationState: new (options: { model: Weights; grammar: object }) => object;
 }

@@ -1,4 +1,6 @@
 import { totalmem } from "node:os";
+import { join } from "node:path";
+import { isSmallModel } from "../../../shared/models/catalogue.ts";
 import type { CallOptions, Model } from "../../../shared/models/model.ts";
 import type { Config } from "../../config/config.ts";
 import type { Runner } from "./runner.ts";
@@ -31,9 +33,10 @@ export function createLocalModel(config: Config, name?: string): Model & { close
     const engine = await loadEngine(config, options);
     await weights.fetch(options);
     const threads = config.settings.local?.threads;
+    const cacheFolder = join(config.home, "prefixes");
     return startRunner(
       engine,
-      { modelPath: weights.path, maxContext: contextTokens, threads },
+      { modelPath: weights.path, cacheFolder, maxContext: contextTokens, threads },
       options.signal,
     );
   }
@@ -45,6 +48,8 @@ export function createLocalModel(config: Config, name?: string): Model & { close
       limitKey: `local:${id}:${contextTokens}`,
       requestBudget: Math.min(contextTokens, limits?.requestBudget ?? contextTokens),
       maxOutputTokens: limits?.maxOutputTokens ?? Math.floor(contextTokens / 2),
+      small: isSmallModel(id),
+      vision: false,
     },
     complete(request, options) {
       const reply = idle.then(async () => {

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { messageOf } from "../../../shared/errors.ts";
 import {
@@ -8,13 +8,15 @@ import {
   type ModelRequest,
 } from "../../../shared/models/model.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
-import { grammarSchema, toFunctions, toHistory } from "./conversation.ts";
-import type { ChatWrapper, Engine, Sequence } from "./engine-api.ts";
+import { callGrammar } from "./call-grammar.ts";
+import type { Engine, Sequence, Weights } from "./engine-api.ts";
+import { PrefixCache } from "./prefix-cache.ts";
+import { type Prompt, PromptEncoder } from "./prompt.ts";
+import { ReplyWriter } from "./reply.ts";
 
-/** Low enough to copy code faithfully. At zero, small models fall into loops. */
-const TEMPERATURE = 0.2;
 /** A batch cannot be interrupted, and on a CPU a larger one is no faster. */
-const CPU_BATCH_TOKENS = 128;
+const CPU_BATCH_TOKENS = 64;
+const GPU_BATCH_TOKENS = 512;
 
 /** A model in memory. It takes one request at a time. */
 export interface Runner {
@@ -22,18 +24,28 @@ export interface Runner {
   close(): Promise<void>;
 }
 
+export interface RunnerOptions {
+  modelPath: string;
+  /** Where evaluated prefixes are kept. */
+  cacheFolder: string;
+  maxContext: number;
+  threads?: number;
+}
+
 interface Loaded {
-  engine: Engine;
-  wrapper: ChatWrapper;
-  tokenizer: unknown;
-  /** Holds the evaluated tokens, so a request pays only for what follows the prefix that it shares with the last. */
+  weights: Weights;
+  encoder: PromptEncoder;
+  /** Holds the evaluated tokens, so a request pays only for what follows the start that it shares with the last. */
   sequence: Sequence;
+  prefixes: PrefixCache;
   contextSize: number;
+  batchSize: number;
+  startGrammar(grammar: string): Promise<object>;
 }
 
 export async function startRunner(
   engine: Engine,
-  { modelPath, maxContext, threads }: { modelPath: string; maxContext: number; threads?: number },
+  { modelPath, cacheFolder, maxContext, threads }: RunnerOptions,
   signal: AbortSignal,
 ): Promise<Runner> {
   let firstComplaint: string | undefined;
@@ -49,20 +61,28 @@ export async function startRunner(
   llama.maxThreads = threads ?? Math.min(llama.cpuMathCores, availableParallelism());
   try {
     const weights = await llama.loadModel({ modelPath, loadSignal: signal });
+    const encoder = new PromptEncoder(weights);
+    const batchSize = llama.gpu ? GPU_BATCH_TOKENS : CPU_BATCH_TOKENS;
     const context = await weights.createContext({
       contextSize: { max: Math.min(maxContext, weights.trainContextSize) },
-      batchSize: llama.gpu ? undefined : CPU_BATCH_TOKENS,
+      batchSize,
+      // On a CPU, plain attention is the quicker.
+      flashAttention: llama.gpu ? undefined : false,
     });
+    const { size, mtimeMs } = statSync(modelPath);
+    const owner = [modelPath, size, mtimeMs, llama.llamaCppRelease.release, llama.gpu].join("\n");
     const loaded: Loaded = {
-      engine,
-      // Thinking aloud would take minutes a step on a CPU.
-      wrapper: engine.resolveChatWrapper(weights, {
-        warningLogs: false,
-        customWrapperSettings: { qwen: { thoughts: "discourage" } },
-      }),
-      tokenizer: weights.tokenizer,
+      weights,
+      encoder,
       sequence: context.getSequence(),
+      prefixes: new PrefixCache(cacheFolder, owner),
       contextSize: context.contextSize,
+      batchSize,
+      startGrammar: async (grammar) =>
+        new engine.LlamaGrammarEvaluationState({
+          model: weights,
+          grammar: await llama.createGrammar({ grammar }),
+        }),
     };
     return {
       complete: (request, options) => complete(loaded, request, options),
@@ -78,48 +98,63 @@ export async function startRunner(
   }
 }
 
-async function complete(loaded: Loaded, request: ModelRequest, { signal, onEvent }: CallOptions) {
-  const { engine, wrapper, tokenizer, sequence, contextSize } = loaded;
-  const history = toHistory(request);
-  // The model is shown the real schemas, while its calls are held to their grammar versions.
-  const availableFunctions = toFunctions(request.tools);
-  const chatWrapper: ChatWrapper = Object.create(wrapper);
-  chatWrapper.generateContextState = (state) =>
-    wrapper.generateContextState({ ...state, availableFunctions });
-
-  const prompt = chatWrapper.generateContextState({ chatHistory: history }).contextText.tokenize(tokenizer);
-  const requested = prompt.length + request.maxOutputTokens;
+async function complete(loaded: Loaded, request: ModelRequest, options: CallOptions) {
+  const { weights, encoder, sequence, contextSize } = loaded;
+  const { tools, maxOutputTokens } = request;
+  const prompt = encoder.encode(request);
+  const input = prompt.tokens.length;
+  const requested = input + maxOutputTokens;
   // Otherwise the engine would make room by silently dropping the start of the conversation.
   if (requested > contextSize) {
     const message = `The request needs ${requested} tokens, and the local model holds ${contextSize}.`;
     throw new ModelError("too_large", message, { limit: contextSize, requested });
   }
 
-  const cached = sequence.compareContextTokens(prompt).firstDifferentIndex;
-  const outputBefore = sequence.tokenMeter.usedOutputTokens;
-  const chat = new engine.LlamaChat({ contextSequence: sequence, chatWrapper });
-  const { response, functionCalls, metadata } = await chat.generateResponse(history, {
-    functions: toFunctions(request.tools, grammarSchema),
-    // Left to go on, a small model adds calls that guess at the first one's result. A step here is cheap.
-    maxParallelFunctionCalls: 1,
-    maxTokens: request.maxOutputTokens,
-    temperature: TEMPERATURE,
-    // Code repeats itself, and an edit must repeat the file exactly.
-    repeatPenalty: false,
-    contextShift: { size: 1 },
-    signal,
-    onResponseChunk({ type, text }) {
-      if (text) onEvent({ type: type === "segment" ? "reasoning_delta" : "text_delta", text });
-    },
-  });
-  return {
-    text: response,
-    toolCalls: (functionCalls ?? []).map(({ functionName, params = {} }) => ({
-      id: `call_${randomUUID().slice(0, 8)}`,
-      name: functionName,
-      arguments: JSON.stringify(params),
-    })),
-    finish: metadata.stopReason === "maxTokens" ? ("length" as const) : ("stop" as const),
-    usage: { input: prompt.length, output: sequence.tokenMeter.usedOutputTokens - outputBefore, cached },
+  const cached = await evaluate(loaded, prompt, options);
+  const hasGrammar = tools.length > 0 && encoder.template.callSyntax !== "own";
+  const source = {
+    weights,
+    sequence,
+    unevaluated: prompt.tokens.slice(-1),
+    maxTokens: maxOutputTokens,
+    startGrammar: hasGrammar ? () => loaded.startGrammar(callGrammar(tools)) : undefined,
   };
+  const { outputTokens, ...reply } = await new ReplyWriter(source, options).write();
+  return { ...reply, usage: { input, output: outputTokens, cached } };
+}
+
+/** Brings the sequence to all of the prompt but its last token, and returns how many tokens needed no work. */
+async function evaluate({ sequence, prefixes, batchSize }: Loaded, prompt: Prompt, options: CallOptions) {
+  const tokens = prompt.tokens.slice(0, -1);
+  const prefix = tokens.slice(0, prompt.prefixLength);
+  const countShared = () => sequence.compareContextTokens(tokens).firstDifferentIndex;
+  if (countShared() < prefix.length) await prefixes.restore(prefix, sequence);
+  await sequence.eraseContextTokenRanges([{ start: countShared(), end: sequence.nextTokenIndex }]);
+
+  const cached = sequence.nextTokenIndex;
+  const total = tokens.length - cached;
+  const report = () => {
+    const done = sequence.nextTokenIndex - cached;
+    options.onEvent({ type: "progress", label: "Reading the prompt", done, total });
+  };
+  const evaluateUpTo = async (end: number) => {
+    for (let start = sequence.nextTokenIndex; start < end; start += batchSize) {
+      options.signal.throwIfAborted();
+      report();
+      await sequence.evaluateWithoutGeneratingNewTokens(
+        tokens.slice(start, Math.min(end, start + batchSize)),
+      );
+    }
+  };
+
+  if (cached < prefix.length) {
+    await evaluateUpTo(prefix.length);
+    await prefixes.keep(prefix, sequence).catch((error) => {
+      const text = `The evaluated prompt could not be kept for the next run. ${messageOf(error)}`;
+      options.onEvent({ type: "notice", level: "warning", text });
+    });
+  }
+  await evaluateUpTo(tokens.length);
+  if (total > 0) report();
+  return cached;
 }

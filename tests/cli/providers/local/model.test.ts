@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { grammarSchema, toHistory } from "../../../../cli/providers/local/conversation.ts";
 import { createLocalModel, defaultLocalModel } from "../../../../cli/providers/local/model.ts";
 import { testConfig } from "../../../support/config.ts";
 
@@ -31,63 +30,4 @@ test("a mistyped file costs no download", async () => {
   await expect(reply).rejects.toThrow("no model file");
   await model.close();
   expect(existsSync(join(config.home, "engine"))).toBe(false);
-});
-
-test("a turn's replies, calls and results become one item, even with another provider's broken call", () => {
-  const call = (id, text) => ({ id, name: "grep", arguments: text });
-  const result = (callId) => ({
-    role: "tool" as const,
-    callId,
-    name: "grep",
-    text: `${callId}!`,
-    isError: false,
-  });
-  const seen = (params, result, startsNewChunk) => ({
-    type: "functionCall",
-    name: "grep",
-    params,
-    result,
-    startsNewChunk,
-  });
-  const history = toHistory({
-    system: "Be brief.",
-    messages: [
-      { role: "user", text: "Find it" },
-      { role: "assistant", text: "Looking.", toolCalls: [call("a", '{"pattern":"x"}'), call("b", "{oops")] },
-      result("a"),
-      result("b"),
-      { role: "assistant", text: "Found.", toolCalls: [] },
-      { role: "user", text: "Thanks" },
-    ],
-  });
-  expect(history).toEqual([
-    { type: "system", text: "Be brief." },
-    { type: "user", text: "Find it" },
-    {
-      type: "model",
-      response: ["Looking.", seen({ pattern: "x" }, "a!", true), seen({}, "b!", false), "Found."],
-    },
-    { type: "user", text: "Thanks" },
-    { type: "model", response: [] },
-  ]);
-});
-
-test("the grammar demands required arguments and only allows optional ones", () => {
-  const properties = { path: { type: "string", description: "A file" }, limit: { type: "integer" } };
-  expect(grammarSchema({ type: "object", properties, required: ["path"] })).toEqual({
-    type: "object",
-    properties: { path: { type: "string" } },
-    additionalProperties: true,
-    maxProperties: 2,
-  });
-});
-
-test("a schema that the grammar cannot express allows any value", () => {
-  const anything = grammarSchema(undefined);
-  expect(grammarSchema({ type: "array", items: { anyOf: [{ $ref: "#/x" }] } })).toEqual({
-    type: "array",
-    items: anything,
-  });
-  expect(grammarSchema({ enum: [{ a: 1 }] })).toEqual(anything);
-  expect(grammarSchema({ type: "string", enum: ["a"] })).toEqual({ enum: ["a"] });
 });
