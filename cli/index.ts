@@ -3,12 +3,9 @@ import { resolve } from "node:path";
 import type { AgentEvent, Attachment } from "../shared/agent/events.ts";
 import { UsageError } from "../shared/errors.ts";
 import type { Env } from "./config/config.ts";
-import type { Flags } from "./config/flags.ts";
 import { checkFlags } from "./config/flags.ts";
-import { loadConfig } from "./config/load.ts";
-import { createApi } from "./other-agents/api.ts";
 import { openSession } from "./session/open.ts";
-import type { ConversationOptions, RunResult } from "./session/session.ts";
+import type { Frontend, RunResult, SessionFlags } from "./session/session.ts";
 
 export type { AgentEvent, Attachment, StopReason, Substrate } from "../shared/agent/events.ts";
 export { UsageError } from "../shared/errors.ts";
@@ -22,22 +19,19 @@ export type {
   SessionInfo,
   StartOptions,
 } from "./other-agents/api.ts";
-export { ProviderName, TurnError } from "./other-agents/api.ts";
+export {
+  createSession,
+  forkSession,
+  listSessions,
+  ProviderName,
+  send,
+  TurnError,
+} from "./other-agents/api.ts";
 export type { ApprovalAnswer, ApprovalRequest } from "./safety/approval.ts";
 export type { RunResult };
 
-const agents = createApi(openSession);
-/** A conversation with any agent: see docs/other-agents.md. */
-export const createSession = agents.createSession;
-/** Runs one turn of any agent. Rejects with a `TurnError` when the provider fails. */
-export const send = agents.send;
-/** A folder's sessions, newest first. */
-export const listSessions = agents.listSessions;
-/** Copies a session, and leaves the original as it is. */
-export const forkSession = agents.forkSession;
-
 /** The command's flags in camel case, and what a shell would otherwise supply. */
-export interface RunOptions extends Flags, ConversationOptions {
+export interface RunOptions extends SessionFlags, Pick<Frontend, "approve"> {
   /** Default: the process's working folder. */
   cwd?: string;
   /** Default: the process's environment. */
@@ -75,13 +69,8 @@ export async function* run(prompt: string, options: RunOptions = {}): AsyncGener
   const events = on(emitter, "event");
   const onEvent = (event: RunEvent) => void emitter.emit("event", event);
 
-  const config = await loadConfig({
-    env,
-    cwd: resolve(cwd),
-    flags: checkFlags(flags),
-    notify: (level, text) => onEvent({ type: "notice", level, text }),
-  });
-  const session = await openSession({ config, resume, persist, instructions, approve, onEvent });
+  const request = { cwd: resolve(cwd), env, flags: { ...checkFlags(flags), resume, persist, instructions } };
+  const session = await openSession(request, { onEvent, approve });
   const left = new AbortController();
   const turn = session
     .run(prompt, { attachments, signal: AbortSignal.any([left.signal, signal ?? left.signal]) })

@@ -1,7 +1,10 @@
 import { parseArgs } from "node:util";
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../../shared/errors.ts";
-import { OUTPUT_FORMATS, type OutputFormat } from "../frontends/flags.ts";
+import { FLAGS } from "../config/flags.ts";
+import type { Schema } from "../config/setting.ts";
+import { OUTPUT_FORMATS, type OutputFormat } from "../frontends/terminal.ts";
+import { numberWhere, wholeNumber } from "./command.ts";
 
 const BEFORE_A_PROMPT = ["-p", "--print", "--resume", "--"];
 
@@ -42,4 +45,36 @@ export function handDownFlags(program: Command, command: Command): void {
     if (command.getOptionValueSource(name) !== "cli") command.setOptionValueWithSource(name, before, "cli");
     else if (Array.isArray(before)) command.setOptionValue(name, before.concat(after));
   }
+}
+
+/** A week, which is well within what a timer can hold. */
+const MOST_SECONDS = 604_800;
+
+/** Adds the flags that shape a session, for any command that runs turns. */
+export function addSessionFlags(command: Command): Command {
+  for (const { name, takes, group, help, schema, default: fallback } of FLAGS) {
+    const long = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    const isList = schema.safeParse([]).success;
+    const note = isList ? " (repeatable)" : typeof fallback === "number" ? ` (default ${fallback})` : "";
+    const option = new Option(takes ? `${long} <${takes}>` : long, help + note).helpGroup(`${group}:`);
+    if (schema.options) option.choices(schema.options);
+    else if (isList) option.argParser((value, earlier: string[] = []) => [...earlier, value]);
+    else if (takes === "n") option.argParser(wholeNumber);
+    else if (takes === "seconds") option.argParser(seconds(schema));
+    else if (takes === "name" || takes === "url") option.argParser(notEmpty);
+    command.addOption(option);
+  }
+  return command;
+}
+
+const seconds = (schema: Schema<unknown>) =>
+  numberWhere(
+    (value) => schema.safeParse(value).success && value <= MOST_SECONDS,
+    `seconds ${schema.safeParse(0).success ? "from 0" : "above 0,"} up to ${MOST_SECONDS}`,
+  );
+
+/** An unset variable in a script must not send the prompt down another route. */
+function notEmpty(text: string): string {
+  if (text.trim()) return text;
+  throw new InvalidArgumentError("It cannot be empty.");
 }

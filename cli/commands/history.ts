@@ -1,6 +1,9 @@
+import { resolve } from "node:path";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { resolvePaths } from "../config/paths.ts";
+import { EXIT } from "../frontends/terminal.ts";
 import { listSessions } from "../history/sessions.ts";
+import { describeVerdict, verifyFile, verifyLog } from "../history/verify.ts";
 import type { Context } from "./command.ts";
 
 const SHOWN_IN_A_TERMINAL = 20;
@@ -30,4 +33,13 @@ export function showHistory(context: Context, asJson: boolean): void {
   if (sessions.length === 0) stderr.write("No sessions yet.\n");
   else if (shown.length < sessions.length)
     stderr.write(`The newest ${shown.length} of ${sessions.length} sessions. Pipe this to see them all.\n`);
+}
+
+/** Checks a file, or with `true` the log. */
+export function verify(context: Context, file: string | true, asJson: boolean): void {
+  const verdict =
+    file === true ? verifyLog(resolvePaths(context).home) : verifyFile(resolve(context.cwd, file));
+  const ok = verdict.breaks.length === 0;
+  context.stdout.write(`${asJson ? JSON.stringify({ ok, ...verdict }) : describeVerdict(verdict)}\n`);
+  if (!ok) process.exitCode = EXIT.failed;
 }

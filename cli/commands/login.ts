@@ -4,7 +4,7 @@ import { textOf } from "../../shared/models/http.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";
-import { askMasked } from "../frontends/terminal-prompt.ts";
+import { askMasked } from "../frontends/terminal.ts";
 import { describeQuota, describeRoute, MAX_KEY_LENGTH, saveKey, saveProxy } from "../providers/account.ts";
 import type { Context } from "./command.ts";
 

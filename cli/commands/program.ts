@@ -1,14 +1,18 @@
-import { statSync } from "node:fs";
+import { closeSync, fstatSync, statSync, writeSync } from "node:fs";
 import { resolve } from "node:path";
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
-import { codeOf, UsageError } from "../../shared/errors.ts";
+import { codeOf, messageOf, UsageError } from "../../shared/errors.ts";
+import { ModelError } from "../../shared/models/model.ts";
+import { withAdvice } from "../../shared/models/retry.ts";
+import { redact } from "../../shared/secrets.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import type { Env } from "../config/config.ts";
+import { failureBeforeTurn, resultLine } from "../frontends/print/turn.ts";
+import { Cancelled, EXIT, type ExitCode } from "../frontends/terminal.ts";
 import { ifExists } from "../system/files.ts";
-import { type Context, EXIT } from "./command.ts";
-import { acceptCwd, handDownFlags, markText, quotesSubcommand } from "./command-line.ts";
-import { releaseClosedTerminal } from "./hang-up.ts";
+import type { Context } from "./command.ts";
+import { acceptCwd, handDownFlags, markText, outputFormatIn, quotesSubcommand } from "./command-line.ts";
 import { defineRoot } from "./root.ts";
 
 type Loader = () => Promise<{ define(command: Command, context: Context): void }>;
@@ -23,7 +27,10 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   import: ["take in an exported session, to continue it", () => import("./import.ts")],
   undo: ["restore the files that the last turn changed", () => import("./undo.ts")],
   session: ["continue, inspect or fork the sessions of any agent", () => import("./session.ts")],
-  active: ["show the sessions that are running, in every project", () => import("./active.ts")],
+  active: [
+    "show the sessions that are running, in every project",
+    async () => ({ define: (await import("./session.ts")).defineActive }),
+  ],
   doctor: ["check the set-up, and say how to fix it", () => import("./doctor.ts")],
   completion: ["print a completion script for bash, zsh or fish", () => import("./completion.ts")],
   task: ["list, run or watch the tasks in .agents/tasks/", () => import("./task.ts")],
@@ -31,7 +38,7 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   admin: ["see a proxy's usage, and revoke or limit installs", () => import("./admin.ts")],
 };
 
-export async function main(words: string[], env: Env): Promise<void> {
+export async function main(words: string[], env: Env, onTurnDone: () => void): Promise<void> {
   process.once("exit", releaseClosedTerminal);
   const program = new Command(env.POLYCODE_PROG_NAME || "polycode")
     .description("A frugal coding agent that starts with no key and keeps a verifiable log.")
@@ -54,6 +61,7 @@ export async function main(words: string[], env: Env): Promise<void> {
   // The streams are getters because Node sets each one up, at some cost, when it is first touched.
   const context: Context = {
     env,
+    onTurnDone,
     programName: program.name(),
     get cwd() {
       return workingFolder(program.opts().cwd);
@@ -89,7 +97,6 @@ export async function main(words: string[], env: Env): Promise<void> {
     await program.parseAsync(hasSubcommand ? words : words.map(markText), { from: "user" });
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return;
-    const { reportFailure } = await import("./failure.ts");
     process.exitCode = reportFailure(error, words, context);
   }
 }
@@ -105,4 +112,29 @@ function onWriteError(error: Error): void {
   if (codeOf(error) === "EPIPE" || codeOf(error) === "EIO") return;
   process.stderr.write(`The output could not be written: ${error.message}\n`);
   process.on("exit", () => (process.exitCode = EXIT.failed));
+}
+
+/** Says why a command failed, in the format that `words` ask for. Commander has printed its own errors already. */
+function reportFailure(error: unknown, words: string[], context: Context): ExitCode {
+  const isCommanders = error instanceof CommanderError;
+  const message = redact(error instanceof ModelError ? withAdvice(error) : messageOf(error));
+  if (!isCommanders) context.stderr.write(`${harmless(message)}\n`);
+  else if (error.code === "commander.excessArguments")
+    context.stderr.write("If that was a prompt, put it in quotes.\n");
+
+  const format = outputFormatIn(words) ?? "text";
+  if (format !== "text") context.stdout.write(resultLine(failureBeforeTurn(message), format));
+  if (error instanceof Cancelled) return EXIT.interrupted;
+  return isCommanders || error instanceof UsageError ? EXIT.usage : EXIT.failed;
+}
+
+/** On its way out Node resets the terminal, and aborts with a core dump if the window has been closed. */
+function releaseClosedTerminal(): void {
+  for (const descriptor of [0, 1, 2]) {
+    try {
+      if (fstatSync(descriptor).isCharacterDevice()) writeSync(descriptor, "");
+    } catch (error) {
+      if (codeOf(error) === "EIO") closeSync(descriptor);
+    }
+  }
 }

@@ -1,10 +1,12 @@
+import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import { UsageError } from "../../shared/errors.ts";
 import { isSessionId } from "../../shared/history/session-id.ts";
-import { OUTPUT_FORMATS, type RunFlags } from "../frontends/flags.ts";
+import { printTurn } from "../frontends/print/turn.ts";
+import { OUTPUT_FORMATS, type RunFlags } from "../frontends/terminal.ts";
+import { nearestWord } from "../nearest-word.ts";
 import type { Context } from "./command.ts";
-import { runPrompt } from "./run.ts";
-import { addSessionFlags } from "./session-flags.ts";
+import { addSessionFlags } from "./command-line.ts";
 
 interface RootFlags extends RunFlags {
   history?: boolean;
@@ -30,11 +32,11 @@ export function defineRoot(program: Command, context: Context, commands: readonl
     const { history, verify, ...rest } = given;
     const asJson = (rest.outputFormat ?? "text") !== "text";
     if (history) return (await import("./history.ts")).showHistory(context, asJson);
-    if (verify !== undefined) return (await import("./verify.ts")).verify(context, verify, asJson);
+    if (verify !== undefined) return (await import("./history.ts")).verify(context, verify, asJson);
 
     const { prompt, flags } = sortOutResume(operands.join(" "), rest);
     if (prompt === "-") return runPrompt(undefined, { ...flags, stdin: true }, context);
-    if (!flags.resume) await refuseMistypedCommand(prompt, commands, context.programName);
+    if (!flags.resume) refuseMistypedCommand(prompt, commands, context.programName);
     await runPrompt(prompt || undefined, flags, context);
   });
 }
@@ -49,15 +51,22 @@ function sortOutResume(prompt: string, flags: RunFlags): { prompt: string; flags
   return { prompt: resume, flags: { ...flags, resume: true } };
 }
 
-async function refuseMistypedCommand(
-  prompt: string,
-  commands: readonly string[],
-  name: string,
-): Promise<void> {
+function refuseMistypedCommand(prompt: string, commands: readonly string[], name: string): void {
   if (!/^[a-z]{3,12}$/i.test(prompt)) return;
-  const { nearestWord } = await import("../nearest-word.ts");
   const words = commands.map((command) => command.replace("--", ""));
   const meant = commands[words.indexOf(nearestWord(prompt, words) ?? "")];
   if (meant)
     throw new UsageError(`Did you mean \`${name} ${meant}\`? To send it as a prompt: ${name} -- ${prompt}`);
+}
+
+/** Runs one turn and sets the exit code, or opens the REPL when there is a terminal and nothing to run. */
+async function runPrompt(prompt: string | undefined, flags: RunFlags, context: Context): Promise<void> {
+  if (prompt === undefined && isatty(0) && !flags.stdin) {
+    if (flags.print || (flags.outputFormat ?? "text") !== "text")
+      throw new UsageError('Give a prompt, as in `polycode -p "explain this project"`, or pipe one in.');
+    const { openRepl } = await import("../frontends/repl/open.ts");
+    process.exitCode = await openRepl(flags, context);
+    return;
+  }
+  process.exitCode = await printTurn(prompt, flags, context);
 }

@@ -1,17 +1,15 @@
 import { type Command, Option } from "commander";
 import { messageOf, UsageError } from "../../shared/errors.ts";
 import { harmless } from "../../shared/terminal-text.ts";
-import { PERMISSION_MODES } from "../config/config.ts";
-import { Cancelled } from "../frontends/terminal-prompt.ts";
+import { PERMISSION_MODES } from "../config/settings.ts";
+import { Cancelled } from "../frontends/terminal.ts";
 import { AGENT_NAMES, DELIVERIES } from "../other-agents/driver.ts";
 import { sessionDetails, sessionTable, toJson } from "../other-agents/format.ts";
-import { type ListRequest, list, PREVIEWS, show } from "../other-agents/list.ts";
+import { createHost, type Host, type HostOptions } from "../other-agents/host.ts";
+import { type ListRequest, list, listActive, PREVIEWS, show } from "../other-agents/list.ts";
 import { attach, fork, removeName, requireFreeName, reserveName } from "../other-agents/manage.ts";
 import { identityOf, readMessage, type SendRequest, send, TurnError } from "../other-agents/send.ts";
-import type { Context } from "./command.ts";
-import { wholeNumber } from "./flag-values.ts";
-import { type OutputFlags, withOutput } from "./output-option.ts";
-import { hostFor } from "./session-host.ts";
+import { type Context, type OutputFlags, printNotices, wholeNumber, withOutput } from "./command.ts";
 
 type TurnFlags = Partial<SendRequest> & OutputFlags & { file?: string };
 
@@ -107,6 +105,10 @@ export function define(session: Command, context: Context): void {
   });
 }
 
+function hostFor({ env, cwd, stderr }: Context, more?: Pick<HostOptions, "signal" | "onLine">): Host {
+  return createHost({ env, cwd, notify: printNotices({ stderr }), ...more });
+}
+
 function abortOn(...signals: NodeJS.Signals[]): AbortSignal {
   const controller = new AbortController();
   for (const signal of signals) process.once(signal, () => controller.abort(new Cancelled("Interrupted.")));
@@ -138,4 +140,15 @@ async function runTurn(flags: TurnFlags, context: Context): Promise<void> {
     if (error instanceof TurnError) printId(sessionId);
     throw error;
   }
+}
+
+export function defineActive(command: Command, context: Context): void {
+  withOutput(command).action(({ output }: OutputFlags) => {
+    const sessions = listActive(hostFor(context));
+    if (output === "json") context.stdout.write(toJson(sessions));
+    else
+      context.stdout.write(
+        sessions.length > 0 ? sessionTable(sessions, "FOLDER") : "No session is running.\n",
+      );
+  });
 }

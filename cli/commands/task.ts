@@ -11,15 +11,16 @@ import {
   taskTable,
   watchTasks,
 } from "../extensions/tasks.ts";
-import { OUTPUT_FORMATS, type RunFlags } from "../frontends/flags.ts";
-import { type Context, EXIT } from "./command.ts";
-import { runPrompt } from "./run.ts";
-import { addSessionFlags } from "./session-flags.ts";
+import { printTurn } from "../frontends/print/turn.ts";
+import { EXIT, OUTPUT_FORMATS, type RunFlags } from "../frontends/terminal.ts";
+import type { Context } from "./command.ts";
+import { addSessionFlags } from "./command-line.ts";
 
 export function define(command: Command, context: Context): void {
   const say = (text: string) => context.stderr.write(`${text}\n`);
-  const run = (task: Task, flags: RunFlags) =>
-    runPrompt(task.prompt, { ...flags, print: true, stdin: false }, context);
+  const run = async (task: Task, flags: RunFlags) => {
+    process.exitCode = await printTurn(task.prompt, { ...flags, print: true, stdin: false }, context);
+  };
 
   async function tasksFor(flags: RunFlags): Promise<Task[]> {
     // Each run reports on the configuration itself.

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { resolvePaths } from "../config/paths.ts";
-import { askYesNo, canAsk } from "../frontends/terminal-prompt.ts";
+import { askYesNo, canAsk } from "../frontends/terminal.ts";
 import { diskWorkspace } from "../workspace/disk.ts";
 import { describeUndo, undoLastTurn } from "../workspace/undo.ts";
 import type { Context } from "./command.ts";

@@ -6,8 +6,7 @@ import { AGENT_NAMES, type AgentName, type Capabilities, type Delivery } from ".
 import { agentsFor, createHost, type Host } from "./host.ts";
 import { type ListRequest, list, type SessionInfo } from "./list.ts";
 import { type ForkRequest, fork } from "./manage.ts";
-import type { OpenSession } from "./polycode.ts";
-import { identityOf, type SendRequest, type SendResult, send, TurnError } from "./send.ts";
+import { identityOf, type SendRequest, type SendResult, send as sendWith, TurnError } from "./send.ts";
 import { findTarget, newTarget, type Preferences, type Selector, withPreferences } from "./target.ts";
 
 export type { Capabilities, Delivery, SendResult, SessionInfo };
@@ -53,27 +52,29 @@ export interface AgentSession {
   send(message: string, options?: Observers & { delivery?: Delivery }): Promise<SendResult>;
 }
 
-export function createApi(openSession: OpenSession) {
-  function hostFor(options: Surroundings & Observers): Host {
-    const { cwd = process.cwd(), environment, signal, onEvent, onNotice: notify } = options;
-    const onLine = onEvent && ((line: string) => onEvent(JSON.parse(line)));
-    return createHost({ cwd, env: { ...process.env, ...environment }, openSession, signal, notify, onLine });
-  }
-
-  return {
-    createSession: (agent: AgentName): AgentSession => createSession(agent, hostFor),
-    send: async (options: SendOptions): Promise<SendResult> => send(hostFor(options), options),
-    listSessions: async (options: ListRequest & Surroundings = {}): Promise<SessionInfo[]> =>
-      list(hostFor(options), options),
-    forkSession: async (options: ForkRequest & Surroundings): Promise<Omit<SendResult, "text">> =>
-      identityOf(await fork(hostFor(options), options)),
-  };
+function hostFor(options: Surroundings & Observers): Host {
+  const { cwd = process.cwd(), environment, signal, onEvent, onNotice: notify } = options;
+  const onLine = onEvent && ((line: string) => onEvent(JSON.parse(line)));
+  return createHost({ cwd, env: { ...process.env, ...environment }, signal, notify, onLine });
 }
 
-function createSession(
-  provider: AgentName,
-  hostFor: (options: Surroundings & Observers) => Host,
-): AgentSession {
+/** Runs one turn of any agent. Rejects with a `TurnError` when the provider fails. */
+export async function send(options: SendOptions): Promise<SendResult> {
+  return sendWith(hostFor(options), options);
+}
+
+/** A folder's sessions, newest first. */
+export async function listSessions(options: ListRequest & Surroundings = {}): Promise<SessionInfo[]> {
+  return list(hostFor(options), options);
+}
+
+/** Copies a session, and leaves the original as it is. */
+export async function forkSession(options: ForkRequest & Surroundings): Promise<Omit<SendResult, "text">> {
+  return identityOf(await fork(hostFor(options), options));
+}
+
+/** A conversation with any agent: see docs/other-agents.md. */
+export function createSession(provider: AgentName): AgentSession {
   agentsFor(provider);
   const { capabilities } = hostFor({}).drivers[provider];
   let settings: StartOptions | undefined;
@@ -119,7 +120,7 @@ function createSession(
         named();
       };
       try {
-        return await send(host, { ...request, onSession });
+        return await sendWith(host, { ...request, onSession });
       } catch (error) {
         if (error instanceof TurnError) id = error.session.sessionId;
         throw error;

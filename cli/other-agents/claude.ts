@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname, join } from "node:path";
 import { type JsonObject, stringAt, valueAt } from "../../shared/json.ts";
-import { PERMISSION_MODES } from "../config/config.ts";
+import { PERMISSION_MODES } from "../config/settings.ts";
 import { readText, writePrivate } from "../system/files.ts";
 import { option, requireProgram, startAgent } from "./agent-process.ts";
 import type { Choices, Driver, Place, SessionMessage, Store, StoredSession, Turn } from "./driver.ts";

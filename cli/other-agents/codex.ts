@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type Json, type JsonObject, stringAt, valueAt } from "../../shared/json.ts";
-import type { PermissionMode } from "../config/config.ts";
+import type { PermissionMode } from "../config/settings.ts";
 import { readText } from "../system/files.ts";
 import { type AgentProcess, option, requireProgram, startAgent } from "./agent-process.ts";
 import type { Driver, Launch, Place, SessionMessage, Store, Turn } from "./driver.ts";

@@ -1,5 +1,6 @@
 import type { Notify } from "../../shared/agent/events.ts";
-import type { Env, Paths, PermissionMode } from "../config/config.ts";
+import type { Env, Paths } from "../config/config.ts";
+import type { PermissionMode } from "../config/settings.ts";
 
 /** Flags, JSON, the package API and saved names call an agent its `provider`. Only those fields keep that word. */
 export const AGENT_NAMES = ["claude", "codex", "kimi", "pi", "polycode"] as const;

@@ -9,7 +9,7 @@ import { codex } from "./codex.ts";
 import { AGENT_NAMES, type AgentName, type Driver, type Launch } from "./driver.ts";
 import { kimi } from "./kimi.ts";
 import { pi } from "./pi.ts";
-import { type OpenSession, polycode } from "./polycode.ts";
+import { polycode } from "./polycode.ts";
 
 /** What every operation on sessions works with. */
 export interface Host extends Launch {
@@ -22,14 +22,13 @@ export interface Host extends Launch {
 export interface HostOptions {
   env: Env;
   cwd: string;
-  openSession: OpenSession;
   signal?: AbortSignal;
   notify?: Notify;
   onLine?: Launch["onLine"];
 }
 
 export function createHost(options: HostOptions): Host {
-  const { env, openSession, signal = new AbortController().signal, notify = () => {}, onLine } = options;
+  const { env, signal = new AbortController().signal, notify = () => {}, onLine } = options;
   const paths = resolvePaths(options);
   const chosen = env.POLYCODE_SESSIONS_DIR;
   return {
@@ -41,7 +40,7 @@ export function createHost(options: HostOptions): Host {
     sessionsDir: chosen
       ? resolve(paths.cwd, expandHome(chosen, paths.userHome))
       : join(paths.home, "sessions"),
-    drivers: { claude, codex, kimi, pi, polycode: polycode(openSession) },
+    drivers: { claude, codex, kimi, pi, polycode },
   };
 }
 

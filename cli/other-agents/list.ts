@@ -1,4 +1,4 @@
-import type { PermissionMode } from "../config/config.ts";
+import type { PermissionMode } from "../config/settings.ts";
 import {
   AGENT_NAMES,
   type AgentName,

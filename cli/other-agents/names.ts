@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { PERMISSION_MODES } from "../config/config.ts";
+import { PERMISSION_MODES } from "../config/settings.ts";
 import { ifExists, readText, writePrivate } from "../system/files.ts";
 import { AGENT_NAMES } from "./driver.ts";
 import { entries, ifReadable } from "./file-store.ts";

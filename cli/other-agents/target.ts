@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import type { PermissionMode } from "../config/config.ts";
+import type { PermissionMode } from "../config/settings.ts";
 import type { AgentName, StoredSession } from "./driver.ts";
 import { agentsFor, type Host } from "./host.ts";
 import { allNames, type Binding, readName, saveName, unknownName } from "./names.ts";

@@ -5,7 +5,7 @@ import { VENDORS, type Vendor, vendorOf } from "../../shared/models/catalogue.ts
 import { providerOfKey } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config, Sourced } from "../config/config.ts";
-import type { Settings } from "../config/settings-schema.ts";
+import type { Settings } from "../config/settings.ts";
 import { expandVariables } from "../config/variables.ts";
 import { BUILT_IN_PROXY_URL } from "./built-in-proxy.ts";
 import type { Preset, Presets } from "./presets.ts";

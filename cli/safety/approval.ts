@@ -109,6 +109,7 @@ function remedy(objections: Objection[]): string {
 /** In the user's own settings and for this folder alone: `npm test` elsewhere runs other code. */
 function remember(rules: string[], { policy, persist, notify }: PermissionOptions): void {
   for (const rule of rules) policy.allow.add(rule);
+  if (!persist) policy.granted.push(...rules);
   if (persist === false || rules.length === 0) return;
   const { home, cwd } = policy.config;
   try {

@@ -30,6 +30,8 @@ export interface Policy {
   mode: PermissionMode;
   allow: PermissionRules;
   deny: PermissionRules;
+  /** The rules that "always" has added and that no file holds. */
+  granted: string[];
   userRules: UserRules;
   places: Places;
 }
@@ -42,14 +44,15 @@ export type Objection =
   /** Permission is missing, and `rule` would give it. */
   | { action: "permit"; rule?: string; reason?: string; flag: string };
 
-export function createPolicy(config: Config, userRules: UserRules): Policy {
+export function createPolicy(config: Config, userRules: UserRules, granted: string[] = []): Policy {
   const { mode, allow = [], deny = [], allowIn } = config.settings.permissions;
   let places: Places | undefined;
   return {
     config,
     mode,
+    granted,
     userRules,
-    allow: new PermissionRules("allow", config, [...allow, ...(allowIn?.[config.cwd] ?? [])]),
+    allow: new PermissionRules("allow", config, [...allow, ...(allowIn?.[config.cwd] ?? []), ...granted]),
     deny: new PermissionRules("deny", config, deny),
     // A turn that calls no tool need not look at the disk.
     get places() {

@@ -9,7 +9,9 @@ import { loadUserRules } from "./user-rules.ts";
 
 export interface Safety {
   guard: Guard;
-  policy: Pick<Policy, "mode">;
+  readonly policy: Pick<Policy, "mode">;
+  /** Takes up settings and keys that have been read again. The mode stays. */
+  refresh(): void;
   /** False for a secret or denied file. The path has its links resolved, and may be relative to the working folder. */
   canRead(path: string): boolean;
 }
@@ -19,11 +21,15 @@ const SANDBOX_HINT =
 
 export async function createSafety(options: SafetyOptions): Promise<Safety> {
   const { config, notify, persist = true } = options;
-  const policy = createPolicy(config, await loadUserRules(config, persist));
+  let policy = createPolicy(config, await loadUserRules(config, persist));
   const secrets: MoreSecrets = { values: knownSecrets(config), find: policy.userRules.findSecrets };
   const hide = (text: string) => redact(text, secrets);
   const runHooks = hookRunner(config, notify, hide);
   let sandbox: Promise<Sandbox | undefined> | undefined;
+
+  function learnSecrets(): void {
+    secrets.values = [...new Set([...(secrets.values ?? []), ...knownSecrets(config)])];
+  }
 
   async function confine(argv: string[], unlocked: boolean): Promise<string[]> {
     if (config.settings.sandbox.enabled === false) return argv;
@@ -39,7 +45,7 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
 
     async admitCall(call, signal) {
       // A login or a registration may have added a key since the session began.
-      secrets.values = [...new Set([...(secrets.values ?? []), ...knownSecrets(config)])];
+      learnSecrets();
       const { seekPermission } = await import("./approval.ts");
       const permission = await seekPermission(call, signal, { ...options, policy, redact: hide });
       if ("reason" in permission) return permission;
@@ -60,7 +66,19 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
     },
   };
 
-  return { guard, policy, canRead: (path) => isReadable(policy, path) };
+  return {
+    guard,
+    get policy() {
+      return policy;
+    },
+    canRead: (path) => isReadable(policy, path),
+    refresh() {
+      const { mode, userRules, granted } = policy;
+      policy = Object.assign(createPolicy(config, userRules, granted), { mode });
+      sandbox = undefined;
+      learnSecrets();
+    },
+  };
 }
 
 function runsCommand({ effects }: GuardedCall): boolean {

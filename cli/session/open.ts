@@ -1,37 +1,32 @@
 import { randomUUID } from "node:crypto";
-import { channel } from "node:diagnostics_channel";
 import { Agent } from "../../shared/agent/agent.ts";
 import type { Notify } from "../../shared/agent/events.ts";
-import { DEFAULT_LIMITS } from "../../shared/files/limits.ts";
 import { readTextBytes } from "../../shared/files/text.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import { realClock } from "../../shared/models/clock.ts";
 import type { Config } from "../config/config.ts";
 import type { ExtensionHost } from "../extensions/extensions.ts";
 import { loadExtensions } from "../extensions/load.ts";
+import { limitMemory } from "../providers/model-memory.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createToolbox } from "../tools/registry.ts";
 import { frames } from "./frames.ts";
-import { limitMemory } from "./limit-memory.ts";
 import { openRecord } from "./record.ts";
 import { Routing } from "./routing.ts";
-import type { Session, SessionOptions } from "./session.ts";
+import type { Frontend, Session, SessionRequest } from "./session.ts";
 
-const DEFAULT_MAX_STEPS = 50;
-/** Enough to sit out any minute limit. */
-const DEFAULT_MAX_WAIT_S = 90;
-
-/** Joins config, route, safety, tools, extensions and history into one conversation. */
-export async function openSession(options: SessionOptions): Promise<Session> {
-  const { config, onEvent, approve, instructions, persist = true } = options;
-  const { settings, flags } = config;
+/** The one way to a conversation, for every frontend. It joins config, route, safety, tools, extensions and history. */
+export async function openSession(request: SessionRequest, frontend: Frontend): Promise<Session> {
+  const { instructions, forceBuild, persist = true } = request.flags;
+  const { onEvent, approve } = frontend;
   const notify: Notify = (level, text) => onEvent({ type: "notice", level, text });
 
-  const routing = await Routing.open(config, notify);
+  const routing = await Routing.open(request, frontend, notify);
+  const { config } = routing;
   const safety = await createSafety({ config, notify, approve, persist });
   const { guard, canRead } = safety;
   const redact = (text: string) => guard.redact(text);
-  const { log, workspace, beginTurn, otherSessions } = openRecord(options, redact);
+  const { log, workspace, beginTurn, otherSessions } = openRecord(config, request.flags, redact);
 
   const host = { readMention: mentionReader(config, workspace, safety), embed: routing.route.embed };
   const extensions = await loadExtensions({ config, host, notify }).catch((error) => {
@@ -52,9 +47,13 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     modelsNamed: (name) => routing.modelsNamed(name),
     workspace,
     makePicture: (prompt, turn) => (routing.route.makePicture ?? cannotDraw)(prompt, turn),
-    forceBuild: flags.forceBuild,
-    maxSteps: settings.limits?.maxSteps ?? DEFAULT_MAX_STEPS,
-    maxWaitMs: (settings.routing?.maxWait ?? DEFAULT_MAX_WAIT_S) * 1000,
+    forceBuild,
+    get maxSteps() {
+      return config.settings.limits.maxSteps;
+    },
+    get maxWaitMs() {
+      return config.settings.routing.maxWait * 1000;
+    },
     clock: realClock,
     memory: limitMemory(config.home),
   });
@@ -62,13 +61,12 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   const session: Session = {
     id: log.id,
     past: log.past,
+    persists: persist,
+    config,
     extensions,
     get route() {
       const { provider, id } = agent.model.info;
       return { provider, model: id, source: routing.route.source };
-    },
-    get config() {
-      return routing.config;
     },
     get mode() {
       return safety.policy.mode;
@@ -81,8 +79,6 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       onEvent({ type: "start", session_id: log.id });
       onEvent({ type: "route", ...session.route });
       const result = await agent.run(prompt, { ...turn, turnId: randomUUID() });
-      // The moment at which the bundle's loader keeps what V8 has compiled.
-      if (result.stop_reason === "done") channel("polycode:turn-ended").publish(undefined);
       return { ...result, session_id: log.id, persisted: log.isStored() };
     },
     redact,
@@ -90,6 +86,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     compact: (signal) => agent.compact({ signal, turnId: randomUUID() }),
     async reroute(change) {
       await routing.change(change);
+      safety.refresh();
       agent.use(routing.route);
       onEvent({ type: "route", ...session.route });
     },
@@ -101,19 +98,11 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   return session;
 }
 
-function mentionReader(
-  { settings }: Config,
-  workspace: Workspace,
-  safety: Safety,
-): ExtensionHost["readMention"] {
+function mentionReader(config: Config, workspace: Workspace, safety: Safety): ExtensionHost["readMention"] {
   return async (mention) => {
     const name = await workspace.resolve(mention);
     if (!safety.canRead(name)) throw new Error(`A rule forbids reading ${name}.`);
-    const bytes = await readTextBytes(
-      workspace,
-      name,
-      settings.limits?.maxFileBytes ?? DEFAULT_LIMITS.maxFileBytes,
-    );
+    const bytes = await readTextBytes(workspace, name, config.settings.limits.maxFileBytes);
     return bytes && { name, text: new TextDecoder().decode(bytes) };
   };
 }

@@ -2,11 +2,12 @@ import { randomUUID } from "node:crypto";
 import type { TurnDigest } from "../../shared/agent/events.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import type { Redact } from "../../shared/history/row.ts";
+import type { Config } from "../config/config.ts";
 import { openSessionLog, type SessionLog } from "../history/session-log.ts";
 import { newestSessionId, readSession, recentTurns } from "../history/sessions.ts";
 import { diskWorkspace } from "../workspace/disk.ts";
 import { trackUndo } from "../workspace/undo.ts";
-import type { SessionOptions } from "./session.ts";
+import type { SessionFlags } from "./session.ts";
 
 /** Everything that a session stores, and what it may read back. */
 export interface SessionRecord {
@@ -18,7 +19,8 @@ export interface SessionRecord {
 }
 
 export function openRecord(
-  { config, resume, persist = true }: SessionOptions,
+  config: Config,
+  { resume, persist = true }: SessionFlags,
   redact: Redact,
 ): SessionRecord {
   const place = { home: config.home, cwd: config.cwd };

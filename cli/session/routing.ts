@@ -2,11 +2,11 @@ import type { Notify } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
 import type { Model } from "../../shared/models/model.ts";
 import type { Config } from "../config/config.ts";
-import type { Flags } from "../config/flags.ts";
+import { type RouteFlags, withRoute } from "../config/flags.ts";
 import { loadConfig } from "../config/load.ts";
 import { chooseRoute } from "../providers/choose-route.ts";
 import type { Route } from "../providers/route.ts";
-import type { RouteFlags } from "./session.ts";
+import type { Frontend, SessionRequest } from "./session.ts";
 
 export class NoRoute extends UsageError {
   constructor() {
@@ -21,45 +21,48 @@ export class NoRoute extends UsageError {
   }
 }
 
-async function requireRoute(config: Config, notify: Notify): Promise<Route> {
-  const route = await chooseRoute(config, notify);
-  if (!route) throw new NoRoute();
-  return route;
-}
-
 /** A session's route, which the user can change, and those of sub-agents that name a model. */
 export class Routing {
   readonly #named = new Map<string, Route>();
 
   private constructor(
     public route: Route,
-    public config: Config,
+    /** The whole session shares this one object, so that no part of it keeps settings from before a change. */
+    readonly config: Config,
     private readonly notify: Notify,
   ) {}
 
-  static async open(config: Config, notify: Notify): Promise<Routing> {
-    return new Routing(await requireRoute(config, notify), config, notify);
+  /** Reads the settings, asking about the project's trust and, on a first run, for a route. */
+  static async open(request: SessionRequest, frontend: Frontend, tell: Notify): Promise<Routing> {
+    const notify = withoutRepeats(tell);
+    let config = await loadConfig({ ...request, notify, askTrust: frontend.askTrust });
+    let route = await chooseRoute(config, notify);
+    if (!route && frontend.askRoute) {
+      await frontend.askRoute(config);
+      config = await loadConfig({ ...request, notify });
+      route = await chooseRoute(config, notify);
+    }
+    if (!route) throw new NoRoute();
+    return new Routing(route, config, notify);
   }
 
   /** Reads settings and keys again. If no route comes of it, the old one stays. */
   async change(change?: RouteFlags): Promise<void> {
     const { env, cwd, flags: old } = this.config;
-    const { provider, model, preset, local, baseUrl, apiKey, ...others } = old;
     // A model alone is looked for where the requests already go; anything else chooses afresh.
     const staysPut = !change || Object.keys(change).join() === "model";
-    const flags: Flags = { ...(staysPut ? old : others), ...change };
-    const config = await loadConfig({ env, cwd, flags, notify() {} });
-    const route = await requireRoute(config, this.notify);
+    const flags = staysPut ? { ...old, ...change } : withRoute(old, change);
+    const config = await loadConfig({ env, cwd, flags, notify: this.notify });
+    const route = await this.#require(config);
     await this.close();
     this.route = route;
-    this.config = config;
+    Object.assign(this.config, config);
   }
 
   async modelsNamed(model: string): Promise<readonly [Model, ...Model[]]> {
-    const { config, notify } = this;
+    const { config } = this;
     const route =
-      this.#named.get(model) ??
-      (await requireRoute({ ...config, flags: { ...config.flags, model } }, notify));
+      this.#named.get(model) ?? (await this.#require({ ...config, flags: { ...config.flags, model } }));
     this.#named.set(model, route);
     return route.models;
   }
@@ -68,4 +71,19 @@ export class Routing {
     await Promise.all([this.route, ...this.#named.values()].map((route) => route.close()));
     this.#named.clear();
   }
+
+  async #require(config: Config): Promise<Route> {
+    const route = await chooseRoute(config, this.notify);
+    if (!route) throw new NoRoute();
+    return route;
+  }
+}
+
+/** The files are read again at each change of route, and only what is new about them is worth saying. */
+function withoutRepeats(notify: Notify): Notify {
+  const said = new Set<string>();
+  return (level, text) => {
+    if (!said.has(text)) notify(level, text);
+    said.add(text);
+  };
 }

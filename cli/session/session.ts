@@ -1,32 +1,42 @@
 import type { AgentEvent, Attachment, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
-import type { Config } from "../config/config.ts";
-import type { Flags } from "../config/flags.ts";
+import type { Config, Env } from "../config/config.ts";
+import type { Flags, RouteFlags } from "../config/flags.ts";
 import type { PermissionMode } from "../config/settings.ts";
+import type { AskTrust } from "../config/trust.ts";
 import type { Extensions } from "../extensions/extensions.ts";
 import type { Approver } from "../safety/approval.ts";
 
-export interface ConversationOptions {
+export interface SessionFlags extends Flags {
   /** A session's id, or true for the newest one in this folder. */
   resume?: string | true;
   /** False stores nothing about the conversation. */
   persist?: boolean;
   /** Added to the system prompt, and not stored. */
   instructions?: string;
-  /** Without it, a call that needs approval is denied. */
-  approve?: Approver;
 }
 
-export interface SessionOptions extends ConversationOptions {
-  config: Config;
+/** Where a session works, and how it was asked to. */
+export interface SessionRequest {
+  cwd: string;
+  env: Env;
+  flags: SessionFlags;
+}
+
+/** Shows a session's events, and answers those of its questions that it can. */
+export interface Frontend {
   onEvent(event: AgentEvent): void;
+  /** Without it, a call that needs approval is denied. */
+  approve?: Approver;
+  /** Without it, a project that has not been trusted stays untrusted. */
+  askTrust?: AskTrust;
+  /** Resolves once the user has saved a way to reach a model. Without it, having none is a `NoRoute`. */
+  askRoute?(config: Config): Promise<void>;
 }
 
 export interface TurnOptions {
   signal: AbortSignal;
   attachments?: Attachment[];
 }
-
-export type RouteFlags = Pick<Flags, "provider" | "model" | "preset" | "local" | "apiKey">;
 
 /** The object of `--output-format json`. */
 export interface RunResult extends TurnResult {
@@ -38,7 +48,8 @@ export interface RunResult extends TurnResult {
 export interface Session {
   readonly id: string;
   readonly route: { provider: string; model: string; source: string };
-  /** What the route in use was chosen from. */
+  /** False under `--no-persist`. */
+  readonly persists: boolean;
   readonly config: Config;
   /** What a resumed session held when it was opened. */
   readonly past: readonly RecordedEvent[];

@@ -46,7 +46,15 @@ export function createToolbox(options: ToolboxOptions): Toolbox {
   const { config, redact, notify } = options;
   const host = {
     ...options,
-    limits: { ...config.settings.limits, redact },
+    limits: {
+      redact,
+      get maxFileBytes() {
+        return config.settings.limits.maxFileBytes;
+      },
+      get maxOutputChars() {
+        return config.settings.limits.maxOutputChars;
+      },
+    },
     shell: findShell(config.env),
     trees: new ProcessTrees(),
   };

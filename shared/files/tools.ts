@@ -11,8 +11,9 @@ const lineCount = z.optional(z.int().check(z.nonnegative()));
 
 /** `read_file`, `write_file` and `edit_file`. */
 export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {}): Tool[] {
-  const limits = { ...DEFAULT_LIMITS, ...given };
-  const read = (path: string) => readTextBytes(workspace, path, limits.maxFileBytes);
+  // Read at each use, since a session's limits can change.
+  const limits = () => ({ ...DEFAULT_LIMITS, ...given });
+  const read = (path: string) => readTextBytes(workspace, path, limits().maxFileBytes);
 
   /** Models put made-up folders before a real name. Told to create the file, they do. */
   async function noSuchFile(path: string): Promise<Error> {
@@ -43,7 +44,7 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
         const { boundedDiff } = await import("./diff.ts");
         const change = await saveFile(workspace, path, bytes);
         // This diff is stored, and a hunk could hold the middle of a secret.
-        const diff = boundedDiff(path, limits.redact(before), limits.redact(after));
+        const diff = boundedDiff(path, limits().redact(before), limits().redact(after));
         return { text: `${verb} ${path} (${summary}).`, change, diff };
       },
     };
@@ -67,7 +68,7 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
       async run(input) {
         const bytes = await read(input.path);
         if (!bytes) throw await noSuchFile(input.path);
-        return showLines(new TextDecoder().decode(bytes), input, limits);
+        return showLines(new TextDecoder().decode(bytes), input, limits());
       },
     }),
     defineTool({
@@ -77,7 +78,7 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
       ...writing<z.infer<typeof writeSchema>>("Wrote", async (before, { path, content }) => {
         if (path.endsWith("/"))
           throw new Error(`${path} names a folder. Write a file in it, which makes the folder.`);
-        return applyWrite(before, content, limits);
+        return applyWrite(before, content, limits());
       }),
     }),
     defineTool({
@@ -86,7 +87,7 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
       schema: editSchema,
       ...writing<z.infer<typeof editSchema>>("Edited", async (before, input) => {
         if (!before) throw await noSuchFile(input.path);
-        return applyEdit(before, input, limits);
+        return applyEdit(before, input, limits());
       }),
     }),
   ];

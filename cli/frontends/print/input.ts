@@ -2,7 +2,7 @@ import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 import type { Attachment, Notify } from "../../../shared/agent/events.ts";
 import { UsageError } from "../../../shared/errors.ts";
-import type { Context } from "../../commands/command.ts";
+import type { Terminal } from "../terminal.ts";
 
 const MOST_BYTES = 10 * 1024 * 1024;
 /** Some callers leave stdin open and never write to it. */
@@ -12,11 +12,11 @@ const PATIENCE_MS = 500;
 export async function readInput(
   argument: string | undefined,
   stdinFlag: boolean | undefined,
-  context: Context,
+  terminal: Terminal,
   notify: Notify,
 ): Promise<{ prompt: string; attachments: Attachment[] }> {
   const wanted = stdinFlag ?? (argument === undefined || !(isatty(0) || fstatSync(0).isCharacterDevice()));
-  const piped = wanted ? await readStdin(context.stdin, stdinFlag || argument === undefined) : "";
+  const piped = wanted ? await readStdin(terminal.stdin, stdinFlag || argument === undefined) : "";
   if (piped === undefined) notify("info", "Nothing came on stdin in time. Pass --stdin to wait for it.");
   if (piped?.includes("\0"))
     throw new UsageError("The piped input is not UTF-8 text. Save it as a file and name that.");

@@ -1,14 +1,13 @@
 import { isatty } from "node:tty";
 import type { AgentEvent, StopReason } from "../../../shared/agent/events.ts";
-import { type Context, EXIT, type ExitCode } from "../../commands/command.ts";
+import { Ledger } from "../../../shared/agent/ledger.ts";
+import { openSession } from "../../session/open.ts";
 import type { RunResult } from "../../session/session.ts";
-import type { RunFlags } from "../flags.ts";
-import { startSession } from "../start.ts";
+import { openingQuestions, terminalApprover } from "../questions.ts";
+import { EXIT, type ExitCode, type OutputFormat, type RunFlags, type Terminal } from "../terminal.ts";
 import { Activity } from "./activity.ts";
 import { AnswerWriter } from "./answer.ts";
-import { terminalApprover } from "./approve.ts";
 import { readInput } from "./input.ts";
-import { resultLine } from "./json.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -30,9 +29,9 @@ const RESUME_TO: Partial<Record<StopReason, string>> = {
 export async function printTurn(
   argument: string | undefined,
   flags: RunFlags,
-  context: Context,
+  terminal: Terminal,
 ): Promise<ExitCode> {
-  const { stdout, stderr, env } = context;
+  const { stdout, stderr, env } = terminal;
   const format = flags.outputFormat ?? "text";
   // Once the turn is over the answer is whole, so its line can be ended in a file that both streams share.
   let hasEnded = false;
@@ -47,12 +46,15 @@ export async function printTurn(
   };
 
   const notify = (level: "info" | "warning", text: string) => onEvent({ type: "notice", level, text });
-  const { prompt, attachments } = await readInput(argument, flags.stdin, context, notify);
+  const { prompt, attachments } = await readInput(argument, flags.stdin, terminal, notify);
 
   const turn = new AbortController();
   const interactive = !flags.print && isatty(0) && stderr.isTTY;
-  const approve = interactive ? terminalApprover(context, () => turn.abort()) : undefined;
-  const { session } = await startSession(flags, context, { interactive, onEvent, approve });
+  const questions = interactive && {
+    ...openingQuestions(terminal),
+    approve: terminalApprover(terminal, () => turn.abort()),
+  };
+  const session = await openSession({ cwd: terminal.cwd, env, flags }, { onEvent, ...questions });
 
   let readerLeft = false;
   const onReaderGone = () => {
@@ -66,7 +68,8 @@ export async function printTurn(
     const result = await session.run(prompt, { signal: turn.signal, attachments });
     if (readerLeft) return EXIT.done;
     if (format !== "text") stdout.write(resultLine(result, format));
-    sayHowItEnded(result, activity, context.programName);
+    sayHowItEnded(result, activity, terminal.programName);
+    if (result.stop_reason === "done") terminal.onTurnDone();
     return EXIT_FOR[result.stop_reason] ?? EXIT.failed;
   } finally {
     await session.close();
@@ -82,4 +85,25 @@ function sayHowItEnded(result: RunResult, activity: Activity, programName: strin
   const next = RESUME_TO[stop_reason];
   if (next) activity.say(`To go on: ${programName} --resume ${session_id} "${next}"`);
   activity.say(`session: ${session_id}`);
+}
+
+type Reported = Omit<RunResult, Unknown> & { [Key in Unknown]: RunResult[Key] | null };
+type Unknown = "session_id" | "substrate" | "provider" | "model";
+
+/** The last thing on stdout. In a stream it has a type, like the events before it. */
+export function resultLine(result: Reported, format: OutputFormat): string {
+  return `${JSON.stringify(format === "stream-json" ? { type: "result", ...result } : result)}\n`;
+}
+
+/** Scripts get the same object whether or not a session could be opened. */
+export function failureBeforeTurn(message: string): Reported {
+  const unknown = { session_id: null, substrate: null, provider: null, model: null };
+  return {
+    result: message,
+    is_error: true,
+    stop_reason: "error",
+    persisted: false,
+    ...new Ledger().totals(),
+    ...unknown,
+  };
 }

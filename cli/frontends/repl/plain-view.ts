@@ -1,11 +1,10 @@
 import type { AgentEvent } from "../../../shared/agent/events.ts";
 import { harmless, oneLine } from "../../../shared/terminal-text.ts";
-import type { Context } from "../../commands/command.ts";
 import type { Approver } from "../../safety/approval.ts";
 import { Activity } from "../print/activity.ts";
 import { AnswerWriter } from "../print/answer.ts";
-import { terminalApprover } from "../print/approve.ts";
-import { askLine, askMasked, askYesNo, Cancelled } from "../terminal-prompt.ts";
+import { terminalApprover } from "../questions.ts";
+import { askLine, askMasked, askYesNo, Cancelled, type Terminal } from "../terminal.ts";
 import type { Choice, Controls, View } from "./view.ts";
 import { counted, folderOf, inReplTerms, routeOf, TITLE } from "./words.ts";
 
@@ -29,14 +28,14 @@ export class PlainView implements View {
   #showsReasoning = false;
   #reasoning = "";
 
-  constructor(private readonly context: Context) {
-    this.#activity = new Activity(context.stderr, context.env, () => this.#answer.endLine());
-    this.#answer = new AnswerWriter(context.stdout, (text) => this.#activity.say(text));
+  constructor(private readonly terminal: Terminal) {
+    this.#activity = new Activity(terminal.stderr, terminal.env, () => this.#answer.endLine());
+    this.#answer = new AnswerWriter(terminal.stdout, (text) => this.#activity.say(text));
   }
 
   start(controls: Controls): void {
     this.#controls = controls;
-    this.context.stdin.setEncoding("utf8").on("end", () => {
+    this.terminal.stdin.setEncoding("utf8").on("end", () => {
       if (this.#typed.trim()) this.#submit();
       if (this.#state === "idle") controls.leave();
       else controls.finish();
@@ -77,7 +76,7 @@ export class PlainView implements View {
     this.#stopReading();
     if (busy) return;
     this.#prompt();
-    this.context.stdin.on("data", this.#onData).resume();
+    this.terminal.stdin.on("data", this.#onData).resume();
   }
 
   toggleReasoning(): void {
@@ -91,22 +90,22 @@ export class PlainView implements View {
   clear(): void {}
 
   approve: Approver = async (request, signal) =>
-    this.context.stdin.readableEnded
+    this.terminal.stdin.readableEnded
       ? { answer: "no" }
-      : terminalApprover(this.context, () => this.#controls.interrupt())(request, signal);
+      : terminalApprover(this.terminal, () => this.#controls.interrupt())(request, signal);
 
   askSecret(question: string): Promise<string | undefined> {
-    return unlessCancelled(askMasked(`${question}: `, this.context));
+    return unlessCancelled(askMasked(`${question}: `, this.terminal));
   }
 
   confirm(question: string): Promise<boolean | undefined> {
-    return unlessCancelled(askYesNo(harmless(question), this.context));
+    return unlessCancelled(askYesNo(harmless(question), this.terminal));
   }
 
   async pick(title: string, choices: Choice[]): Promise<string | undefined> {
     const shown = choices.slice(0, MOST_CHOICES);
     this.list(shown.map(({ label, description = "" }, index) => [`${index + 1}  ${label}`, description]));
-    const answer = await unlessCancelled(askLine(`${title} (a number, or Enter for none): `, this.context));
+    const answer = await unlessCancelled(askLine(`${title} (a number, or Enter for none): `, this.terminal));
     return shown[Number(answer) - 1]?.value;
   }
 
@@ -116,7 +115,7 @@ export class PlainView implements View {
   }
 
   close(): void {
-    if (this.#state === "idle") this.context.stderr.write("\n");
+    if (this.#state === "idle") this.terminal.stderr.write("\n");
     this.#state = "closed";
     process.off("SIGINT", this.#onInterrupt);
     this.#stopReading();
@@ -148,12 +147,12 @@ export class PlainView implements View {
   };
 
   #prompt(): void {
-    this.context.stderr.write("\n> ");
+    this.terminal.stderr.write("\n> ");
   }
 
   #stopReading(): void {
     clearTimeout(this.#gap);
-    this.context.stdin.off("data", this.#onData).pause();
+    this.terminal.stdin.off("data", this.#onData).pause();
   }
 }
 

@@ -1,34 +1,37 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import type { AgentEvent, Attachment } from "../../../shared/agent/events.ts";
 import { messageOf } from "../../../shared/errors.ts";
 import { ModelError } from "../../../shared/models/model.ts";
 import { withAdvice } from "../../../shared/models/retry.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
-import { type Context, EXIT } from "../../commands/command.ts";
+import type { Config } from "../../config/config.ts";
+import { withRoute } from "../../config/flags.ts";
 import { homeFile } from "../../config/paths.ts";
-import type { Session } from "../../session/session.ts";
-import type { RunFlags } from "../flags.ts";
-import { startSession } from "../start.ts";
-import type { CommandHost } from "./commands/command.ts";
-import { commandsOf, describeUnknown } from "./commands/table.ts";
+import { readQuota } from "../../providers/account.ts";
+import { openSession } from "../../session/open.ts";
+import type { Frontend, Session } from "../../session/session.ts";
+import { openingQuestions } from "../questions.ts";
+import { EXIT, type RunFlags, type Terminal } from "../terminal.ts";
 import { InputHistory } from "./input-history.ts";
-import { intentOf, KEY_COMMAND, typedAhead } from "./intent.ts";
-import { Tally } from "./tally.ts";
-import { runUserShell } from "./user-shell.ts";
-import type { Controls, Submission, View } from "./view.ts";
+import { KEY_COMMAND, parseLine, typedAhead } from "./line.ts";
+import type { CommandHost } from "./slash/command.ts";
+import { commandsOf, describeUnknown } from "./slash/table.ts";
+import { type Controls, type Submission, Tally, type View } from "./view.ts";
 import { inReplTerms } from "./words.ts";
 
-interface Job {
+interface Pending {
   /** The line that asked for it, if one did. */
   shown?: string;
   run(signal: AbortSignal): Promise<void> | void;
 }
 
-/** Takes what the user submits to the session, a command or the shell, one job at a time. */
+/** Takes what the user submits to the session, a command or the shell, one thing at a time. */
 export class Repl implements Controls, CommandHost {
   session!: Session;
   history!: InputHistory;
   tally = new Tally();
-  readonly #queue: Job[] = [];
+  readonly #queue: Pending[] = [];
   /** Handed to the running turn, which has not reached its next step. */
   readonly #steering: { shown: string; text: string }[] = [];
   /** What the model should know with the next prompt. */
@@ -41,20 +44,19 @@ export class Repl implements Controls, CommandHost {
   constructor(
     readonly view: View,
     private readonly flags: RunFlags,
-    readonly context: Context,
+    private readonly terminal: Terminal,
   ) {}
 
   get waiting(): string[] {
     return [...this.#steering, ...this.#queue].flatMap(({ shown }) => shown ?? []);
   }
 
-  get persists(): boolean {
-    return this.flags.persist ?? true;
-  }
-
   async open(interactive: boolean): Promise<void> {
-    this.session = await this.#startSession(this.flags, interactive);
-    this.history = new InputHistory(homeFile(this.session.config.home, "input-history.jsonl"), this.persists);
+    this.session = await this.#openSession(this.flags, interactive ? openingQuestions(this.terminal) : {});
+    this.history = new InputHistory(
+      homeFile(this.session.config.home, "input-history.jsonl"),
+      this.session.persists,
+    );
   }
 
   /** Resolves to the exit code, once the user has left and the session is closed. */
@@ -101,15 +103,15 @@ export class Repl implements Controls, CommandHost {
     if (!holdsKey && this.session.redact(text) === text) this.history.add(text);
 
     const commands = commandsOf(this.session);
-    const intent = intentOf(submission, Object.keys(commands));
-    if (intent.kind === "shell") this.#enqueue({ shown, run: () => this.#shell(intent.command) });
-    else if (intent.kind === "unknown")
-      this.#now({ shown, run: () => this.view.say(describeUnknown(intent.name, commands), "warning") });
-    else if (intent.kind === "command") {
-      const command = commands[intent.name];
-      const job: Job = { shown, run: (signal) => command?.run(this, intent.argument, signal) };
-      if (!waits && command?.isInstant?.(intent.argument)) this.#now(job);
-      else this.#enqueue(job);
+    const line = parseLine(submission, Object.keys(commands));
+    if (line.kind === "shell") this.#enqueue({ shown, run: () => this.#shell(line.command) });
+    else if (line.kind === "unknown")
+      this.#now({ shown, run: () => this.view.say(describeUnknown(line.name, commands), "warning") });
+    else if (line.kind === "command") {
+      const command = commands[line.name];
+      const pending: Pending = { shown, run: (signal) => command?.run(this, line.argument, signal) };
+      if (!waits && command?.isInstant?.(line.argument)) this.#now(pending);
+      else this.#enqueue(pending);
     } else if (!waits && this.session.steer(text))
       this.#steering.push({ shown, text: this.session.redact(text) });
     else this.#enqueue({ shown, run: (signal) => this.turn(text, signal) });
@@ -121,7 +123,8 @@ export class Repl implements Controls, CommandHost {
   }
 
   async turn(prompt: string, signal: AbortSignal): Promise<void> {
-    await this.session.run(prompt, { signal, attachments: [...this.#notes] });
+    const { stop_reason } = await this.session.run(prompt, { signal, attachments: [...this.#notes] });
+    if (stop_reason === "done") this.terminal.onTurnDone();
   }
 
   note(note: Attachment): void {
@@ -131,7 +134,7 @@ export class Repl implements Controls, CommandHost {
   async switchTo(resume?: string): Promise<void> {
     const old = this.session;
     // If the other one cannot be opened, this one stays.
-    this.session = await this.#startSession({ ...this.flags, ...routeFlags(old), resume }, false);
+    this.session = await this.#openSession({ ...withRoute(this.flags, old.config.flags), resume });
     this.session.mode = old.mode;
     await old.close();
     this.#introduce();
@@ -142,8 +145,7 @@ export class Repl implements Controls, CommandHost {
     this.tally.model = undefined;
     if (this.session.route.provider !== "hosted") return;
     const { session, tally } = this;
-    void import("../../providers/account.ts")
-      .then(({ readQuota }) => readQuota(session.config, this.#quotaCheck.signal))
+    void readQuota(session.config, this.#quotaCheck.signal)
       .then((quota) => {
         if (this.session.route.provider === "hosted") tally.turnsLeft ??= quota?.remaining;
         this.view.refresh();
@@ -152,10 +154,10 @@ export class Repl implements Controls, CommandHost {
       .catch(() => {});
   }
 
-  async #startSession(flags: RunFlags, interactive: boolean): Promise<Session> {
+  #openSession(flags: RunFlags, questions?: Partial<Frontend>): Promise<Session> {
+    const { cwd, env } = this.terminal;
     const onEvent = (event: AgentEvent) => this.#onEvent(event);
-    const { approve } = this.view;
-    return (await startSession(flags, this.context, { interactive, onEvent, approve })).session;
+    return openSession({ cwd, env, flags }, { onEvent, approve: this.view.approve, ...questions });
   }
 
   #introduce(): void {
@@ -187,27 +189,27 @@ export class Repl implements Controls, CommandHost {
     if (command && failure) view.say(failure, "error");
   }
 
-  #now(job: Job): void {
-    if (this.#running) void this.#attempt(job, this.#running.signal);
-    else this.#enqueue(job);
+  #now(pending: Pending): void {
+    if (this.#running) void this.#attempt(pending, this.#running.signal);
+    else this.#enqueue(pending);
   }
 
-  #enqueue(job: Job): void {
-    this.#queue.push(job);
+  #enqueue(pending: Pending): void {
+    this.#queue.push(pending);
     if (!this.#running) this.#idle = this.#work();
   }
 
   async #work(): Promise<void> {
-    for (let job = this.#queue.shift(); job; job = this.#queue.shift()) {
+    for (let pending = this.#queue.shift(); pending; pending = this.#queue.shift()) {
       this.#running = new AbortController();
       this.view.setBusy(true);
-      await this.#attempt(job, this.#running.signal);
+      await this.#attempt(pending, this.#running.signal);
     }
     this.#running = undefined;
     this.view.setBusy(false);
   }
 
-  async #attempt({ shown, run }: Job, signal: AbortSignal): Promise<void> {
+  async #attempt({ shown, run }: Pending, signal: AbortSignal): Promise<void> {
     if (shown) this.view.echo(shown);
     try {
       await run(signal);
@@ -219,8 +221,16 @@ export class Repl implements Controls, CommandHost {
   }
 }
 
-/** Each one is named, so that those that `/model` or `/key` dropped stay dropped. */
-function routeFlags({ config }: Session): RunFlags {
-  const { provider, model, preset, local, baseUrl, apiKey } = config.flags;
-  return { provider, model, preset, local, baseUrl, apiKey };
+const WINDOWS = process.platform === "win32";
+
+/** Runs one line in the user's own shell, or without one opens that shell, on this terminal. Resolves to how it failed, if it did. */
+async function runUserShell({ cwd, env }: Config, command?: string): Promise<string | undefined> {
+  // By its full path, since Windows would look for a bare name in the project first.
+  const shell = env.SHELL || (WINDOWS ? `${env.SystemRoot ?? "C:\\Windows"}\\System32\\cmd.exe` : "/bin/sh");
+  const options = { cwd, env, stdio: "inherit" } as const;
+  const child = command ? spawn(command, { ...options, shell }) : spawn(shell, options);
+  const hangUp = () => child.kill(WINDOWS ? "SIGTERM" : "SIGHUP");
+  process.on("exit", hangUp);
+  const [code, signal] = await once(child, "exit").finally(() => process.off("exit", hangUp));
+  return signal ? `ended by ${signal}` : code ? `exit code ${code}` : undefined;
 }

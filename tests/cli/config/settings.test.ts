@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { expect, test, vi } from "vitest";
-import { addSessionFlags } from "../../../cli/commands/session-flags.ts";
+import { addSessionFlags } from "../../../cli/commands/command-line.ts";
 import { checkFlags } from "../../../cli/config/flags.ts";
 import { testConfig } from "../../support/config.ts";
 

@@ -10,7 +10,7 @@ import { machine, writeFiles } from "../../support/machine.ts";
 
 function setUp(env = {}) {
   const { cwd, userHome, env: base } = machine();
-  const host = createHost({ cwd, env: { ...base, PATH: "", ...env }, openSession: undefined });
+  const host = createHost({ cwd, env: { ...base, PATH: "", ...env } });
   const write = (provider, options = {}) => writeAgentSession(provider, { userHome, cwd, ...options });
   const texts = (selector) => show(host, selector).messages.map(({ text }) => text);
   return { host, write, texts, cwd, userHome };

@@ -1,5 +1,5 @@
 import type { ApprovalAnswer } from "../../../safety/approval.ts";
-import { answerOf } from "../../print/approve.ts";
+import { answerOf } from "../../questions.ts";
 import { type Asking, askOption, askText, type Dialog, isLetter, type Option } from "./dialogs.ts";
 
 const CHARACTER = /^[^\p{C}\s]$/u;

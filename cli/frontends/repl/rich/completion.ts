@@ -3,7 +3,7 @@ import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Config } from "../../../config/config.ts";
 import type { Named } from "../../../extensions/extensions.ts";
 import type { Session } from "../../../session/session.ts";
-import { commandsOf } from "../commands/table.ts";
+import { commandsOf } from "../slash/table.ts";
 
 const MOST_FILES = 100_000;
 const MOST_SUGGESTIONS = 50;

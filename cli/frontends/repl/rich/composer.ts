@@ -3,7 +3,7 @@ import { Editor } from "@earendil-works/pi-tui/dist/components/editor.js";
 import { matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
 import { CURSOR_MARKER } from "@earendil-works/pi-tui/dist/tui.js";
 import { UsageError } from "../../../../shared/errors.ts";
-import { KEY_COMMAND } from "../intent.ts";
+import { KEY_COMMAND } from "../line.ts";
 import type { Controls } from "../view.ts";
 import { Completion } from "./completion.ts";
 import { dim, LIST_THEME, MARGIN, PROMPT, printable } from "./paint.ts";

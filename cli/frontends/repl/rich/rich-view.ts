@@ -2,17 +2,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isKeyRelease, matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
 import { ProcessTerminal } from "@earendil-works/pi-tui/dist/terminal.js";
 import { setCapabilities } from "@earendil-works/pi-tui/dist/terminal-image.js";
+import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
 import type { AgentEvent } from "../../../../shared/agent/events.ts";
 import { messageOf } from "../../../../shared/errors.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
-import type { Context } from "../../../commands/command.ts";
 import type { Approver } from "../../../safety/approval.ts";
+import type { Session } from "../../../session/session.ts";
+import type { Terminal } from "../../terminal.ts";
 import type { Choice, Controls, Tone, View } from "../view.ts";
+import { folderOf, routeOf, TITLE } from "../words.ts";
 import { Composer } from "./composer.ts";
 import { askChoice, askText } from "./dialogs.ts";
 import { Keyboard } from "./keyboard.ts";
-import { headerLines, KEYS, listLines } from "./layout.ts";
-import { dim, fit, MARGIN, wrapped, yellow } from "./paint.ts";
+import { bold, cyan, dim, fit, MARGIN, plain, wrapped, yellow } from "./paint.ts";
 import { Questions } from "./questions.ts";
 import { Screen } from "./screen.ts";
 import { Progress, SPIN_MS, statusLine } from "./status.ts";
@@ -35,10 +37,10 @@ export class RichView implements View {
   #aboutToLeave = false;
   #isClosed = false;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly terminal: Terminal) {
     // A link shows where it leads, and the terminal need not be probed.
     setCapabilities({ images: null, trueColor: false, hyperlinks: false });
-    const screen = new Screen(new ProcessTerminal(), !context.env.NO_COLOR);
+    const screen = new Screen(new ProcessTerminal(), !terminal.env.NO_COLOR);
     this.#screen = screen;
     this.#transcript = new Transcript({ width: () => this.#width, print: (lines) => screen.print(lines) });
     this.#questions = new Questions(screen, (lines) => this.#transcript.add(lines));
@@ -63,7 +65,7 @@ export class RichView implements View {
       if (!isKeyRelease(input)) keyboard.push(input);
       return { consume: true };
     });
-    for (const gone of ["end", "error"]) this.context.stdin.on(gone, () => controls.leave());
+    for (const gone of ["end", "error"]) this.terminal.stdin.on(gone, () => controls.leave());
     // While the terminal is lent, these are meant for the program that has it.
     process.on("SIGINT", this.#onSigint);
     process.on("SIGQUIT", () => screen.isOpen && controls.leave(131));
@@ -213,4 +215,41 @@ export class RichView implements View {
     if (this.#composer.hasFoldedPaste) return fit(MARGIN + dim("Ctrl-O unfolds the paste"), width);
     return statusLine(this.#controls, width);
   }
+}
+
+const KEYS = [
+  ["Enter", "send; during a turn, steer it"],
+  ["Ctrl-J, Alt-Enter", "new line"],
+  ["Esc, Ctrl-C", "stop the turn"],
+  ["Ctrl-D", "leave, as does a second Ctrl-C"],
+  ["↑ ↓, Ctrl-R", "recall or search what you typed"],
+  ["Tab", "complete a command or path"],
+  ["Shift-Tab", "open your shell"],
+  ["Ctrl-O", "unfold pastes, to edit them"],
+  ["Ctrl-T", "show or hide reasoning"],
+] as const;
+
+/** The least room in which a description still reads well beside its name. */
+const NARROWEST_COLUMN = 30;
+
+function headerLines(session: Session, width: number): string[] {
+  const bar = `${cyan("▌")} `;
+  const rows = [
+    [TITLE, bold],
+    [routeOf(session), plain],
+    [`${folderOf(session)} · /help for commands and keys`, dim],
+  ] as const;
+  return rows.flatMap(([text, paint]) =>
+    wrapped(text, width - MARGIN.length, paint, "").map((line) => bar + line),
+  );
+}
+
+function listLines(rows: readonly (readonly [string, string])[], width: number): string[] {
+  const column = Math.max(...rows.map(([name]) => visibleWidth(oneLine(name)))) + 2;
+  return rows.flatMap(([untrusted, meaning]) => {
+    const name = oneLine(untrusted);
+    if (width - column < NARROWEST_COLUMN)
+      return [...wrapped(name, width, cyan), ...wrapped(meaning, width, dim, MARGIN + MARGIN)];
+    return wrapped(meaning, width, dim, MARGIN + cyan(name) + " ".repeat(column - visibleWidth(name)));
+  });
 }

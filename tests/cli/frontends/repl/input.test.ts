@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { InputHistory } from "../../../../cli/frontends/repl/input-history.ts";
-import { intentOf, typedAhead } from "../../../../cli/frontends/repl/intent.ts";
+import { parseLine, typedAhead } from "../../../../cli/frontends/repl/line.ts";
 import { RestOfAnswer } from "../../../../cli/frontends/repl/rich/approval.ts";
 import { bestPaths } from "../../../../cli/frontends/repl/rich/completion.ts";
 import { Keyboard } from "../../../../cli/frontends/repl/rich/keyboard.ts";
@@ -24,7 +24,9 @@ test.each([
   ["! ls -l", { kind: "shell", command: "ls -l" }],
   ["so! /help", { kind: "message" }],
 ])("%j is read as %j", (typed, intent) => {
-  expect(intentOf({ typed, text: typed }, ["help", "git:commit"], (path) => path === "/tmp")).toEqual(intent);
+  expect(parseLine({ typed, text: typed }, ["help", "git:commit"], (path) => path === "/tmp")).toEqual(
+    intent,
+  );
 });
 
 test.each([

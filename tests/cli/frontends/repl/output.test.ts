@@ -6,7 +6,7 @@ import { MarkdownStream } from "../../../../cli/frontends/repl/rich/markdown.ts"
 import { Progress, statusLine } from "../../../../cli/frontends/repl/rich/status.ts";
 import { approvalLines } from "../../../../cli/frontends/repl/rich/tool-lines.ts";
 import { Transcript } from "../../../../cli/frontends/repl/rich/transcript.ts";
-import { Tally } from "../../../../cli/frontends/repl/tally.ts";
+import { Tally } from "../../../../cli/frontends/repl/view.ts";
 import { boundedDiff } from "../../../../shared/files/diff.ts";
 import { prompt, reply, toolCall, toolResult } from "../../../support/recorded-events.ts";
 

@@ -16,7 +16,7 @@ import type { Action } from "./command.ts";
 
 const DAY_MS = 86_400_000;
 
-export const history: Action = ({ session: { id, config }, view, persists }) => {
+export const history: Action = ({ session: { id, config, persists }, view }) => {
   view.say(`${counted(countRows(config.home), "row")} in ${historyPath(config.home)}`);
   view.say(persists ? `This session is ${id}.` : "This session is not stored (--no-persist).", "quiet");
 };
@@ -26,7 +26,7 @@ export const verify: Action = ({ session: { config }, view }, file) => {
   view.say(describeVerdict(verdict), verdict.breaks.length > 0 ? "error" : "plain");
 };
 
-export const save: Action = async ({ session: { id, config }, view, persists }, argument) => {
+export const save: Action = async ({ session: { id, config, persists }, view }, argument) => {
   if (!persists) throw new UsageError("This session is not stored (--no-persist), so it cannot be exported.");
   if (!hasSession(config.home, id)) throw new UsageError("There is nothing to save yet.");
   const { file, format } = exportTarget(config.cwd, id, pathOf(argument, config));
@@ -36,8 +36,8 @@ export const save: Action = async ({ session: { id, config }, view, persists }, 
 };
 
 export const undo: Action = async (host) => {
-  const { view, persists } = host;
-  const { config } = host.session;
+  const { view } = host;
+  const { config, persists } = host.session;
   // The newest turn on record would be another session's.
   if (!persists) throw new UsageError("This session keeps nothing to undo with (--no-persist).");
   const undone = await undoLastTurn(diskWorkspace(config.cwd), config, async (path) => {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Submission } from "./view.ts";
 
-export type Intent =
+export type Line =
   | { kind: "message" }
   | { kind: "shell"; command: string }
   | { kind: "command"; name: string; argument: string }
@@ -11,7 +11,7 @@ export type Intent =
 const COMMAND = /^\/([\p{L}\p{N}_:?-]*)$/u;
 
 /** What a line asks for. It is read from what was typed, so that a folded paste is never run. */
-export function intentOf({ typed, text }: Submission, names: readonly string[], exists = existsSync): Intent {
+export function parseLine({ typed, text }: Submission, names: readonly string[], exists = existsSync): Line {
   if (typed.startsWith("!")) return { kind: "shell", command: text.slice(1).trim() };
   const [word = ""] = typed.split(/\s/, 1);
   const name = names.find((known) => `/${known}`.toLowerCase() === word.toLowerCase());
@@ -35,6 +35,6 @@ export function typedAhead(text: string, names: readonly string[]): string[] | u
     .flatMap((line) => line.trim() || []);
   const last = lines.at(-1) ?? "";
   const isSeveral = /[\r\n]/.test(text.trim());
-  const endsInCommand = intentOf({ typed: last, text: last }, names, () => false).kind === "command";
+  const endsInCommand = parseLine({ typed: last, text: last }, names, () => false).kind === "command";
   return isSeveral && endsInCommand && !lines.some((line) => line.startsWith("!")) ? lines : undefined;
 }

@@ -1,37 +1,32 @@
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import { nearestWord } from "../../../nearest-word.ts";
 import type { Session } from "../../../session/session.ts";
-import type { Action, Command } from "./command.ts";
+import type { Action, SlashCommand } from "./command.ts";
+import * as conversation from "./conversation.ts";
+import * as record from "./record.ts";
+import * as route from "./route.ts";
 
-type Commands = Record<string, Command>;
+type Commands = Record<string, SlashCommand>;
 
 const always = () => true;
 
-/** An action that is loaded when it is first used. */
-function from<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Action>>, name: Name): Action {
-  return async (...given) => (await load())[name](...given);
-}
-const route = () => import("./route.ts");
-const record = () => import("./record.ts");
-const conversation = () => import("./conversation.ts");
-
 const BUILT_IN: Commands = {
   help: { description: "list the commands and keys", isInstant: always, run: showHelp },
-  model: { takes: "[name]", description: "change the model, provider or preset", run: from(route, "model") },
-  key: { description: "save a Groq, Anthropic or OpenAI key, and use it", run: from(route, "key") },
+  model: { takes: "[name]", description: "change the model, provider or preset", run: route.model },
+  key: { description: "save a Groq, Anthropic or OpenAI key, and use it", run: route.key },
   mode: {
     takes: "[mode]",
     description: "change what needs your approval",
     isInstant: (argument) => argument !== "",
-    run: from(conversation, "mode"),
+    run: conversation.mode,
   },
   agent: {
     takes: "<name> <task>",
     description: "give a task to a sub-agent",
-    run: from(conversation, "agent"),
+    run: conversation.agent,
   },
-  compact: { description: "summarise the conversation so far", run: from(conversation, "compact") },
-  undo: { description: "restore the files that the last turn changed", run: from(record, "undo") },
+  compact: { description: "summarise the conversation so far", run: conversation.compact },
+  undo: { description: "restore the files that the last turn changed", run: record.undo },
   new: { description: "start a new session", run: (host) => host.switchTo() },
   clear: {
     description: "clear the screen and start a new session",
@@ -40,25 +35,25 @@ const BUILT_IN: Commands = {
       return host.switchTo();
     },
   },
-  resume: { takes: "[id]", description: "continue an earlier session", run: from(record, "resume") },
+  resume: { takes: "[id]", description: "continue an earlier session", run: record.resume },
   export: {
     takes: "[file]",
     description: "write the session to a file; name a .md for Markdown",
-    run: from(record, "save"),
+    run: record.save,
   },
-  save: { takes: "[file]", description: "the same as /export", run: from(record, "save") },
-  history: { description: "show where the log is, and its size", run: from(record, "history") },
+  save: { takes: "[file]", description: "the same as /export", run: record.save },
+  history: { description: "show where the log is, and its size", run: record.history },
   verify: {
     takes: "[file]",
     description: "check the log's hash chain, or a file's",
-    run: from(record, "verify"),
+    run: record.verify,
   },
   cost: {
     description: "show the session's tokens and cost",
     isInstant: always,
-    run: from(conversation, "cost"),
+    run: conversation.cost,
   },
-  quota: { description: "show the free turns that are left", isInstant: always, run: from(route, "quota") },
+  quota: { description: "show the free turns that are left", isInstant: always, run: route.quota },
   reasoning: {
     description: "show or hide the model's reasoning",
     isInstant: always,
@@ -80,7 +75,7 @@ const SYNONYMS: Record<string, string> = {
 export function commandsOf({ extensions }: Session): Commands {
   const own = extensions.commands
     .filter(({ name }) => !Object.hasOwn(BUILT_IN, name.toLowerCase()))
-    .map(({ name, description }): [string, Command] => [
+    .map(({ name, description }): [string, SlashCommand] => [
       name,
       { description, run: (host, argument, signal) => host.turn(`/${name} ${argument}`.trim(), signal) },
     ]);

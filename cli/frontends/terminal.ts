@@ -1,9 +1,41 @@
 import { Writable } from "node:stream";
+import type { Env } from "../config/config.ts";
+import type { SessionFlags } from "../session/session.ts";
 
+/** The process, as a frontend sees it. */
 export interface Terminal {
+  env: Env;
+  /** After `-C`. */
+  cwd: string;
+  /** The name to use in help and hints. */
+  programName: string;
   stdin: NodeJS.ReadStream;
+  stdout: NodeJS.WriteStream;
   stderr: NodeJS.WriteStream;
+  /** Tells whoever started the program that a turn has ended with an answer. */
+  onTurnDone(): void;
 }
+
+export const OUTPUT_FORMATS = ["text", "json", "stream-json"] as const;
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
+
+/** The flags of a run: those that shape the session, and those that say how it is shown. */
+export interface RunFlags extends SessionFlags {
+  print?: boolean;
+  outputFormat?: OutputFormat;
+  /** True waits for piped input; false leaves stdin alone. */
+  stdin?: boolean;
+}
+
+export const EXIT = {
+  done: 0,
+  failed: 1,
+  usage: 2,
+  needsInput: 3,
+  rateLimited: 4,
+  interrupted: 130,
+} as const;
+export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
 /** The user pressed Ctrl-C or Ctrl-D at a question. Exit code 130. */
 export class Cancelled extends Error {
@@ -42,6 +74,7 @@ async function readLine(
   signal?: AbortSignal,
   onReady?: () => void,
 ): Promise<string> {
+  // Loading it would add a millisecond to every turn that asks nothing.
   const { createInterface } = await import("node:readline/promises");
   const reader = createInterface({ input, output, terminal: Boolean(input.isTTY), historySize: 0 });
   try {

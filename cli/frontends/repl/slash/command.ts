@@ -1,17 +1,12 @@
 import type { Attachment } from "../../../../shared/agent/events.ts";
-import type { Context } from "../../../commands/command.ts";
 import type { Session } from "../../../session/session.ts";
-import type { Tally } from "../tally.ts";
-import type { View } from "../view.ts";
+import type { Tally, View } from "../view.ts";
 
 /** The REPL, as a command sees it. */
 export interface CommandHost {
   readonly session: Session;
   readonly view: View;
   readonly tally: Tally;
-  readonly context: Context;
-  /** False under `--no-persist`. */
-  readonly persists: boolean;
   turn(prompt: string, signal: AbortSignal): Promise<void>;
   /** Tells the model something along with the next prompt. */
   note(note: Attachment): void;
@@ -24,7 +19,7 @@ export interface CommandHost {
 /** Whatever it throws is shown to the user. */
 export type Action = (host: CommandHost, argument: string, signal: AbortSignal) => Promise<void> | void;
 
-export interface Command {
+export interface SlashCommand {
   description: string;
   /** What may follow its name. */
   takes?: string;

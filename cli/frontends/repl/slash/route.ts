@@ -1,5 +1,6 @@
 import { UsageError } from "../../../../shared/errors.ts";
 import type { Config } from "../../../config/config.ts";
+import type { RouteFlags } from "../../../config/flags.ts";
 import { readSecrets } from "../../../config/secrets-file.ts";
 import {
   currentSelection,
@@ -10,7 +11,6 @@ import {
 } from "../../../providers/account.ts";
 import { readPresets } from "../../../providers/presets.ts";
 import { entryWish, KEY_VARIABLES } from "../../../providers/selection.ts";
-import type { RouteFlags } from "../../../session/session.ts";
 import { routeOf } from "../words.ts";
 import type { Action, CommandHost } from "./command.ts";
 
