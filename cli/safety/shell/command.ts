@@ -31,6 +31,25 @@ export interface Command {
   transparent?: boolean;
 }
 
+export const NOT_A_FILE = /^(?:\/dev\/(?:null|stdout|stderr|tty|fd\/\d+)$|nul$|\$null$|>\()/i;
+/** Variables that cannot change which code a command runs, as PATH or LD_PRELOAD can. */
+const HARMLESS_ASSIGNMENT =
+  /^(?:(?!npm_|\w*_proxy)[a-z_][a-z0-9_]*|CI|DEBUG|LANG|LC_\w+|TZ|PORT|NODE_ENV|NO_COLOR|FORCE_COLOR|RUST_LOG|RUST_BACKTRACE)=/;
+
+/** Whether a word's value is sure. A variable's is only likely, which is enough to refuse but not to allow. */
+export function isCertain({ text, dynamic, glob }: Word): boolean {
+  return !dynamic && !glob && !text.includes("$");
+}
+
+export function riskyAssignments({ assignments }: Command): string[] {
+  return assignments.filter((assignment) => !HARMLESS_ASSIGNMENT.test(assignment));
+}
+
+/** The files that its redirects write. */
+export function writtenFiles({ writes }: Command): Word[] {
+  return writes.filter(({ text }) => !NOT_A_FILE.test(text));
+}
+
 /** The program's name without folder or an ending such as `.exe`, in lower case. */
 export function programOf({ words }: Pick<Command, "words">): string {
   const path = words[0]?.values[0] ?? "";

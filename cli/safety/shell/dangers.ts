@@ -1,5 +1,6 @@
 import { type Command, plainForm, programOf, type Word } from "./command.ts";
 import { interpretationOf } from "./programs.ts";
+import { splitLine, type Where } from "./split-line.ts";
 
 const DOWNLOADER = /^(?:curl|wget|fetch|https?|xh|nc|ncat|iwr|irm|invoke-(?:webrequest|restmethod))$/;
 
@@ -13,6 +14,11 @@ const DESTRUCTIVE = [
   /^(?:kubectl|helm|terraform|pulumi) (?:.* )?(?:delete|uninstall|destroy)(?: |$)/,
   /^(?:psql|mysql|sqlite3) .*\b(?:drop|truncate|delete from)\b/i,
 ];
+
+/** Whether a line, by its text, deletes files or discards work. */
+export function destroys(line: string, where: Where): boolean {
+  return splitLine(line, where).commands.some(isDestructive);
+}
 
 export function isDestructive(command: Command): boolean {
   const text = plainForm(command);

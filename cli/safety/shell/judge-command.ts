@@ -13,17 +13,22 @@ import {
   writePermission,
 } from "../policy.ts";
 import { literalPattern } from "../wildcards.ts";
-import { type Command, joinWords, plainForm, programOf, type Word } from "./command.ts";
+import {
+  type Command,
+  isCertain,
+  joinWords,
+  NOT_A_FILE,
+  plainForm,
+  programOf,
+  riskyAssignments,
+  writtenFiles,
+} from "./command.ts";
 import { configuresGitToRun, isDestructive, runsDownload } from "./dangers.ts";
 import { splitLine } from "./split-line.ts";
 import { inlineCode, pathsOf, usedPaths } from "./used-paths.ts";
 
 /** Linux passes no longer argument to a program. */
 const MAX_LINE = 128 * 1024;
-const NOT_A_FILE = /^(?:\/dev\/(?:null|stdout|stderr|tty|fd\/\d+)$|nul$|\$null$|>\()/i;
-/** Variables that cannot change which code a command runs, as PATH or LD_PRELOAD can. */
-const HARMLESS_ASSIGNMENT =
-  /^(?:(?!npm_|\w*_proxy)[a-z_][a-z0-9_]*|CI|DEBUG|LANG|LC_\w+|TZ|PORT|NODE_ENV|NO_COLOR|FORCE_COLOR|RUST_LOG|RUST_BACKTRACE)=/;
 /** Commands whose further arguments change what they work on, not what they can do. */
 const FAMILY =
   /^(?:git (?:status|diff|log|show|blame|add|commit)|(?:npm|pnpm|yarn|bun) (?:test|run \w[\w:.-]*)|cargo (?:build|check|test|clippy|fmt)|go (?:build|test|vet)|(?:python3? -m )?pytest|ls|cat|head|tail|wc|grep|echo|pwd|mkdir)(?= |$)/;
@@ -49,11 +54,6 @@ export function judgeCommand(policy: Policy, line: string): Objection[] {
 
 function allowsAnyCommand({ mode, allow }: Policy): boolean {
   return mode === "auto" || allow.forTool("bash", (pattern) => pattern === "*") !== undefined;
-}
-
-/** Whether a word's value is sure. A variable's is only likely, which is enough to refuse but not to allow. */
-function isCertain({ text, dynamic, glob }: Word): boolean {
-  return !dynamic && !glob && !text.includes("$");
 }
 
 function hasCommandDenials({ deny, config, userRules }: Policy): boolean {
@@ -142,10 +142,6 @@ function missingPermissions(policy: Policy, commands: Command[]): Objection[] {
   ];
 }
 
-function riskyAssignments({ assignments }: Command): string[] {
-  return assignments.filter((assignment) => !HARMLESS_ASSIGNMENT.test(assignment));
-}
-
 /** Whether it only serves the other commands of its line, as `timeout 5`, `cd src` and `|| true` do. */
 function isIncidental({ config }: Policy, command: Command): boolean {
   const [name, target, ...rest] = command.words;
@@ -181,10 +177,8 @@ function commandPermission({ config, mode, allow }: Policy, command: Command): O
 
 function redirectPermissions(policy: Policy, command: Command): Objection[] {
   if (allowsAnyCommand(policy)) return [];
-  return command.writes
-    .filter(({ text }) => !NOT_A_FILE.test(text))
-    .flatMap((word): Objection[] => {
-      if (!isCertain(word)) return [{ action: "permit", flag: "--allow-all" }];
-      return pathsOf(word, command).flatMap((path) => writePermission(policy, "write_file", path));
-    });
+  return writtenFiles(command).flatMap((word): Objection[] => {
+    if (!isCertain(word)) return [{ action: "permit", flag: "--allow-all" }];
+    return pathsOf(word, command).flatMap((path) => writePermission(policy, "write_file", path));
+  });
 }

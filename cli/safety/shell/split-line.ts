@@ -28,7 +28,7 @@ export interface ShellLine {
 }
 
 type Expansion = Pick<Word, "values" | "dynamic" | "glob" | "from">;
-type Where = Pick<Config, "cwd" | "env" | "userHome">;
+export type Where = Pick<Config, "cwd" | "env" | "userHome">;
 
 export function splitLine(line: string, where: Where): ShellLine {
   const splitter = new Splitter(where);
