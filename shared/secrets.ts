@@ -170,12 +170,6 @@ export function countMarkers(text: string): number {
   return text.match(MARKER)?.length ?? 0;
 }
 
-export function providerOfKey(key: string): "groq" | "anthropic" | "openai" | undefined {
-  if (key.startsWith("gsk_")) return "groq";
-  if (key.startsWith("sk-ant-")) return "anthropic";
-  return key.startsWith("sk-") ? "openai" : undefined;
-}
-
 /** Whether a variable, header or setting of this name holds a credential. */
 export function isSecretName(name: string): boolean {
   return /(?:(?:api|access|secret|upstream|image)[_-]?key|secret|token|password|invite_code|authorization)$/i.test(

@@ -1,36 +1,36 @@
 // Saving a key or a proxy, and asking after them: for the commands, the first-run menu, the REPL and the doctor.
 import type { Notify } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
-import type { Vendor } from "../../shared/models/catalogue.ts";
+import type { Endpoint } from "../../shared/models/endpoint.ts";
 import { fetchQuota } from "../../shared/models/hosted.ts";
 import type { Quota } from "../../shared/protocol/wire.ts";
-import { providerOfKey } from "../../shared/secrets.ts";
-import type { Config, Sourced } from "../config/config.ts";
+import type { Config } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";
 import { saveSecret, secretsPath } from "../config/secrets-file.ts";
-import { type Server, serverFor } from "./endpoints.ts";
+import { connect } from "./choose-route.ts";
+import { connectToProxy } from "./hosted.ts";
 import { readPresets } from "./presets.ts";
-import { proxyClient } from "./proxy.ts";
-import { listModels } from "./remote-model.ts";
-import { KEY_VARIABLES, type Selection, select } from "./selection.ts";
+import type { Selection } from "./provider.ts";
+import { providerOfKey } from "./registry.ts";
+import { select } from "./selection.ts";
+import { PATIENCE_MS } from "./server.ts";
 
-const PATIENCE_MS = 15_000;
 export const MAX_KEY_LENGTH = 1_000;
 
 /** Saves a pasted key, or a pasted `NAME=key` line, in `secrets.env`. Nothing is sent anywhere. */
-export function saveKey(home: string, pasted: string): { provider: Vendor; file: string } {
+export function saveKey(home: string, pasted: string): { provider: string; variable: string; file: string } {
   const key = pasted
     .trim()
     .replace(/^(export\s+)?[A-Z_]+\s*=\s*/, "")
     .replace(/^(["'])(.*)\1$/, "$2");
   if (!key) throw new UsageError("No key was given.");
-  const provider = key.startsWith("sk-or-") || key.length > MAX_KEY_LENGTH ? undefined : providerOfKey(key);
-  if (!provider)
+  const provider = key.length > MAX_KEY_LENGTH ? undefined : providerOfKey(key);
+  if (!provider?.key)
     throw new UsageError(
       "That is not a key of Groq (gsk_), Anthropic (sk-ant-) or OpenAI (sk-). For another service, use --base-url with --api-key, or a preset.",
     );
-  saveSecret(home, KEY_VARIABLES[provider], key);
-  return { provider, file: secretsPath(home) };
+  saveSecret(home, provider.key.variable, key);
+  return { provider: provider.name, variable: provider.key.variable, file: secretsPath(home) };
 }
 
 /** Registers with the proxy, and saves its address only if that works. */
@@ -39,8 +39,8 @@ export async function saveProxy(
   url: string,
   invite?: string,
 ): Promise<{ url: string; quota: Quota }> {
-  const { endpoint } = proxyClient({ value: url, source: "--proxy" }, config, invite);
-  const quota = await fetchQuota({ ...endpoint, stallMs: PATIENCE_MS }, new AbortController().signal);
+  const { endpoint } = connectToProxy({ value: url, source: "--proxy" }, config, { invite });
+  const quota = await quotaAt(endpoint, new AbortController().signal);
   saveSetting(config.home, ["proxyUrl"], endpoint.baseUrl);
   return { url: endpoint.baseUrl, quota };
 }
@@ -71,7 +71,7 @@ export async function readQuota(
 ): Promise<Quota | undefined> {
   const selection = await currentSelection(config);
   return selection?.provider === "hosted" && selection.address
-    ? quotaAt(selection.address, config, signal)
+    ? quotaAt(connectToProxy(selection.address, config).endpoint, signal)
     : undefined;
 }
 
@@ -83,28 +83,22 @@ export function describeQuota({ limit, remaining, reset_at }: Quota, now = Date.
 
 /** Proves the route's address and key without spending a turn or a token. Resolves to a sentence, or throws a `ModelError`. */
 export async function checkRoute(config: Config, signal = new AbortController().signal): Promise<string> {
+  const quota = await readQuota(config, signal);
+  if (quota) return describeQuota(quota);
   const selection = await currentSelection(config);
-  if (!selection || selection.provider === "local") return "No server is needed.";
-  if (selection.provider === "hosted" && selection.address)
-    return describeQuota(await quotaAt(selection.address, config, signal));
-  const { wire, endpoint } = serverFor(selection, config);
-  const { length } = await listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
+  const { endpoint, listModels } = (selection && (await connect(selection, config))) ?? {};
+  if (!endpoint || !listModels) return "No server is needed.";
+  const { length } = await listModels(signal);
   return `${endpoint.name} answers, and lists ${length} ${length === 1 ? "model" : "models"}.`;
 }
 
 /** The models that the route's server lists. The local model has no such list. */
 export async function offeredModels(config: Config, signal: AbortSignal): Promise<string[]> {
   const selection = await currentSelection(config);
-  if (!selection || selection.provider === "local") return [];
-  const proxy =
-    selection.provider === "hosted" && selection.address && proxyClient(selection.address, config);
-  const { wire, endpoint }: Server = proxy
-    ? { wire: "groq", endpoint: { ...proxy.endpoint, baseUrl: `${proxy.endpoint.baseUrl}/openai/v1` } }
-    : serverFor(selection, config);
-  const listed = await listModels({ wire, endpoint: { ...endpoint, stallMs: PATIENCE_MS } }, signal);
-  return listed.map(({ id }) => id);
+  const listed = selection && (await (await connect(selection, config)).listModels?.(signal));
+  return listed?.map(({ id }) => id) ?? [];
 }
 
-function quotaAt(address: Sourced, config: Config, signal: AbortSignal): Promise<Quota> {
-  return fetchQuota({ ...proxyClient(address, config).endpoint, stallMs: PATIENCE_MS }, signal);
+function quotaAt(proxy: Endpoint, signal: AbortSignal): Promise<Quota> {
+  return fetchQuota({ ...proxy, stallMs: PATIENCE_MS }, signal);
 }

@@ -1,28 +1,36 @@
 import type { Notify } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
-import { DEFAULT_MODELS } from "../../shared/models/catalogue.ts";
-import type { Model } from "../../shared/models/model.ts";
+import type { Model, PictureMaker } from "../../shared/models/model.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { readPresets } from "./presets.ts";
-import { proxyClient } from "./proxy.ts";
-import { remoteModel } from "./remote-model.ts";
-import type { Route } from "./route.ts";
-import { type Selection, select, selectEntry } from "./selection.ts";
-import { embedder, pictureMaker, selectorModel, visionModel } from "./side-routes.ts";
+import type { Connection, Selection } from "./provider.ts";
+import { providerNamed } from "./registry.ts";
+import { select, selectEntry, selectIfSetUp } from "./selection.ts";
 
-type OpenModel = Model & { close?(): Promise<void> };
+/** Where a session's requests go. Nothing connects, and no SDK loads, until a model is first asked. */
+export interface Route
+  extends Pick<Selection, "provider" | "source">,
+    Pick<Connection, "vision" | "selector" | "makePicture" | "embed"> {
+  /** The chosen model, then those to fail over to, in order. */
+  models: readonly [Model, ...Model[]];
+  close(): Promise<void>;
+}
 
 /** Undefined when there is no way to reach a model. A choice that cannot work is a `UsageError`. */
 export async function chooseRoute(config: Config, notify: Notify): Promise<Route | undefined> {
   const presets = await readPresets(config, notify);
   const selection = select(config, presets);
   if (!selection) return undefined;
+  const { provider, source, address } = selection;
+  const { model, vision, selector, makePicture } = await connect(selection, config);
 
   /** A second choice that cannot work should not stop the first. */
-  const optional = async <T>(setting: string, entry: string, open: (chosen: Selection) => T | Promise<T>) => {
+  const optional = async <Part extends "model" | "embed">(setting: string, entry: string, part: Part) => {
     try {
-      return await open(selectEntry(entry, selection, config, presets));
+      const found = (await connect(selectEntry(entry, selection, config, presets), config))[part];
+      if (!found) throw new UsageError('write it as "openai:MODEL" or "ollama:MODEL".');
+      return found;
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       notify("warning", `Skipping "${oneLine(entry)}" in routing.${setting}: ${error.message}`);
@@ -30,39 +38,42 @@ export async function chooseRoute(config: Config, notify: Notify): Promise<Route
     }
   };
 
-  const models: [OpenModel, ...OpenModel[]] = [await openModel(selection, config)];
-  for (const entry of failoverEntries(selection, config)) {
-    const model = await optional("failover", entry, (chosen) => openModel(chosen, config));
-    const same = ({ info }: Model) => info.id === model?.info.id && info.limitKey === model.info.limitKey;
-    if (model && !models.some(same)) models.push(model);
+  const { failover = providerNamed(provider, source).failover ?? [], embeddingModel } =
+    config.settings.routing;
+  const models: [Model, ...Model[]] = [model];
+  // A conversation that was meant to stay on this machine does.
+  for (const entry of provider === "local" ? [] : failover) {
+    const next = await optional("failover", entry, "model");
+    const same = ({ info }: Model) => info.id === next?.info.id && info.limitKey === next.info.limitKey;
+    if (next && !models.some(same)) models.push(next);
   }
 
-  const embedding = config.settings.routing?.embeddingModel;
   return {
-    provider: selection.provider,
-    source: selection.source,
+    provider,
+    source,
     models,
-    vision: visionModel(selection, config),
-    selector: selectorModel(selection, config),
-    makePicture: pictureMaker(selection, config),
-    embed: embedding
-      ? await optional("embeddingModel", embedding, (chosen) => embedder(chosen, config))
-      : undefined,
+    vision,
+    selector,
+    // A server that only speaks like OpenAI may not draw like it.
+    makePicture: (provider === "openai" && address ? undefined : makePicture) ?? otherPictureMaker(config),
+    embed: embeddingModel ? await optional("embeddingModel", embeddingModel, "embed") : undefined,
     async close() {
-      await Promise.all(models.map((model) => model.close?.()));
+      await Promise.all(models.map((each) => each.close?.()));
     },
   };
 }
 
-/** A conversation that was meant to stay on this machine does. */
-function failoverEntries({ provider }: Selection, { settings }: Config): readonly string[] {
-  if (provider === "local") return [];
-  return settings.routing?.failover ?? (provider === "groq" ? DEFAULT_MODELS.groq : []);
+export async function connect(selection: Selection, config: Config): Promise<Connection> {
+  return providerNamed(selection.provider, selection.source).connect(selection, config);
 }
 
-async function openModel(selection: Selection, config: Config): Promise<OpenModel> {
-  const { provider, address, model, limits } = selection;
-  if (provider === "local") return (await import("./local/model.ts")).createLocalModel(config, model);
-  if (provider === "hosted" && address) return proxyClient(address, config).model(model, limits);
-  return remoteModel(selection, config);
+/** An OpenAI key, or else a proxy. The picture says which. */
+function otherPictureMaker(config: Config): PictureMaker | undefined {
+  const painter = selectIfSetUp("openai", config) ?? selectIfSetUp("hosted", config);
+  if (!painter) return undefined;
+  return async (prompt, options) => {
+    const { makePicture } = await connect(painter, config);
+    if (!makePicture) throw new UsageError(`${painter.provider} makes no pictures.`);
+    return makePicture(prompt, options);
+  };
 }

@@ -1,5 +1,4 @@
 // Ollama's own chat API. Its Chat Completions one cannot set the context size, and drops what does not fit in silence.
-import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import type { JsonObject } from "../../shared/json.ts";
 import {
@@ -7,15 +6,51 @@ import {
   argumentsOf,
   callId,
   reasoningOf,
-  type Target,
+  type ServedModel,
+  type StreamWatcher,
   type UnpricedReply,
 } from "../../shared/models/adapter.ts";
-import { chatTools } from "../../shared/models/chat-request.ts";
+import { UNLISTED } from "../../shared/models/catalogue.ts";
+import { chatTools } from "../../shared/models/chat-adapter.ts";
 import { attempt, jsonHeaders, requestJson, unfinished } from "../../shared/models/endpoint.ts";
 import { classifyFailure } from "../../shared/models/failures.ts";
-import { type CallOptions, type Message, ModelError, type ToolCall } from "../../shared/models/model.ts";
+import { type Message, ModelError, type ToolCall } from "../../shared/models/model.ts";
+import type { Sourced } from "../config/config.ts";
+import type { Provider } from "./provider.ts";
+import { type Api, baseUrlOf, connectToServer, embedder } from "./server.ts";
 
-interface Line {
+export const ollama: Provider = {
+  name: "ollama",
+  addressVariable: "OLLAMA_HOST",
+  connect(selection, config) {
+    const { address, model } = selection;
+    const api: Api = {
+      name: "Ollama",
+      baseUrl: address ? baseUrlOf(ollamaAddress(address), /\/(v1|api(\/chat)?)$/) : "http://localhost:11434",
+      advice: {
+        unavailable: "If Ollama is not running, `ollama serve` starts it.",
+        model_gone: "`ollama list` shows its models, and `ollama pull NAME` fetches one.",
+      },
+      adapter: ollamaAdapter,
+      unlisted: UNLISTED.other,
+      modelsPath: "/api/tags",
+    };
+    const server = connectToServer(api, selection, config);
+    return { ...server, embed: embedder(server.endpoint, "/v1/embeddings", model) };
+  },
+};
+
+/** As Ollama itself reads OLLAMA_HOST: the scheme, the host and the port may each be left out. */
+function ollamaAddress({ value, source }: Sourced): Sourced {
+  const host = value.trim().replace(/^(https?:\/\/)?(0\.0\.0\.0|\[::\]|(?=:\d))/, "$1localhost");
+  if (host.includes("://")) return { value: host, source };
+  return {
+    value: `http://${host.replace(/^[^/]*/, (name) => (/:\d+$/.test(name) ? name : `${name}:11434`))}`,
+    source,
+  };
+}
+
+interface OllamaLine {
   error?: string;
   message?: {
     content?: string;
@@ -28,7 +63,7 @@ interface Line {
   eval_count?: number;
 }
 
-export function ollamaAdapter({ endpoint, model, spec }: Target): Adapter {
+export function ollamaAdapter({ endpoint, model, spec }: ServedModel): Adapter {
   return async (request, { signal, onEvent }) => {
     if (request.messages.some((message) => message.role === "user" && message.images?.length))
       await requireVision({ endpoint, model }, signal);
@@ -47,15 +82,19 @@ export function ollamaAdapter({ endpoint, model, spec }: Target): Adapter {
         headers: jsonHeaders(endpoint),
         body,
       });
+      const { createInterface } = await import("node:readline");
       // readline leaves its input's error unhandled once the loop has ended.
       const input = Readable.from(response.body ?? []).on("error", () => {});
-      return readReply(createInterface({ input }), model, onEvent, alive);
+      return readReply(createInterface({ input }), model, { onEvent, alive });
     });
   };
 }
 
 /** A text model is given the question without the image, and makes up an answer. */
-async function requireVision({ endpoint, model }: Omit<Target, "spec">, signal: AbortSignal): Promise<void> {
+async function requireVision(
+  { endpoint, model }: Omit<ServedModel, "spec">,
+  signal: AbortSignal,
+): Promise<void> {
   const { capabilities } = await requestJson(endpoint, "/api/show", { body: { model }, signal });
   if (Array.isArray(capabilities) && !capabilities.includes("vision"))
     throw new ModelError("bad_request", `${model} cannot read images. Choose a vision model with --model.`);
@@ -81,13 +120,12 @@ function ollamaMessage(message: Message, model: string) {
 async function readReply(
   lines: AsyncIterable<string>,
   model: string,
-  onEvent: CallOptions["onEvent"],
-  alive: () => void,
+  { onEvent, alive }: StreamWatcher,
 ): Promise<UnpricedReply> {
   const toolCalls: ToolCall[] = [];
   let text = "";
   let thought = "";
-  let last: Line = {};
+  let last: OllamaLine = {};
   for await (const line of lines) {
     if (!line.trim()) continue;
     alive();

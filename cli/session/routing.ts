@@ -4,8 +4,8 @@ import type { Model } from "../../shared/models/model.ts";
 import type { Config } from "../config/config.ts";
 import { type RouteFlags, withRoute } from "../config/flags.ts";
 import { loadConfig } from "../config/load.ts";
+import type { Route } from "../providers/choose-route.ts";
 import { chooseRoute } from "../providers/choose-route.ts";
-import type { Route } from "../providers/route.ts";
 import type { Frontend, SessionRequest } from "./session.ts";
 
 export class NoRoute extends UsageError {

@@ -13,10 +13,17 @@ import type {
   ToolCall,
 } from "./model.ts";
 
-export interface Target {
+/** A model at a server. */
+export interface ServedModel {
   endpoint: Endpoint;
   model: string;
   spec: ModelSpec;
+}
+
+/** How a reader of a stream reports on it. `alive` says that the reply has grown, and the server has not stalled. */
+export interface StreamWatcher {
+  onEvent: CallOptions["onEvent"];
+  alive(): void;
 }
 
 export type UnpricedReply = Omit<ModelReply, "costUsd">;

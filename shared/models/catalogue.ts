@@ -2,9 +2,7 @@ import type { Usage } from "./model.ts";
 
 // Every model id, limit and price. The `models` setting overrides an entry or adds one.
 
-/** In the order that their keys are looked for. */
-export const VENDORS = ["groq", "anthropic", "openai"] as const;
-export type Vendor = (typeof VENDORS)[number];
+export type Vendor = "groq" | "anthropic" | "openai";
 
 /** US dollars for a million tokens. */
 export interface Price {
@@ -98,10 +96,6 @@ export const UNLISTED: Record<Vendor | "other", ModelSpec> = {
 
 export function listedModel(vendor: Vendor, id: string): ModelSpec | undefined {
   return Object.hasOwn(CATALOGUE[vendor], id) ? CATALOGUE[vendor][id] : undefined;
-}
-
-export function vendorOf(id: string | undefined): Vendor | undefined {
-  return VENDORS.find((vendor) => id !== undefined && listedModel(vendor, id));
 }
 
 /** Models sold as 8B have up to about 8.3 billion parameters. */

@@ -1,124 +1,161 @@
-// Chat Completions through groq-sdk: for Groq, for the proxy, and for any compatible server.
-import Groq from "groq-sdk";
-import type { ChatCompletionCreateParamsStreaming } from "groq-sdk/resources/chat/completions";
-import { isJsonObject, tryParseJson } from "../json.ts";
-import type { Adapter, Target } from "./adapter.ts";
-import { readChatReply } from "./chat-reply.ts";
-import { chatMessages, chatTools, type Replay } from "./chat-request.ts";
-import { attempt, type Endpoint, jsonHeaders } from "./endpoint.ts";
-import { classifyFailure, durationMs, numberOf } from "./failures.ts";
-import { type Fetch, type HttpResponse, textOf } from "./http.ts";
-import { ModelError, type ModelReply, type ModelRequest } from "./model.ts";
+// Chat Completions: for Groq, for the proxy, and for any compatible server. The request has groq-sdk's types, but
+// does not go through its client, whose first use of `Headers` would cost every run some 30 ms.
+import type {
+  ChatCompletionCreateParamsStreaming,
+  ChatCompletionMessageParam,
+  ChatCompletionTool,
+} from "groq-sdk/resources/chat/completions";
+import { isJsonObject, tryParseObject } from "../json.ts";
+import { type Adapter, nativeOf, reasoningOf, type ServedModel, withValidCallIds } from "./adapter.ts";
+import { CHAT_FORMAT, chunksOf, readChatReply } from "./chat-reply.ts";
+import { attempt, jsonHeaders } from "./endpoint.ts";
+import { durationMs, numberOf } from "./failures.ts";
+import type { HttpResponse } from "./http.ts";
+import {
+  type AssistantMessage,
+  type Image,
+  type Message,
+  ModelError,
+  type ModelReply,
+  type ModelRequest,
+  type Reasoning,
+  type ToolSpec,
+} from "./model.ts";
 
-/**
- * On Node, the SDK's first touch of `Headers` and `ReadableStream` loads undici and web streams: near half of
- * what a whole turn may cost. So its transport is replaced, which also keeps GROQ_CUSTOM_HEADERS from other servers.
- */
-class LightGroq extends Groq {
-  tokenLimit: ModelReply["tokenLimit"];
-
-  constructor(
-    private readonly endpoint: Endpoint,
-    private readonly send: Fetch,
-  ) {
-    super({
-      baseURL: endpoint.baseUrl,
-      apiKey: "",
-      maxRetries: 0,
-      logLevel: "off",
-      dangerouslyAllowBrowser: true,
-    });
-  }
-
-  override async buildRequest(...[{ path, body }]: Parameters<Groq["buildRequest"]>) {
-    const built = { url: this.buildURL(path, null), req: { body: JSON.stringify(body) } };
-    return built as Awaited<ReturnType<Groq["buildRequest"]>>;
-  }
-
-  override async fetchWithTimeout(url: string, { body }: RequestInit): Promise<Response> {
-    const request = { method: "POST", headers: jsonHeaders(this.endpoint), body: String(body) };
-    const { headers, ...response } = await this.send(url, request);
-    this.tokenLimit = tokenLimitOf(headers);
-    const streamed = !headers.get("content-type")?.startsWith("application/json");
-    return (streamed ? response : { ...response, body: asOneEvent(response) }) as Response;
-  }
-}
-
-/** Some servers ignore `stream`. LM Studio answers a wrong path with status 200 and an error. */
-async function* asOneEvent(response: Pick<HttpResponse, "body">): AsyncGenerator<Uint8Array> {
-  const text = await textOf(response, Number.POSITIVE_INFINITY);
-  const reply = tryParseJson(text);
-  if (isJsonObject(reply) && reply.error) throw classifyFailure({ status: 400, body: reply });
-  yield new TextEncoder().encode(reply ? `data: ${JSON.stringify(reply)}\n\n` : text);
-}
-
-/** The fields that compatible servers disagree about. */
-interface Dialect {
+/** What servers disagree about. */
+export interface ChatQuirks {
   allowance: "max_tokens" | "max_completion_tokens";
-  asksForUsage: boolean;
-  reasoningFields: Replay["reasoningFields"];
+  asksForUsage?: boolean;
+  /** The fields in which it takes reasoning back. */
+  reasoningFields: readonly Reasoning["field"][];
+  /** Takes back what it signed. */
+  signs?: boolean;
+  /** Lets a call to a tool that does not exist reach the repair step, instead of costing a request. */
+  skipsValidation?: boolean;
 }
 
-export function groqAdapter(
-  target: Target,
-  reasoningFields: Replay["reasoningFields"] = ["reasoning"],
-): Adapter {
-  return (request, options) =>
-    send(target, options, {
-      ...commonFields(request, target),
-      messages: chatMessages(request, { model: target.model, reasoningFields }),
-      max_completion_tokens: request.maxOutputTokens,
-      // A call to a tool that does not exist then reaches the repair step, instead of costing a request.
-      disable_tool_validation: request.tools.length > 0 || undefined,
-    });
-}
+export const USUAL_QUIRKS: ChatQuirks = {
+  allowance: "max_tokens",
+  asksForUsage: true,
+  reasoningFields: ["reasoning", "reasoning_content"],
+  signs: true,
+};
+export const GROQ_QUIRKS: ChatQuirks = {
+  allowance: "max_completion_tokens",
+  reasoningFields: ["reasoning"],
+  skipsValidation: true,
+};
 
-/** Starts with what most servers take, and learns from a refusal that names a field. */
-export function compatibleAdapter(target: Target): Adapter {
-  let dialect: Dialect = {
-    allowance: "max_tokens",
-    asksForUsage: true,
-    reasoningFields: ["reasoning", "reasoning_content"],
-  };
+/** What a refusal's words teach about the server. */
+const LESSONS: [RegExp, Partial<ChatQuirks>][] = [
+  [/max_completion_tokens/, { allowance: "max_completion_tokens" }],
+  [/stream_options/, { asksForUsage: false }],
+  [/\breasoning(_content)?\b/, { reasoningFields: [] }],
+];
+
+export function chatAdapter(served: ServedModel, known = USUAL_QUIRKS): Adapter {
+  const { endpoint, model } = served;
+  let quirks = known;
   return async function complete(request, options) {
-    const tried = dialect;
+    const bodyWith = (tried: ChatQuirks) => JSON.stringify(chatBody(request, served, tried));
+    const body = bodyWith(quirks);
     try {
-      return await send(target, options, {
-        ...commonFields(request, target),
-        messages: chatMessages(request, { ...tried, model: target.model, signed: true }),
-        [tried.allowance]: request.maxOutputTokens,
-        ...(tried.asksForUsage && { stream_options: { include_usage: true } }),
+      return await attempt(endpoint, options.signal, async (fetch, alive) => {
+        const response = await fetch(`${endpoint.baseUrl}/chat/completions`, {
+          method: "POST",
+          headers: jsonHeaders(endpoint),
+          body,
+        });
+        const reply = await readChatReply(chunksOf(response), model, { ...options, alive });
+        return { ...reply, tokenLimit: tokenLimitOf(response) };
       });
     } catch (error) {
       const refusal = error instanceof ModelError && error.kind === "bad_request" ? error.message : "";
-      if (tried.allowance === "max_tokens" && refusal.includes("max_completion_tokens"))
-        dialect = { ...tried, allowance: "max_completion_tokens" };
-      else if (tried.asksForUsage && refusal.includes("stream_options"))
-        dialect = { ...tried, asksForUsage: false };
-      else if (tried.reasoningFields.length > 0 && /\breasoning(_content)?\b/.test(refusal))
-        dialect = { ...tried, reasoningFields: [] };
-      else throw error;
+      const lesson = LESSONS.find(
+        ([words, change]) => words.test(refusal) && bodyWith({ ...quirks, ...change }) !== body,
+      );
+      if (!lesson) throw error;
+      quirks = { ...quirks, ...lesson[1] };
       return complete(request, options);
     }
   };
 }
 
-type Body = ChatCompletionCreateParamsStreaming;
+type ChatBody = ChatCompletionCreateParamsStreaming;
 
-function commonFields({ tools }: ModelRequest, { model, spec }: Target): Omit<Body, "messages"> {
-  const reasoning_effort = spec.reasoningEffort as Body["reasoning_effort"];
-  return { model, stream: true, tools: chatTools(tools), reasoning_effort };
+/** Groq refuses any field that it does not know, so each is named here. */
+function chatBody(request: ModelRequest, { model, spec }: ServedModel, quirks: ChatQuirks): ChatBody {
+  const messages = withValidCallIds(joinUserMessages(request.messages), /^.{1,40}$/).map((message) =>
+    chatMessage(message, model, quirks),
+  );
+  return {
+    model,
+    stream: true,
+    tools: chatTools(request.tools),
+    reasoning_effort: spec.reasoningEffort as ChatBody["reasoning_effort"],
+    messages: request.system ? [{ role: "system", content: request.system }, ...messages] : messages,
+    [quirks.allowance]: request.maxOutputTokens,
+    ...(quirks.asksForUsage && { stream_options: { include_usage: true } }),
+    ...(quirks.skipsValidation && request.tools.length > 0 && { disable_tool_validation: true }),
+  };
 }
 
-function send({ endpoint, model }: Target, { signal, onEvent }: Parameters<Adapter>[1], body: Body) {
-  return attempt(endpoint, signal, async (fetch, alive) => {
-    const client = new LightGroq(endpoint, fetch);
-    const chunks = await client.chat.completions.create(body, { path: "/chat/completions" });
-    return { ...(await readChatReply(chunks, model, onEvent, alive)), tokenLimit: client.tokenLimit };
-  });
+function chatMessage(message: Message, model: string, quirks: ChatQuirks): ChatCompletionMessageParam {
+  if (message.role === "assistant") return assistantMessage(message, model, quirks);
+  if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.text };
+  const { text, images = [] } = message;
+  const parts = images.map((image) => ({ type: "image_url" as const, image_url: { url: dataUrl(image) } }));
+  return { role: "user", content: parts.length > 0 ? [{ type: "text", text }, ...parts] : text };
 }
 
-function tokenLimitOf(headers: HttpResponse["headers"]): ModelReply["tokenLimit"] {
+export function chatTools(tools: readonly ToolSpec[]): ChatCompletionTool[] | undefined {
+  if (tools.length === 0) return undefined;
+  return tools.map(({ name, description, parameters }) => ({
+    type: "function",
+    function: { name, description, parameters },
+  }));
+}
+
+export function dataUrl({ mediaType, base64 }: Image): string {
+  return `data:${mediaType};base64,${base64}`;
+}
+
+function assistantMessage(
+  message: AssistantMessage,
+  model: string,
+  quirks: ChatQuirks,
+): ChatCompletionMessageParam {
+  const native = quirks.signs ? nativeOf(message, CHAT_FORMAT, model) : undefined;
+  const { reasoning_details, extra_content } = isJsonObject(native) ? native : {};
+  const calls = message.toolCalls.map(({ id, name, arguments: written }, index) => ({
+    id,
+    type: "function" as const,
+    // Good arguments go back as written, which keeps a server's cache of them. Broken ones make llama.cpp fail.
+    function: { name, arguments: tryParseObject(written) ? written : "{}" },
+    ...(Array.isArray(extra_content) && extra_content[index] ? { extra_content: extra_content[index] } : {}),
+  }));
+  return {
+    role: "assistant",
+    content: message.text || (calls.length > 0 ? null : ""),
+    ...(calls.length > 0 && { tool_calls: calls }),
+    ...(reasoning_details ? { reasoning_details } : reasoningOf(message, model, quirks.reasoningFields)),
+  };
+}
+
+/** Many chat templates insist that the user and the assistant take turns. */
+function joinUserMessages(messages: readonly Message[]): Message[] {
+  const joined: Message[] = [];
+  for (const message of messages) {
+    const last = joined.at(-1);
+    if (last?.role === "user" && message.role === "user") {
+      const images = [...(last.images ?? []), ...(message.images ?? [])];
+      joined[joined.length - 1] = { role: "user", text: `${last.text}\n\n${message.text}`, images };
+    } else joined.push(message);
+  }
+  return joined;
+}
+
+function tokenLimitOf({ headers }: HttpResponse): ModelReply["tokenLimit"] {
   const perMinute = numberOf(headers.get("x-ratelimit-limit-tokens"));
   if (!perMinute) return undefined;
   return {

@@ -1,11 +1,14 @@
-import type { JsonObject } from "../json.ts";
-import type { UnpricedReply } from "./adapter.ts";
-import { type CallDelta, CallDeltas } from "./call-deltas.ts";
-import { CHAT_FORMAT } from "./chat-request.ts";
+// Reads a Chat Completions reply, as any server may send it.
+import { createParser } from "eventsource-parser";
+import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../json.ts";
+import { callId, type StreamWatcher, type UnpricedReply } from "./adapter.ts";
 import { unfinished } from "./endpoint.ts";
 import { classifyFailure, numberOf } from "./failures.ts";
+import { type HttpResponse, textOf } from "./http.ts";
 import { InlineReasoning, type Split } from "./inline-reasoning.ts";
-import { type CallOptions, ModelError, type Reasoning, type Usage } from "./model.ts";
+import { ModelError, type Reasoning, type ToolCall, type Usage } from "./model.ts";
+
+export const CHAT_FORMAT = "chat";
 
 interface ChatUsage {
   prompt_tokens?: number;
@@ -21,7 +24,7 @@ interface Delta {
   tool_calls?: CallDelta[] | null;
 }
 
-/** A chunk as any server may send it: looser than the SDK's type, and with the fields that others add. */
+/** Looser than the SDK's type, and with the fields that other servers add. */
 export interface Chunk {
   model?: string;
   choices?: {
@@ -34,11 +37,32 @@ export interface Chunk {
   x_groq?: { usage?: ChatUsage | null; error?: string | null } | null;
 }
 
+export async function* chunksOf(response: HttpResponse): AsyncGenerator<Chunk> {
+  // Some servers ignore `stream`. LM Studio answers a wrong path with status 200 and an error.
+  if (response.headers.get("content-type")?.startsWith("application/json")) {
+    yield parseChunk(await textOf(response, Number.POSITIVE_INFINITY), 400);
+    return;
+  }
+  const events: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => events.push(data) });
+  const decoder = new TextDecoder();
+  for await (const bytes of response.body ?? []) {
+    parser.feed(decoder.decode(bytes, { stream: true }));
+    for (const data of events.splice(0)) if (data && data !== "[DONE]") yield parseChunk(data);
+  }
+}
+
+function parseChunk(text: string, status?: number): Chunk {
+  const chunk: unknown = JSON.parse(text);
+  if (!isJsonObject(chunk)) return {};
+  if (chunk.error) throw classifyFailure({ status, body: chunk });
+  return chunk;
+}
+
 export async function readChatReply(
   chunks: AsyncIterable<Chunk>,
   askedModel: string,
-  onEvent: CallOptions["onEvent"],
-  alive: () => void,
+  { onEvent, alive }: StreamWatcher,
 ): Promise<UnpricedReply> {
   const deltas = new CallDeltas();
   const details: JsonObject[] = [];
@@ -114,4 +138,72 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
   }
   last.text = `${last.text ?? ""}${piece.text ?? ""}`;
   if (piece.signature) last.signature = piece.signature;
+}
+
+interface CallDelta {
+  index?: number | null;
+  id?: string | null;
+  function?: { name?: string | null; arguments?: string | JsonObject | null } | null;
+  /** Gemini's signature, which must be sent back. */
+  extra_content?: Json;
+}
+
+interface OpenCall extends ToolCall {
+  index?: number;
+  extra?: Json;
+  /** Began as a mere repeat of the call before, so it counts only if arguments follow. */
+  echo?: boolean;
+}
+
+/** Joins streamed pieces into calls. Servers omit, blank, repeat and reuse every field that should tell calls apart. */
+class CallDeltas {
+  readonly #calls: OpenCall[] = [];
+
+  add(delta: CallDelta): void {
+    const index = typeof delta.index === "number" && delta.index >= 0 ? delta.index : undefined;
+    const id = delta.id ?? "";
+    const name = delta.function?.name ?? "";
+    const piece = delta.function?.arguments ?? "";
+    const call = this.#callFor(index, id, name);
+    call.id ||= id;
+    call.name ||= name;
+    call.extra ??= delta.extra_content;
+    call.arguments += typeof piece === "string" ? piece : JSON.stringify(piece);
+  }
+
+  /** Each call has an id of its own. `extras` is in the same order. */
+  finish(): { calls: ToolCall[]; extras: Json[] } {
+    const real = this.#calls.filter((call) => (call.name && !call.echo) || call.arguments.trim());
+    const used = new Set([""]);
+    const calls = real.map((call) => {
+      const id = used.has(call.id) ? callId() : call.id;
+      used.add(id);
+      return { id, name: call.name, arguments: call.arguments || "{}" };
+    });
+    return { calls, extras: real.map((call) => call.extra ?? null) };
+  }
+
+  #callFor(index: number | undefined, id: string, name: string): OpenCall {
+    const atIndex = (call: OpenCall) => index === undefined || call.index === index;
+    const withId = (call: OpenCall) => id !== "" && call.id === id;
+    const known =
+      this.#calls.findLast((call) => withId(call) && atIndex(call)) ??
+      (name ? undefined : this.#calls.findLast(withId)) ??
+      this.#calls.findLast(atIndex) ??
+      (name || id ? undefined : this.#calls.at(-1));
+    if (!known) return this.#open({ index });
+    if (!name || !known.name) return known;
+    if (name !== known.name || (id && known.id && id !== known.id)) return this.#open({ index });
+    return isWhole(known.arguments) ? this.#open({ index, echo: true }) : known;
+  }
+
+  #open(fields: Partial<OpenCall>): OpenCall {
+    const call = { id: "", name: "", arguments: "", ...fields };
+    this.#calls.push(call);
+    return call;
+  }
+}
+
+function isWhole(text: string): boolean {
+  return text.trimEnd().endsWith("}") && tryParseJson(text) !== undefined;
 }

@@ -1,10 +1,11 @@
 import { messageOf, UsageError } from "../errors.ts";
-import { type JsonObject, tryParseObject } from "../json.ts";
+import { isJsonObject, type JsonObject, tryParseObject } from "../json.ts";
 import { OWN_KEY_ADVICE } from "../protocol/errors.ts";
+import { oneLine } from "../terminal-text.ts";
 import { MAX_TIMER_MS } from "../timers.ts";
 import { classifyFailure, failureOf } from "./failures.ts";
 import { type Fetch, type HttpRequest, type HttpResponse, textOf } from "./http.ts";
-import { ModelError, type ModelErrorKind } from "./model.ts";
+import { ModelError, type ModelErrorKind, type Picture } from "./model.ts";
 
 /** A server that answers for models. */
 export interface Endpoint {
@@ -139,4 +140,21 @@ function asModelError(cause: unknown): ModelError {
     return classifyFailure({ body: cause.error });
   if (cause instanceof SyntaxError) return new ModelError("unavailable", "part of the reply was not JSON.");
   return new ModelError("unavailable", messageOf(cause));
+}
+
+/** One picture from an image API in OpenAI's format, which the proxy shares. */
+export async function requestPicture(
+  endpoint: Endpoint,
+  path: string,
+  request: Parameters<typeof requestJson>[2],
+): Promise<Picture> {
+  const { data, model = request.body?.model } = await requestJson(endpoint, path, request);
+  const base64 = Array.isArray(data) && isJsonObject(data[0]) ? data[0].b64_json : undefined;
+  if (typeof base64 !== "string" || !/^[A-Za-z0-9+/\s]+={0,2}$/.test(base64))
+    throw new ModelError("bad_request", `${endpoint.name} sent no picture.`);
+  const service = endpoint.name.replace(/^The /, "the ");
+  return {
+    bytes: Uint8Array.from(atob(base64), (character) => character.charCodeAt(0)),
+    madeBy: model ? `${oneLine(String(model))} through ${service}` : service,
+  };
 }

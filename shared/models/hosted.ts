@@ -11,16 +11,18 @@ import {
   type Price,
   UNLISTED,
 } from "./catalogue.ts";
-import { groqAdapter } from "./chat-adapter.ts";
-import { type Endpoint, requestJson } from "./endpoint.ts";
+import { chatAdapter, GROQ_QUIRKS, USUAL_QUIRKS } from "./chat-adapter.ts";
+import { type Endpoint, requestJson, requestPicture } from "./endpoint.ts";
 import { numberOf } from "./failures.ts";
 import type { Fetch, HttpResponse } from "./http.ts";
 import { type InstallOptions, installFetch } from "./install.ts";
 import { type Model, ModelError, type PictureMaker } from "./model.ts";
-import { requestPicture } from "./pictures.ts";
 
 /** The proxy may have a model on a slow processor behind it. */
 const STALL_MS = 600_000;
+
+/** The proxy leaves out the reasoning that its upstream would refuse. */
+const PROXY_QUIRKS = { ...GROQ_QUIRKS, reasoningFields: USUAL_QUIRKS.reasoningFields };
 
 const OWN_KEY = `A key of your own (polycode login) skips the proxy, and has its own plan's limits. ${FREE_GROQ_PLAN}`;
 
@@ -87,11 +89,8 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
         headers = response.headers;
         return response;
       };
-      // The proxy leaves out the reasoning that its upstream would refuse.
-      const reply = await groqAdapter({ endpoint: { ...proxy, fetch }, model: id, spec }, [
-        "reasoning",
-        "reasoning_content",
-      ])(request, callOptions);
+      const send = chatAdapter({ endpoint: { ...proxy, fetch }, model: id, spec }, PROXY_QUIRKS);
+      const reply = await send(request, callOptions);
       const budget = numberOf(headers?.get(HEADERS.requestBudget));
       if (budget && budget !== admitted) {
         admitted = budget;

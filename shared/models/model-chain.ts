@@ -1,13 +1,27 @@
+import type { LiveEvent } from "../agent/events.ts";
 import type { Ledger } from "../agent/ledger.ts";
 import { Budget, type LimitMemory } from "./budget.ts";
-import { type Model, ModelError, type ModelErrorKind, type ModelReply, type ModelRequest } from "./model.ts";
-import { type WaitPolicy, type Watcher, withRetry } from "./retry.ts";
+import { type Clock, formatDuration } from "./clock.ts";
+import {
+  type Model,
+  ModelError,
+  type ModelErrorKind,
+  type ModelReply,
+  type ModelRequest,
+  withAdvice,
+} from "./model.ts";
 
-export interface ChainOptions extends WaitPolicy {
+export interface ChainOptions {
+  clock: Clock;
+  /** A longer wait is not taken: the error stands. */
+  maxWaitMs: number;
   memory?: LimitMemory;
 }
 
-export interface Requester extends Watcher {
+/** The turn on whose behalf a request is made. */
+export interface Requester {
+  signal: AbortSignal;
+  show(event: LiveEvent): void;
   ledger: Ledger;
 }
 
@@ -15,6 +29,10 @@ export interface Requester extends Watcher {
 export type RequestBuilder = (budget: Budget) => Promise<ModelRequest>;
 
 const MOST_REFITS = 3;
+const BACKOFF_MS = [500, 2_000];
+const MOST_RATE_LIMIT_WAITS = 8;
+const UNNAMED_RATE_LIMIT_WAIT_MS = 10_000;
+const LOADING_POLL_MS = 1_000;
 const WORTH_ANOTHER_MODEL: readonly ModelErrorKind[] = ["model_gone", "rate_limit", "unavailable"];
 const PACING =
   "This plan's tokens for the minute are used. A paid plan, or a key for another provider, has a higher limit.";
@@ -109,7 +127,11 @@ export class ModelChain {
   }
 }
 
-async function attempt(model: Model, request: ModelRequest, { signal, show }: Watcher): Promise<ModelReply> {
+async function attempt(
+  model: Model,
+  request: ModelRequest,
+  { signal, show }: Requester,
+): Promise<ModelReply> {
   let streamed = false;
   try {
     return await model.complete(request, {
@@ -122,5 +144,47 @@ async function attempt(model: Model, request: ModelRequest, { signal, show }: Wa
   } catch (error) {
     if (streamed && !signal.aborted) show({ type: "discard" });
     throw error;
+  }
+}
+
+/** How long to wait before trying again, or undefined when waiting would not help. */
+function waitAfter({ kind, details }: ModelError, earlier: number): number | undefined {
+  if (kind === "unavailable")
+    return earlier < BACKOFF_MS.length ? (details.retryAfterMs ?? BACKOFF_MS[earlier]) : undefined;
+  if (kind !== "rate_limit" || earlier >= MOST_RATE_LIMIT_WAITS) return undefined;
+  // A day's allowance refills all the time, so its wait may be seconds too.
+  return details.retryAfterMs ?? (details.scope === "day" ? undefined : UNNAMED_RATE_LIMIT_WAIT_MS);
+}
+
+/** Repeats `attempt` through passing faults, rate limits and a model's loading, showing each wait. */
+async function withRetry<T>(
+  attempt: () => Promise<T>,
+  options: ChainOptions,
+  requester: Requester,
+): Promise<T> {
+  const failures = new Map<string, number>();
+  let loadingSince: number | undefined;
+  for (;;) {
+    try {
+      return await attempt();
+    } catch (error) {
+      requester.signal.throwIfAborted();
+      if (!(error instanceof ModelError)) throw error;
+      if (error.details.loading) {
+        const now = options.clock.now();
+        if (now + LOADING_POLL_MS - (loadingSince ?? now) > options.maxWaitMs) throw error;
+        const text = `${error.message} Waiting up to ${formatDuration(options.maxWaitMs)} for it.`;
+        if (loadingSince === undefined) requester.show({ type: "notice", level: "info", text });
+        loadingSince ??= now;
+        await options.clock.sleep(LOADING_POLL_MS, requester.signal);
+        continue;
+      }
+      const earlier = failures.get(error.kind) ?? 0;
+      const ms = waitAfter(error, earlier);
+      if (ms === undefined || ms > options.maxWaitMs) throw error;
+      failures.set(error.kind, earlier + 1);
+      requester.show({ type: "wait", reason: withAdvice(error), ms });
+      await options.clock.sleep(ms, requester.signal);
+    }
   }
 }

@@ -117,6 +117,8 @@ export interface Model {
   identify?(signal: AbortSignal): Promise<void>;
   /** Makes one attempt. Rejects with a `ModelError`, or with the signal's reason once it aborts. */
   complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+  /** Frees what it holds. */
+  close?(): Promise<void>;
 }
 
 export type ModelErrorKind =
@@ -162,6 +164,10 @@ export class ModelError extends Error {
   ) {
     super(message);
   }
+}
+
+export function withAdvice({ message, details }: ModelError): string {
+  return details.advice ? `${message} ${details.advice}` : message;
 }
 
 export interface Picture {

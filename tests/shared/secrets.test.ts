@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findSecret, providerOfKey, redact, redactStream } from "../../shared/secrets.ts";
+import { findSecret, redact, redactStream } from "../../shared/secrets.ts";
 import { DUMMY_KEYS, dummyPrivateKey } from "../support/keys.ts";
 
 const pem = dummyPrivateKey();
@@ -91,9 +91,4 @@ describe("redactStream", () => {
     expect(redactStream().push(text).length).toBeGreaterThan(text.length - 40_000);
     expect(streamed(text, [4099])).toBe(redact(text));
   });
-});
-
-test("tells providers apart by the start of a key", () => {
-  const keys = ["groq-key", "anthropic-key", "openai-key", "stripe-key"].map((kind) => DUMMY_KEYS[kind]);
-  expect(keys.map(providerOfKey)).toEqual(["groq", "anthropic", "openai", undefined]);
 });

@@ -1,20 +1,20 @@
-import { anthropicAdapter } from "../../cli/providers/anthropic/adapter.ts";
+import { anthropicAdapter } from "../../cli/providers/anthropic-messages.ts";
 import { ollamaAdapter } from "../../cli/providers/ollama.ts";
-import { responsesAdapter } from "../../cli/providers/responses.ts";
+import { responsesAdapter } from "../../cli/providers/openai-responses.ts";
 import { createFetch } from "../../cli/system/net/fetch.ts";
 import { UNLISTED } from "../../shared/models/catalogue.ts";
-import { compatibleAdapter, groqAdapter } from "../../shared/models/chat-adapter.ts";
+import { chatAdapter, GROQ_QUIRKS } from "../../shared/models/chat-adapter.ts";
 import type { Endpoint } from "../../shared/models/endpoint.ts";
 import { hostedModel } from "../../shared/models/hosted.ts";
 import { FORMATS, type Played, wireServer } from "./fake-wires.ts";
 
 export const ADAPTERS = {
-  groq: { format: FORMATS.chat, create: groqAdapter },
+  groq: { format: FORMATS.chat, create: (served) => chatAdapter(served, GROQ_QUIRKS) },
   hosted: {
     format: FORMATS.chat,
     create: ({ endpoint, model }) => hostedModel(endpoint, { id: model }).complete,
   },
-  compatible: { format: FORMATS.chat, create: compatibleAdapter },
+  compatible: { format: FORMATS.chat, create: chatAdapter },
   anthropic: { format: FORMATS.anthropic, create: anthropicAdapter },
   responses: { format: FORMATS.responses, create: responsesAdapter },
   ollama: { format: FORMATS.ollama, create: ollamaAdapter },

@@ -25,20 +25,34 @@ const CAUSES: Record<string, string> = {
  */
 export function createFetch(env: Env): Fetch {
   return async (address, first = {}) => {
-    let url = new URL(address);
     let request = first;
-    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-      const response = await send(url, request, forwardProxyFor(url, env));
-      const { statusCode: status = 0, headers } = response;
-      if (request.redirect === "manual" || !REDIRECTS.has(status) || !headers.location)
-        return toHttpResponse(response, url, request.signal);
-      response.destroy();
-      const next = new URL(headers.location, url);
-      request = redirected(request, status, next.origin === url.origin);
-      url = next;
-    }
-    throw new Error(`${new URL(address).host} redirects more than ${MAX_REDIRECTS} times.`);
+    const get = (url: URL) => send(url, request, forwardProxyFor(url, env));
+    const start = new URL(address);
+    if (first.redirect === "manual") return toHttpResponse(await get(start), start, first.signal);
+    const { url, response } = await followRedirects(start, MAX_REDIRECTS, get, (status, sameOrigin) => {
+      request = redirected(request, status, sameOrigin);
+    });
+    return toHttpResponse(response, url, first.signal);
   };
+}
+
+/** Calls `get` for each address on the way, and `onRedirect` between them. */
+export async function followRedirects(
+  start: URL,
+  most: number,
+  get: (url: URL) => Promise<http.IncomingMessage>,
+  onRedirect?: (status: number, sameOrigin: boolean) => void,
+): Promise<{ url: URL; response: http.IncomingMessage }> {
+  for (let url = start, hops = 0; hops <= most; hops++) {
+    const response = await get(url);
+    const { statusCode: status = 0, headers } = response;
+    if (!REDIRECTS.has(status) || !headers.location) return { url, response };
+    response.destroy();
+    const next = new URL(headers.location, url);
+    onRedirect?.(status, next.origin === url.origin);
+    url = next;
+  }
+  throw new Error(`${start.host} redirects more than ${most} times.`);
 }
 
 async function send(url: URL, request: HttpRequest, proxy?: ForwardProxy): Promise<http.IncomingMessage> {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { posix, win32 } from "node:path";
+import { win32 } from "node:path";
 import type { Env } from "../../config/config.ts";
+import { findProgram } from "./find-program.ts";
 
 export interface Shell {
   /** For the prompt, so that the model writes the right syntax. */
@@ -19,9 +20,7 @@ const ONE_PIPE = 'exec > >(command -p cat) 2>&1; "$@"; exit';
 /** bash where there is one; else sh, or PowerShell on Windows. */
 export function findShell(env: Env, platform = process.platform, exists = existsSync): Shell {
   if (platform === "win32") return windowsShell(env, exists);
-  const bash = ["/bin", ...(env.PATH ?? "").split(":")]
-    .map((folder) => posix.join(folder, "bash"))
-    .find((path) => posix.isAbsolute(path) && exists(path));
+  const bash = exists("/bin/bash") ? "/bin/bash" : findProgram("bash", env, platform);
   if (!bash) return { name: "sh", argv: (command) => ["/bin/sh", "-c", command], launcher: [] };
   return {
     name: "bash",

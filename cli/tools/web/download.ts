@@ -7,11 +7,10 @@ import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import ipaddr from "ipaddr.js";
 import type { Env } from "../../config/config.ts";
-import { explain } from "../../system/net/fetch.ts";
+import { explain, followRedirects } from "../../system/net/fetch.ts";
 import { forwardProxyFor } from "../../system/net/forward-proxy.ts";
 
 const MAX_REDIRECTS = 5;
-const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const DECOMPRESSORS = new Map<string, () => Transform>([
   ["gzip", createUnzip],
   ["deflate", createUnzip],
@@ -47,21 +46,10 @@ async function publicAddresses(url: URL, resolve: (name: string) => Promise<stri
 }
 
 /** Follows redirects to the final response, checking the address of every hop. */
-export async function follow(
-  start: URL,
-  network: Network,
-  signal: AbortSignal,
-): Promise<{ url: URL; response: http.IncomingMessage }> {
-  let url = start;
-  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const addresses = await publicAddresses(url, (name) => network.resolve(name, signal));
-    const response = await network.get(url, addresses, signal);
-    const { location } = response.headers;
-    if (!location || !REDIRECTS.has(response.statusCode ?? 0)) return { url, response };
-    response.destroy();
-    url = new URL(location, url);
-  }
-  throw new Error(`The address redirects more than ${MAX_REDIRECTS} times.`);
+export function follow(start: URL, network: Network, signal: AbortSignal) {
+  return followRedirects(start, MAX_REDIRECTS, async (url) =>
+    network.get(url, await publicAddresses(url, (name) => network.resolve(name, signal)), signal),
+  );
 }
 
 export function decompressed(response: http.IncomingMessage): Readable {

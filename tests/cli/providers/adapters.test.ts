@@ -1,6 +1,6 @@
 // What each provider needs beyond the contract.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { standardSchema } from "../../../cli/providers/anthropic/schema.ts";
+import { standardSchema } from "../../../shared/models/tool-schema.ts";
 import { adapterPlaying } from "../../support/adapters.ts";
 import { ask, FORMATS, failure, named, READ_FILE, whole } from "../../support/fake-wires.ts";
 

@@ -1,8 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { describe, expect, test } from "vitest";
-import { currentSelection } from "../../../cli/providers/account.ts";
-import { chooseRoute } from "../../../cli/providers/choose-route.ts";
-import { serverFor } from "../../../cli/providers/endpoints.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { currentSelection, offeredModels } from "../../../cli/providers/account.ts";
+import { chooseRoute, connect } from "../../../cli/providers/choose-route.ts";
 import { UsageError } from "../../../shared/errors.ts";
 import { testConfig } from "../../support/config.ts";
 import { fakeGroq, PNG } from "../../support/fake-groq.ts";
@@ -25,8 +24,8 @@ async function routeOf(setup) {
 async function destination(setup) {
   const { config } = await testConfig(setup);
   const selection = await currentSelection(config);
-  const { wire, endpoint } = serverFor(selection, config);
-  return [wire, endpoint.baseUrl, endpoint.key?.value];
+  const { endpoint } = await connect(selection, config);
+  return [selection.provider, endpoint.baseUrl, endpoint.key?.value];
 }
 
 describe("which model answers", () => {
@@ -117,39 +116,39 @@ describe("where a key goes", () => {
 
   test.each([
     [
-      "OpenAI itself speaks Responses",
+      "OpenAI itself gets OPENAI_API_KEY",
       { env: { OPENAI_API_KEY } },
-      ["responses", "https://api.openai.com/v1", OPENAI_API_KEY],
+      ["openai", "https://api.openai.com/v1", OPENAI_API_KEY],
     ],
     [
       "OPENAI_BASE_URL gets OPENAI_API_KEY",
       { env: { OPENAI_API_KEY, OPENAI_BASE_URL: `${OWN}/` } },
-      ["compatible", OWN, OPENAI_API_KEY],
+      ["openai", OWN, OPENAI_API_KEY],
     ],
     [
       "--base-url gets no key of the environment's",
       { env: KEYS, flags: { provider: "openai", baseUrl: OWN } },
-      ["compatible", OWN, undefined],
+      ["openai", OWN, undefined],
     ],
     [
       "--base-url gets --api-key",
       { env: KEYS, flags: { baseUrl: `${OWN}/chat/completions`, apiKey: "k" } },
-      ["compatible", OWN, "k"],
+      ["openai", OWN, "k"],
     ],
     [
       "--base-url does not get a preset's key",
       { homeFiles: preset({ provider: "openai", api_key: "k" }), flags: { baseUrl: OWN } },
-      ["compatible", OWN, undefined],
+      ["openai", OWN, undefined],
     ],
     [
       "a preset's address gets no other key",
       { env: KEYS, homeFiles: preset({ base_url: OWN }) },
-      ["compatible", OWN, undefined],
+      ["openai", OWN, undefined],
     ],
     [
       "a preset can name a variable",
       { env: { MINE: "k" }, homeFiles: preset({ base_url: OWN, api_key: "${MINE}" }) },
-      ["compatible", OWN, "k"],
+      ["openai", OWN, "k"],
     ],
     [
       "a preset that names only a model keeps the default's address",
@@ -158,7 +157,7 @@ describe("where a key goes", () => {
         homeFiles: models({ default: "a", presets: { a: { base_url: OWN }, b: { model: "m" } } }),
         flags: { preset: "b" },
       },
-      ["compatible", OWN, undefined],
+      ["openai", OWN, undefined],
     ],
     [
       "another provider leaves the preset behind",
@@ -183,7 +182,7 @@ describe("where a key goes", () => {
     [
       "an untrusted project cannot hide the user's preset",
       { env: KEYS, files: preset({ model: "m" }), homeFiles: preset({ base_url: OWN }) },
-      ["compatible", OWN, undefined],
+      ["openai", OWN, undefined],
     ],
     [
       "an untrusted project cannot pick the user's preset",
@@ -197,7 +196,7 @@ describe("where a key goes", () => {
     [
       "a trusted project's address is used",
       { env: KEYS, files: preset({ base_url: OWN, api_key: "k" }), flags: { trustProject: true } },
-      ["compatible", OWN, "k"],
+      ["openai", OWN, "k"],
     ],
     [
       "GROQ_BASE_URL may hold the path",
@@ -330,6 +329,14 @@ describe("against a server", () => {
       undefined,
       undefined,
     ]);
+  });
+
+  test("Groq's list of models takes no header from its SDK's variables", async () => {
+    vi.stubEnv("GROQ_CUSTOM_HEADERS", "x-private: 1");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { env, requests } = await fakeGroq([], { models: ["a", "b"] });
+    expect(await offeredModels((await testConfig({ env })).config, options.signal)).toEqual(["a", "b"]);
+    expect(requests[0].headers).not.toHaveProperty("x-private");
   });
 
   test("an Ollama without models says how to get one", async () => {

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { describeQuota } from "../../../cli/providers/account.ts";
-import { proxyClient } from "../../../cli/providers/proxy.ts";
+import { connectToProxy } from "../../../cli/providers/hosted.ts";
 import { testConfig } from "../../support/config.ts";
 import { ask, FORMATS, failure, whole, wireServer } from "../../support/fake-wires.ts";
 import { writeFiles } from "../../support/machine.ts";
@@ -26,7 +26,7 @@ async function proxyPlaying(script, { token = undefined as string | undefined, e
     file,
     requests,
     /** As a new process would have it. */
-    model: () => proxyClient({ value: `${url}/`, source: "test" }, config).model(),
+    model: () => connectToProxy({ value: `${url}/`, source: "test" }, config).model,
     saved: () => JSON.parse(readFileSync(file, "utf8")),
     sent: () =>
       requests.map(({ path, headers }) => `${path.split("/").at(-1)} ${headers.authorization ?? ""}`.trim()),

@@ -1,7 +1,7 @@
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { createFetch } from "../../../cli/system/net/fetch.ts";
 import { CATALOGUE } from "../../../shared/models/catalogue.ts";
-import { groqAdapter } from "../../../shared/models/chat-adapter.ts";
+import { chatAdapter, GROQ_QUIRKS } from "../../../shared/models/chat-adapter.ts";
 import { adapterPlaying } from "../../support/adapters.ts";
 import { fakeGroq, GROQ_KEY, GROQ_ORG, groqErrors, type Step } from "../../support/fake-groq.ts";
 import { ask, chunk, data, failure, READ_FILE } from "../../support/fake-wires.ts";
@@ -11,7 +11,10 @@ async function groqPlaying(script: Step[], fetch = createFetch({})) {
   const key = { value: GROQ_KEY, source: "GROQ_API_KEY" };
   const endpoint = { name: "Groq", baseUrl: `${groq.url}/openai/v1`, fetch, key, stallMs: 60_000 };
   const model = "openai/gpt-oss-120b";
-  return { ...groq, model: { complete: groqAdapter({ endpoint, model, spec: CATALOGUE.groq[model] }) } };
+  return {
+    ...groq,
+    model: { complete: chatAdapter({ endpoint, model, spec: CATALOGUE.groq[model] }, GROQ_QUIRKS) },
+  };
 }
 
 const user = { role: "user", text: "hi" } as const;
@@ -105,14 +108,6 @@ describe("Groq", () => {
   test("works over the platform's own fetch, as in a browser", async () => {
     const { model } = await groqPlaying(["Hello there"], globalThis.fetch);
     expect((await ask(model)).text).toBe("Hello there");
-  });
-
-  test("takes no header from the SDK's environment variables", async () => {
-    vi.stubEnv("GROQ_CUSTOM_HEADERS", "x-private: 1");
-    onTestFinished(() => void vi.unstubAllEnvs());
-    const { model, chats } = await groqPlaying(["Hi"]);
-    await ask(model);
-    expect(chats[0].headers).not.toHaveProperty("x-private");
   });
 });
 

@@ -8,12 +8,10 @@ async function read(pieces) {
     yield { choices: [{ finish_reason: "stop" }] };
   }
   const shown = { reasoning_delta: "", text_delta: "" };
-  const { text } = await readChatReply(
-    chunks(),
-    "m",
-    (event) => (shown[event.type] += event.text),
-    () => {},
-  );
+  const { text } = await readChatReply(chunks(), "m", {
+    onEvent: (event) => (shown[event.type] += event.text),
+    alive() {},
+  });
   expect(shown.text_delta).toBe(text);
   return [shown.reasoning_delta, text];
 }

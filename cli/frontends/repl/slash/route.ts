@@ -10,7 +10,7 @@ import {
   saveKey,
 } from "../../../providers/account.ts";
 import { readPresets } from "../../../providers/presets.ts";
-import { entryWish, KEY_VARIABLES } from "../../../providers/selection.ts";
+import { fromEntry } from "../../../providers/selection.ts";
 import { routeOf } from "../words.ts";
 import type { Action, CommandHost } from "./command.ts";
 
@@ -19,10 +19,9 @@ export const key: Action = async (host, argument) => {
   const pasted = argument || (await view.askSecret("Paste a Groq, Anthropic or OpenAI key"));
   if (pasted === undefined) return;
   const { home, env } = session.config;
-  const { provider, file } = saveKey(home, pasted);
+  const { provider, variable, file } = saveKey(home, pasted);
   view.say(`Saved your ${provider} key in ${file}.`);
 
-  const variable = KEY_VARIABLES[provider];
   const saved = readSecrets(home).get(variable);
   await session.reroute({});
   const selection = await currentSelection(session.config);
@@ -59,7 +58,7 @@ async function flagsFor(name: string, config: Config): Promise<RouteFlags> {
     throw new UsageError("Give one name: a model, a provider, provider:model or a preset.");
   if ((await readPresets(config, () => {})).has(name)) return { preset: name };
   const current = await currentSelection(config);
-  const { provider, model } = current ? entryWish(name, current) : { model: name };
+  const { provider, model } = current ? fromEntry(name, current) : { model: name };
   return provider ? { provider, model } : { model };
 }
 

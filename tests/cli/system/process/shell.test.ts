@@ -1,5 +1,8 @@
+import { writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { findShell } from "../../../../cli/system/process/shell.ts";
+import { tempDir } from "../../../support/machine.ts";
 
 const WINDOWS = { Path: "C:\\Windows\\System32;D:\\Git\\cmd", SystemRoot: "C:\\Windows" };
 const gitBash = findShell(WINDOWS, "win32", (path) =>
@@ -22,7 +25,8 @@ test.each([
 });
 
 test("elsewhere it takes bash, though not from the project, and else sh", () => {
-  const env = { PATH: ".:bin:/opt/bin" };
-  expect(findShell(env, "linux", (path) => path !== "/bin/bash").argv("ls")[0]).toBe("/opt/bin/bash");
-  expect(findShell(env, "linux", () => false).name).toBe("sh");
+  const folder = tempDir();
+  writeFileSync(join(folder, "bash"), "", { mode: 0o755 });
+  const shellIn = (PATH) => findShell({ PATH }, "linux", () => false).argv("ls")[0];
+  expect([shellIn(folder), shellIn(relative(".", folder))]).toEqual([join(folder, "bash"), "/bin/sh"]);
 });

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from "../../../shared/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../json.ts";
 
 const words = (text: string) => new Set(text.split(/\s+/));
 const PLAIN = words(`type description title default enum const required format pattern examples $ref

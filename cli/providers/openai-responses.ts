@@ -12,25 +12,21 @@ import {
   argumentsOf,
   nativeOf,
   portableName,
-  type Target,
+  type ServedModel,
+  type StreamWatcher,
   type UnpricedReply,
   withValidCallIds,
 } from "../../shared/models/adapter.ts";
-import { dataUrl } from "../../shared/models/chat-request.ts";
+import { dataUrl } from "../../shared/models/chat-adapter.ts";
 import { attempt, unfinished } from "../../shared/models/endpoint.ts";
 import { classifyFailure } from "../../shared/models/failures.ts";
-import {
-  type AssistantMessage,
-  type CallOptions,
-  type Message,
-  ModelError,
-} from "../../shared/models/model.ts";
-import { sdkOptions } from "./sdk-options.ts";
+import { type AssistantMessage, type Message, ModelError } from "../../shared/models/model.ts";
+import { sdkOptions } from "./server.ts";
 
 const FORMAT = "responses";
 const LEAST_OUTPUT_TOKENS = 16;
 
-export function responsesAdapter({ endpoint, model }: Target): Adapter {
+export function responsesAdapter({ endpoint, model }: ServedModel): Adapter {
   return (request, { signal, onEvent }) =>
     attempt(endpoint, signal, async (fetch, alive) => {
       const events = await new OpenAI(sdkOptions(endpoint, fetch)).responses.create({
@@ -52,7 +48,7 @@ export function responsesAdapter({ endpoint, model }: Target): Adapter {
           itemsOf(message, model),
         ),
       });
-      return readReply(events, model, onEvent, alive);
+      return readReply(events, model, { onEvent, alive });
     });
 }
 
@@ -90,8 +86,7 @@ function rebuiltItems({ text, toolCalls }: AssistantMessage): ResponseInputItem[
 async function readReply(
   events: AsyncIterable<ResponseStreamEvent>,
   askedModel: string,
-  onEvent: CallOptions["onEvent"],
-  alive: () => void,
+  { onEvent, alive }: StreamWatcher,
 ): Promise<UnpricedReply> {
   const items: ResponseOutputItem[] = [];
   let text = "";

@@ -1,0 +1,207 @@
+// What the providers that are an API at an address have in common.
+import { UsageError } from "../../shared/errors.ts";
+import { isJsonObject, stringAt, valueAt } from "../../shared/json.ts";
+import type { Adapter, ServedModel } from "../../shared/models/adapter.ts";
+import {
+  costOf,
+  isSmallModel,
+  listedModel,
+  type ModelSpec,
+  SMALL_MODEL_PARAMETERS,
+} from "../../shared/models/catalogue.ts";
+import { type Endpoint, jsonHeaders, requestJson } from "../../shared/models/endpoint.ts";
+import { numberOf } from "../../shared/models/failures.ts";
+import type { Fetch } from "../../shared/models/http.ts";
+import { type Model, ModelError } from "../../shared/models/model.ts";
+import { AUTO_MODEL } from "../../shared/protocol/wire.ts";
+import { MAX_TIMER_MS } from "../../shared/timers.ts";
+import type { Config, Sourced } from "../config/config.ts";
+import { createFetch } from "../system/net/fetch.ts";
+import { asWebFetch } from "../system/net/web-fetch.ts";
+import { sha256 } from "../system/sha256.ts";
+import { servedByMemory } from "./model-memory.ts";
+import type { Embedder, ModelOverrides, Selection } from "./provider.ts";
+
+export interface Api extends Pick<Endpoint, "name" | "baseUrl" | "advice"> {
+  /** In place of the key as a bearer token. Those with no value are left out. */
+  authHeaders?: Record<string, string | undefined>;
+  stallSeconds?: number;
+  adapter(served: ServedModel): Adapter | Promise<Adapter>;
+  catalogue?: Readonly<Record<string, ModelSpec>>;
+  unlisted: ModelSpec;
+  /** The catalogue's budgets are a guess at a rate limit, which replies correct. Otherwise they are ceilings. */
+  guessesBudget?: boolean;
+  /** Without one, the server is asked for its first. */
+  defaultModel?: string;
+  modelsPath?: string;
+}
+
+/** A model may reason, or read a long prompt on a slow processor, for minutes without sending a word. */
+const STALL_SECONDS = 600;
+/** For requests that no model works on. */
+export const PATIENCE_MS = 15_000;
+
+export function connectToServer(api: Api, selection: Selection, config: Config) {
+  const { provider, address, key } = selection;
+  const auth = key
+    ? "Correct it there, or save a new one with: polycode login"
+    : `No key was sent to the address from ${address?.source}. Give it one with --api-key, or a preset's api_key.`;
+  const present = Object.entries(api.authHeaders ?? {}).flatMap(([name, value]) =>
+    value ? [[name, value]] : [],
+  );
+  const endpoint: Endpoint = {
+    name: api.name,
+    baseUrl: api.baseUrl,
+    key,
+    authHeaders: api.authHeaders && Object.fromEntries(present),
+    stallMs: (config.settings.routing.stallTimeout ?? api.stallSeconds ?? STALL_SECONDS) * 1000,
+    advice: { auth, ...api.advice },
+    fetch: createFetch(config.env),
+  };
+  const list = (signal: AbortSignal) => listModels(endpoint, api.modelsPath ?? "/models", signal);
+
+  function modelNamed(named = api.defaultModel, overrides?: ModelOverrides): Model {
+    const limitKey = `${provider} ${endpoint.baseUrl} ${sha256(key?.value ?? "").slice(0, 12)}`;
+    const serve = (model: string) => ({ endpoint, model, spec: specOf(model, api, config, overrides) });
+    let served = serve(named ?? AUTO_MODEL);
+    let adapter: Adapter | undefined;
+    let listed: ListedModel | undefined;
+    // llama.cpp answers to any name, and its reply says which file it has loaded.
+    const memory =
+      named && !api.defaultModel ? servedByMemory(config.home, endpoint.baseUrl, named) : undefined;
+    let servedBy = memory?.get();
+
+    async function identify(signal: AbortSignal): Promise<void> {
+      if (named || listed) return;
+      listed = await firstModel(list(signal), endpoint);
+      served = serve(listed.id);
+    }
+
+    return {
+      get info() {
+        const { model: id, spec } = served;
+        const { contextWindow, requestBudget = contextWindow, maxOutputTokens, vision } = spec;
+        const small = spec.small ?? listed?.small ?? isSmallModel(servedBy ?? id) ?? isSmallModel(id);
+        return { provider, id, limitKey, requestBudget, contextWindow, maxOutputTokens, small, vision };
+      },
+      identify,
+      async complete(request, options) {
+        await identify(options.signal);
+        adapter ??= await api.adapter(served);
+        const reply = await adapter(request, options);
+        if (reply.model !== (servedBy ?? served.model)) memory?.set(reply.model);
+        servedBy = reply.model;
+        return { ...reply, costUsd: costOf(reply.usage, served.spec.price) };
+      },
+    };
+  }
+
+  const model = modelNamed(selection.model, selection.overrides);
+  return {
+    endpoint,
+    model,
+    modelNamed,
+    vision: model.info.vision === false ? undefined : model,
+    listModels: list,
+  };
+}
+
+/** The catalogue's entry, under the `models` setting, under a preset's overrides. */
+function specOf(id: string, api: Api, { settings }: Config, preset?: ModelOverrides): ModelSpec {
+  const base = (api.catalogue && Object.hasOwn(api.catalogue, id) && api.catalogue[id]) || api.unlisted;
+  const own = { ...settings.models?.[id] };
+  const window = preset?.contextWindow ?? own.contextWindow;
+  const budget = preset?.requestBudget ?? own.requestBudget;
+  const isGuess = api.guessesBudget && !budget;
+  const usual = isGuess || window ? Infinity : (base.requestBudget ?? Infinity);
+  const ceiling = Math.floor(Math.min(window ?? base.contextWindow, budget ?? usual));
+  return {
+    ...base,
+    ...own,
+    contextWindow: ceiling,
+    requestBudget: isGuess ? Math.min(ceiling, base.requestBudget ?? ceiling) : ceiling,
+    maxOutputTokens: Math.floor(preset?.maxOutputTokens ?? own.maxOutputTokens ?? base.maxOutputTokens),
+    price: { ...base.price, ...own.price },
+  };
+}
+
+interface ListedModel {
+  id: string;
+  small?: boolean;
+}
+
+export async function listModels(
+  endpoint: Endpoint,
+  path: string,
+  signal: AbortSignal,
+): Promise<ListedModel[]> {
+  const { data, models } = await requestJson({ ...endpoint, stallMs: PATIENCE_MS }, path, { signal });
+  const list = data ?? models;
+  return (Array.isArray(list) ? list : []).flatMap((entry) => {
+    const id = stringAt(entry, "id") ?? stringAt(entry, "name");
+    // llama.cpp gives the size as a count, and Ollama as `3.2B`.
+    const count = numberOf(valueAt(entry, "meta", "n_params"));
+    const size = stringAt(entry, "details", "parameter_size") ?? "";
+    return id ? { id, small: count ? count <= SMALL_MODEL_PARAMETERS : isSmallModel(size) } : [];
+  });
+}
+
+async function firstModel(listing: Promise<ListedModel[]>, { name, advice }: Endpoint): Promise<ListedModel> {
+  const listed = await listing.catch((error) => {
+    if (error instanceof ModelError && error.kind === "bad_request") return [];
+    throw error;
+  });
+  const chosen =
+    listed.find(({ id }) => listedModel("openai", id)) ??
+    listed.find(({ id }) => !/embed|minilm|whisper|tts/i.test(id));
+  if (chosen) return chosen;
+  throw new ModelError("model_gone", `${name} lists no model to talk to. Name one with --model.`, {
+    advice: advice?.model_gone,
+  });
+}
+
+export function embedder(endpoint: Endpoint, path: string, model: string | undefined): Embedder | undefined {
+  if (!model) return undefined;
+  return async (texts, signal) => {
+    if (texts.length === 0) return [];
+    const { data } = await requestJson(endpoint, path, { body: { model, input: [...texts] }, signal });
+    const vectors = (Array.isArray(data) ? data : [])
+      .filter(isJsonObject)
+      .toSorted((a, b) => Number(a.index ?? 0) - Number(b.index ?? 0))
+      .map(({ embedding }) => embedding)
+      .filter((vector): vector is number[] => Array.isArray(vector) && vector.every(Number.isFinite));
+    if (vectors.length !== texts.length)
+      throw new ModelError(
+        "bad_request",
+        `${endpoint.name} sent ${vectors.length} embeddings for ${texts.length} texts.`,
+      );
+    return vectors;
+  };
+}
+
+/** A server's address with no slash at its end. `pastedPath` matches an ending that polycode adds itself. */
+export function baseUrlOf({ value, source }: Sourced, pastedPath: RegExp): string {
+  const url = URL.canParse(value.trim()) ? new URL(value.trim()) : undefined;
+  // The value is not repeated, in case it is a key given to the wrong flag.
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw new UsageError(`The address from ${source} must start with http:// or https://.`);
+  if (url.username || url.password || url.search)
+    throw new UsageError(`The address from ${source} cannot hold a user name, a password or a query.`);
+  return url.origin + url.pathname.replace(/\/+$/, "").replace(pastedPath, "");
+}
+
+/**
+ * Options for the providers' own clients. Left alone, they retry, and find keys and headers in the
+ * environment and on disk. Here they get a stand-in key, and only the endpoint's own headers are sent.
+ */
+export function sdkOptions(endpoint: Endpoint, fetch: Fetch, moreHeaders?: Record<string, string>) {
+  const headers = { ...jsonHeaders(endpoint), ...moreHeaders };
+  return {
+    baseURL: endpoint.baseUrl,
+    apiKey: "unused",
+    maxRetries: 0,
+    timeout: MAX_TIMER_MS,
+    logLevel: "off" as const,
+    fetch: asWebFetch((url, request) => fetch(url, { ...request, headers, redirect: "follow" })),
+  };
+}
