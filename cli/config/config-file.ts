@@ -1,7 +1,9 @@
-import { realpathSync, statSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import type * as z from "zod/mini";
+import type { Notify } from "../../shared/agent/events.ts";
 import { messageOf, UsageError } from "../../shared/errors.ts";
-import { explainDiskError, ifExists, readText, writePrivate } from "../system/files.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import { decodeUtf8, explainDiskError, ifExists, writePrivate } from "../system/files.ts";
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -12,8 +14,8 @@ export function readConfigText(path: string): string | undefined {
     if (!stats) return undefined;
     if (!stats.isFile()) throw new Error("this is not a file.");
     if (stats.size > MAX_BYTES) throw new Error("the file is larger than the limit of 1 MB.");
-    const text = readText(path);
-    if (text?.includes("\0")) throw new Error("the file is not UTF-8 (UTF-16, perhaps). Save it as UTF-8.");
+    const text = decodeUtf8(readFileSync(path), "the file");
+    if (text.includes("\0")) throw new Error("the file is not UTF-8 (UTF-16, perhaps). Save it as UTF-8.");
     return text;
   } catch (error) {
     throw new UsageError(`${path}: ${messageOf(error)}`);
@@ -34,6 +36,20 @@ export function updateConfigText(path: string, change: (text: string) => string 
     } catch (error) {
       throw new Error(`${path} was not changed: ${explainDiskError(error)}`, { cause: error });
     }
+  }
+}
+
+/** A pasted rule may hold a space or a joiner that nobody sees, and then never matches what it seems to. */
+export function warnOfInvisible(path: string, patterns: readonly string[], notify: Notify): void {
+  for (const pattern of patterns) {
+    const [character] = /[\p{Cf}\p{Default_Ignorable_Code_Point}]|(?! )\p{Z}/u.exec(pattern) ?? [];
+    if (!character) continue;
+    const code = `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
+    const shown = oneLine(pattern.replaceAll(character, `<${code}>`));
+    notify(
+      "warning",
+      `${path}: the rule "${shown}" holds an invisible character, and matches only text that has it too. Type it again.`,
+    );
   }
 }
 

@@ -8,10 +8,23 @@ export type Env = Readonly<Record<string, string | undefined>>;
 export interface Paths {
   /** The working folder, symlinks resolved. */
   cwd: string;
+  /** The root of the repository that holds the working folder, or else that folder itself. */
+  root: string;
   /** `~/.polycode`, or `POLYCODE_HOME`. */
   home: string;
   /** `~`. */
   userHome: string;
+}
+
+/** One folder of the project, with those of its files that can ask for trust. */
+export interface ProjectFolder {
+  path: string;
+  /** Whether its files may loosen permissions, run programs or choose addresses. */
+  trusted: boolean;
+  agentsFolder?: string;
+  settingsFile?: string;
+  mcpFiles: string[];
+  modelsFile?: string;
 }
 
 /** A key or an address, and where it was given. */
@@ -30,8 +43,8 @@ export interface Config extends Paths {
    * (provider, model, addresses) are left to the route choice, which must say where each came from.
    */
   settings: Settings;
-  /** Whether the project's files may loosen permissions, run programs or choose addresses. */
-  trusted: boolean;
+  /** From the root down to the working folder. */
+  project: ProjectFolder[];
   /** The file that set a top-level setting. */
   sourceOf(setting: keyof Settings): string | undefined;
   /** A variable from the environment, or else from `secrets.env`. */

@@ -5,6 +5,7 @@ import { UsageError } from "../../shared/errors.ts";
 import { type Json, valueAt } from "../../shared/json.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Env } from "./config.ts";
+import { warnOfInvisible } from "./config-file.ts";
 import type { Flags } from "./flags.ts";
 import { readJsonFile } from "./json-file.ts";
 import { findPath } from "./paths.ts";
@@ -23,7 +24,19 @@ export function readSettings(source: string | undefined, notify: Notify): Layer 
   const unknown = unknownKeys(readJsonFile(source), settings).filter((key) => key !== "$schema");
   if (unknown.length > 0)
     notify("warning", `${source}: ignoring unknown settings: ${oneLine(unknown.join(", "), 200)}.`);
-  return { source, settings };
+  return checked({ source, settings }, notify);
+}
+
+function checked(layer: Layer, notify: Notify): Layer {
+  const { permissions, shell, hooks = {} } = layer.settings;
+  const hookTools = Object.values(hooks).flatMap((list = []) => list.map(({ tools }) => tools));
+  const lists = [permissions?.allow, permissions?.deny, shell?.allow, shell?.only, shell?.deny, ...hookTools];
+  warnOfInvisible(
+    layer.source,
+    lists.flatMap((list) => list ?? []),
+    notify,
+  );
+  return layer;
 }
 
 function schemaOf(entry: Table | Setting): z.ZodMiniType {
@@ -41,7 +54,7 @@ function unknownKeys(written: unknown, understood: unknown): string[] {
 }
 
 /** The settings file of an `.agents/` folder, under its newer or older name. Other programs' keys are skipped. */
-export function readAgentsSettings(folder: string | undefined): Layer | undefined {
+export function readAgentsSettings(folder: string | undefined, notify: Notify): Layer | undefined {
   const source =
     folder && (findPath(folder, "dotagents-settings.json") ?? findPath(folder, "speakmcp-settings.json"));
   if (!source) return undefined;
@@ -53,7 +66,7 @@ export function readAgentsSettings(folder: string | undefined): Layer | undefine
     timeout: file.shell_timeout_secs,
   };
   const limits = { maxOutputChars: file.max_output_chars, maxFileBytes: file.max_file_bytes };
-  return { source, settings: { shell, limits } };
+  return checked({ source, settings: { shell, limits } }, notify);
 }
 
 /** What the flags set, or else the environment. */

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../shared/errors.ts";
+import { repositoryRoot } from "../system/file-tree.ts";
 import { ifExists } from "../system/files.ts";
 import type { Env, Paths } from "./config.ts";
 
@@ -10,7 +11,11 @@ export function resolvePaths({ env, cwd }: { env: Env; cwd: string }): Paths {
   if (folder === undefined) throw new UsageError(`There is no folder ${cwd}.`);
   const userHome = (process.platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();
   const home = resolve(folder, expandHome(env.POLYCODE_HOME || "~/.polycode", userHome));
-  return { cwd: folder, home, userHome };
+  const repository = repositoryRoot(folder);
+  // A home folder that is kept in git is not the project of everything below it.
+  const root =
+    repository && repository !== ifExists(() => realpathSync.native(userHome)) ? repository : folder;
+  return { cwd: folder, root, home, userHome };
 }
 
 export function expandHome(path: string, userHome: string): string {

@@ -1,1 +1,1 @@
-export { mcpServerSchema, type SomeSettings as Settings } from "./settings.ts";
+export type { SomeSettings as Settings } from "./settings.ts";

@@ -12,24 +12,9 @@ const yesOrNo = z.boolean();
 const amount = z.number().check(z.positive());
 const zeroOrMore = z.number().check(z.nonnegative());
 const list = z.array(text);
-const textMap = z.record(text, text);
 const someOf = <Shape extends z.core.$ZodShape>(shape: Shape) => z.partial(z.object(shape));
 
 const always = () => true;
-
-export const mcpServerSchema = someOf({
-  command: text,
-  args: list,
-  env: textMap,
-  url: text,
-  headers: textMap,
-  transport: text,
-  /** What other clients call `transport`. */
-  type: text,
-  cwd: text,
-  timeoutMs: amount,
-  disabled: yesOrNo,
-});
 
 /** Overrides a catalogue entry. Prices are US dollars for a million tokens. */
 const modelSchema = someOf({
@@ -43,7 +28,14 @@ const modelSchema = someOf({
 });
 
 const hooks = setting(
-  z.array(z.object({ command: text, tools: z.optional(list), timeoutMs: z.optional(amount) })),
+  z.array(
+    z.object({
+      command: text,
+      tools: z.optional(list),
+      timeoutMs: z.optional(amount),
+      cwd: z.optional(text),
+    }),
+  ),
   { merge: addUp },
 );
 
@@ -141,7 +133,8 @@ export const SETTINGS = {
   hooks: { userPromptSubmit: hooks, preToolUse: hooks, postToolUse: hooks },
   /** One value, so that one layer's key never goes to another layer's address. */
   webSearch: setting(someOf({ provider: z.enum(["tavily", "brave", "searxng"]), apiKey: text, url: text })),
-  mcpServers: setting(z.record(text, mcpServerSchema), { merge: byName }),
+  /** Each entry is checked when it starts, so that a faulty one stops nothing else. */
+  mcpServers: setting(z.record(text, z.unknown()), { merge: byName }),
   /** Stands for `--allow-mcp` for the servers in `~/.agents/mcp.json`, a file that other tools share. */
   allowHomeMcp: setting(yesOrNo),
   extraTools: setting(z.array(z.enum(["llm", "compact"])), { isSafe: always }),

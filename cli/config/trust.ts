@@ -5,12 +5,13 @@ import { isJsonObject, type Json } from "../../shared/json.ts";
 import { redact } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { sha256 } from "../system/sha256.ts";
-import type { Paths } from "./config.ts";
+import type { Paths, ProjectFolder } from "./config.ts";
 import { readConfigText } from "./config-file.ts";
 import type { Flags } from "./flags.ts";
 import { readJsonFile, updateJsonFile } from "./json-file.ts";
 import { type Layer, settingAt } from "./layers.ts";
-import { findPath, homeFile } from "./paths.ts";
+import { isDisabled, readMcpFile } from "./mcp-servers.ts";
+import { homeFile } from "./paths.ts";
 import { fillTable } from "./setting.ts";
 import { SETTINGS, type Settings, type SomeSettings } from "./settings.ts";
 
@@ -24,9 +25,8 @@ export interface TrustRequest {
 
 export type AskTrust = (request: TrustRequest) => Promise<boolean>;
 
-interface Project {
+interface Asking extends Pick<ProjectFolder, "path" | "mcpFiles" | "modelsFile"> {
   layers: Layer[];
-  agentsFolder: string | undefined;
 }
 
 /** The part of a project's settings that needs no trust: what the table calls safe, and three rules across settings. */
@@ -45,33 +45,33 @@ export function withoutTrust(project: SomeSettings, home: Settings, flags: Flags
 
 /** Asks only when the project wants something that needs trust, and remembers a yes until its files change. */
 export async function decideTrust(
-  { layers, agentsFolder }: Project,
-  homeSettings: Settings,
-  { cwd, home, flags, notify, askTrust }: Paths & { flags: Flags; notify: Notify; askTrust?: AskTrust },
+  { path: folder, layers, mcpFiles, modelsFile }: Asking,
+  earlier: Settings,
+  { home, flags, notify, askTrust }: Paths & { flags: Flags; notify: Notify; askTrust?: AskTrust },
 ): Promise<boolean> {
-  const mcpFile = agentsFolder && findPath(agentsFolder, "mcp.json");
-  const modelsFile = agentsFolder && findPath(agentsFolder, "models.json");
-  const readOrSkip = (path: string | undefined) => {
+  const orSkip = (read: () => Json | undefined, report?: Notify) => {
     try {
-      return readJsonFile(path);
+      return read();
     } catch (error) {
-      notify("warning", `Skipped ${messageOf(error)}`);
+      report?.("warning", `Skipped ${messageOf(error)}`);
       return undefined;
     }
   };
+  // A faulty file of servers is reported by what starts them.
+  const servers = flags.allowMcp ? [] : mcpFiles.map((file) => orSkip(() => readMcpFile(file).servers));
   const wants = [
-    ...layers.flatMap(({ settings }) => wantsOf(settings, withoutTrust(settings, homeSettings, flags), [])),
-    ...(flags.allowMcp ? [] : wantsOf(field(readOrSkip(mcpFile), "mcpServers"), undefined, ["mcpServers"])),
-    ...presetWants(readOrSkip(modelsFile)),
+    ...layers.flatMap(({ settings }) => wantsOf(settings, withoutTrust(settings, earlier, flags), [])),
+    ...servers.flatMap((listed) => wantsOf(listed, undefined, ["mcpServers"])),
+    ...presetWants(orSkip(() => readJsonFile(modelsFile), notify)),
   ].map((want) => oneLine(redact(want), 2000));
   if (wants.length === 0) return false;
 
   const record = homeFile(home, "trust.json");
-  const recorded = field(readJsonFile(record), cwd);
-  const current = fingerprint([...layers.map(({ source }) => source), mcpFile, modelsFile]);
+  const recorded = field(readJsonFile(record), folder);
+  const current = fingerprint([...layers.map(({ source }) => source), ...mcpFiles, modelsFile]);
   if (recorded === current) return true;
-  if (await askTrust?.({ folder: cwd, wants, changed: recorded !== undefined })) {
-    updateJsonFile(record, [cwd], () => current);
+  if (await askTrust?.({ folder, wants, changed: recorded !== undefined })) {
+    updateJsonFile(record, [folder], () => current);
     return true;
   }
   const ignored = oneLine(wants.join("; "), 300);
@@ -95,8 +95,8 @@ function field(value: unknown, key: string): Json | undefined {
 function wantsOf(wanted: unknown, granted: unknown, path: string[]): string[] {
   if (wanted === undefined || wanted === granted || (Array.isArray(wanted) && wanted.length === 0)) return [];
   const [section, name] = path;
-  if (section === "mcpServers" && name)
-    return field(wanted, "disabled") === true ? [] : [`start the MCP server ${name}: ${shown(wanted)}`];
+  if (section === "mcpServers" && name !== undefined)
+    return isDisabled(wanted as Json) ? [] : [`start the MCP server ${name}: ${shown(wanted)}`];
   if (section === "hooks" && Array.isArray(wanted))
     return wanted.map((hook) => `run a ${name} hook: ${field(hook, "command")}`);
   if (isJsonObject(wanted))

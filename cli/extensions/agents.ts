@@ -1,9 +1,10 @@
 import * as z from "zod/mini";
 import { defineTool, type Profile } from "../../shared/agent/tool.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { toolMeant } from "../config/tool-names.ts";
 import { findNamed, type Kind } from "./collection.ts";
-import type { Named, ToolFilter } from "./extensions.ts";
+import type { LoadOptions, Named, ToolFilter } from "./extensions.ts";
 import { mcpToolPrefix } from "./mcp/names.ts";
 import type { Part } from "./offer.ts";
 import { listingPart, suggest } from "./offer.ts";
@@ -30,6 +31,7 @@ export interface Agent extends Named {
 export const AGENTS: Kind<Agent> = {
   folders: ["agents"],
   fileName: "agent.md",
+  inClaude: true,
   read({ name, fields, body, folder }) {
     const connection = fields.word("connection-type") ?? "internal";
     if (connection.toLowerCase() !== "internal")
@@ -40,7 +42,7 @@ export const AGENTS: Kind<Agent> = {
     const { enabledBuiltinTools, disabledTools = [], disabledServers = [] } = config.toolConfig ?? {};
     const listedTools =
       fields.list("tools") ??
-      fields.list("allowed-tools")?.flatMap((names) => names.split(" ")) ??
+      fields.list("allowed-tools")?.flatMap((names) => names.split(/ (?![^(]{0,200}\))/)) ??
       config.tools ??
       config.allowed_tools ??
       enabledBuiltinTools?.concat("mcp__*");
@@ -73,9 +75,24 @@ function modelOf({ modelConfig = {} }: AgentConfig): string | undefined {
   return typeof model === "string" ? model : undefined;
 }
 
+/** `Bash(git:*)` lists the tool. Which of its calls may run is for permission rules to say. */
+const toolListed = (written: string) => toolMeant(written.replace(/\(.*/s, ""));
+
+/** One line for all agents, since a collection repeats the same few names. */
+export function warnOfMissingTools(agents: readonly Agent[], { host, notify }: LoadOptions): void {
+  const isMissing = (written: string) => !host.hasTool(toolListed(written));
+  const lacking = agents.filter(({ listedTools }) => listedTools?.some(isMissing));
+  if (lacking.length === 0) return;
+  const tools = new Set(lacking.flatMap(({ listedTools = [] }) => listedTools.filter(isMissing)));
+  const [who, what] = [lacking.map(({ name }) => name), [...tools]].map((names) =>
+    oneLine(names.join(", "), 200),
+  );
+  notify("warning", `There is no tool like ${what}, so these sub-agents work without: ${who}.`);
+}
+
 /** Matches a name, an alias, or a prefix that ends in `*`. */
 function matcher(list: readonly string[]): ToolFilter {
-  const patterns = list.map(toolMeant);
+  const patterns = list.map(toolListed);
   return (tool) =>
     patterns.some((pattern) =>
       pattern.endsWith("*")

@@ -1,5 +1,5 @@
-import { readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { type Markdown, parseMarkdown } from "./front-matter.ts";
 import { child, labelOf, orSkip, type Reading, readSource, type Source } from "./sources.ts";
@@ -23,8 +23,10 @@ export interface Kind<Item> {
   folders: string[];
   /** The file to read in an entry's own folder. One named after the folder will do as well. */
   fileName?: string;
-  /** Any other folder is a group, whose entries are named `group:entry`. */
+  /** Entries in any other folder are named `folder:entry`. Without this, such a folder only sorts them. */
   grouped?: boolean;
+  /** Claude Code keeps this kind too, in `.claude/`. */
+  inClaude?: boolean;
   /** Throws the reason why the entry cannot be used. */
   read(entry: Entry, reading: Reading): Item;
 }
@@ -35,18 +37,22 @@ export async function readCollection<Item>(
   roots: readonly Source[],
   reading: Reading,
 ): Promise<Item[]> {
-  const found = new Map<string, { file: Source; item?: Item }>();
+  const found = new Map<string, { file: Source; text: string; item?: Item }>();
   const label = (source: Source) => oneLine(labelOf(source, reading.config), 200);
   for (const place of await findEntries(kind, roots, reading)) {
     await orSkip(place.file, reading, async () => {
-      const { fields, body } = await parseMarkdown(readSource(place.file));
-      const name = callable(fields.word("id") ?? place.name);
+      const text = readSource(place.file);
+      const { fields, body } = await parseMarkdown(text);
+      if (place.inCategory && !fields.text("description"))
+        throw new Error("in a category folder, an entry needs a description in its front matter");
+      const ownName = place.file.fromClaude && !kind.grouped ? fields.word("name") : undefined;
+      const name = callable(fields.word("id") ?? ownName ?? place.name);
       const enabled = fields.flag("enabled") ?? true;
       const item = enabled ? kind.read({ ...place, name, fields, body }, reading) : undefined;
       const earlier = found.get(name.toLowerCase());
-      if (earlier?.item && enabled)
+      if (earlier?.item && enabled && earlier.text !== text)
         reading.notify("warning", `${label(place.file)} replaces ${label(earlier.file)}.`);
-      found.set(name.toLowerCase(), { file: place.file, item });
+      found.set(name.toLowerCase(), { file: place.file, text, item });
     });
   }
   return [...found.values()].flatMap(({ item }) => item ?? []);
@@ -64,7 +70,7 @@ export function callable(name: string): string {
   return name.replace(/[^\p{L}\p{M}\p{N}_.:-]+/gu, "-").slice(0, MAX_NAME_LENGTH);
 }
 
-type Found = Pick<Entry, "name" | "file" | "folder">;
+type Found = Pick<Entry, "name" | "file" | "folder"> & { inCategory?: boolean };
 
 async function findEntries(
   kind: Kind<unknown>,
@@ -76,7 +82,7 @@ async function findEntries(
 
   async function visit(folder: Source, groups: string[]): Promise<void> {
     if (groups.length > MAX_DEPTH) throw new Error(`it is more than ${MAX_DEPTH} folders deep`);
-    const names = readdirSync(folder.path).filter((name) => !/^\.|^readme\.md$/i.test(name));
+    const names = namesIn(folder);
     seen += names.length;
     if (seen > MAX_ENTRIES) throw new Error(`there are more than ${MAX_ENTRIES} entries`);
     for (const name of names.sort()) {
@@ -86,18 +92,39 @@ async function findEntries(
   }
 
   async function add(source: Source, names: string[]): Promise<void> {
-    const name = names.join(":");
+    const name = (kind.grouped ? names : names.slice(-1)).join(":");
     if (!statSync(source.path).isDirectory()) {
-      if (MARKDOWN.test(name)) places.push({ name: name.replace(MARKDOWN, ""), file: source });
+      const inCategory = !kind.grouped && names.length > 1;
+      if (MARKDOWN.test(name)) places.push({ name: name.replace(MARKDOWN, ""), file: source, inCategory });
       return;
     }
-    const file = kind.fileName && (child(source, kind.fileName) ?? child(source, `${names.at(-1)}.md`));
-    if (file) places.push({ name, file, folder: source });
-    else if (kind.grouped) await visit(source, names);
-    else throw new Error(`it holds no ${kind.fileName}`);
+    const file = kind.fileName && (child(source, kind.fileName) ?? namesakeIn(source, kind));
+    if (file) return void places.push({ name, file, folder: source });
+    const before = places.length;
+    await visit(source, names);
+    if (places.length === before && !kind.grouped) throw new Error(`it holds no ${kind.fileName}`);
   }
 
-  for (const folder of roots.flatMap((root) => kind.folders.flatMap((name) => child(root, name) ?? [])))
-    await orSkip(folder, reading, () => visit(folder, []));
+  const folders = roots
+    .filter(({ fromClaude }) => kind.inClaude || !fromClaude)
+    .flatMap((root) => kind.folders.flatMap((name) => child(root, name) ?? []));
+  for (const folder of folders) await orSkip(folder, reading, () => visit(folder, []));
   return places;
+}
+
+function namesIn(folder: Source): string[] {
+  return readdirSync(folder.path).filter((name) => !/^\.|^readme\.md$/i.test(name));
+}
+
+/** `design/design.md` is its folder's entry, unless the folder is a category with other entries beside it. */
+function namesakeIn(folder: Source, { grouped }: Kind<unknown>): Source | undefined {
+  const namesake = child(folder, `${basename(folder.path)}.md`);
+  if (!namesake || grouped) return namesake;
+  const others = namesIn(folder).map((name) => ({ ...folder, path: join(folder.path, name) }));
+  const isEntry = (other: Source) =>
+    MARKDOWN.test(other.path) &&
+    other.path !== namesake.path &&
+    statSync(other.path, { throwIfNoEntry: false })?.isFile() &&
+    readFileSync(other.path).includes("\ndescription:");
+  return others.some(isEntry) ? undefined : namesake;
 }

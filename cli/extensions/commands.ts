@@ -6,12 +6,15 @@ const PLACEHOLDER = /\$(ARGUMENTS\b|[1-9](?![.,]?\d))/g;
 
 export interface SlashCommand extends Named {
   /** The prompt that it stands for, given what was typed after its name. */
-  fill(typed: string): string;
+  fill(typed: string): string | Promise<string>;
+  /** An MCP server writes its text, so mentions in it are not followed. */
+  isRemote?: boolean;
 }
 
 export const COMMANDS: Kind<SlashCommand> = {
   folders: ["commands"],
   grouped: true,
+  inClaude: true,
   read({ name, fields, body }) {
     if (!body) throw new Error("a command needs a prompt below its front matter");
     return {
@@ -22,9 +25,16 @@ export const COMMANDS: Kind<SlashCommand> = {
   },
 };
 
+/** Double quotes make one word of several. */
+export function wordsOf(typed: string): string[] {
+  return [...typed.matchAll(/(\w{1,64}=|)"([^"]*)"|\S+/g)].map(([word, lead, quoted]) =>
+    quoted === undefined ? word : lead + quoted,
+  );
+}
+
 /** Nothing typed is lost: where the template leaves a word unused, all that was typed follows it. */
 function fill(template: string, typed: string): string {
-  const words = [...typed.matchAll(/"([^"]*)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
+  const words = wordsOf(typed);
   const used = new Set<string>();
   const prompt = template.replace(PLACEHOLDER, (placeholder, key: string) => {
     used.add(key);

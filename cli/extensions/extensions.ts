@@ -9,6 +9,8 @@ export type ToolFilter = (toolName: string) => boolean;
 export interface ExtensionHost {
   /** A mentioned file, read within the workspace and the read rules. Undefined when there is no such file. */
   readMention(path: string): Promise<Attachment | undefined>;
+  /** Whether the session has a tool of this name, or may come to have it. */
+  hasTool(name: string): boolean;
   embed?(texts: readonly string[], signal: AbortSignal): Promise<number[][]>;
 }
 
@@ -32,10 +34,14 @@ export interface Extensions {
    * `allows` is a sub-agent's filter. The tools returned obey it already, and must not be filtered again.
    */
   offer(budget: number, allows?: ToolFilter): { instructions: string; tools: Tool[] };
-  /** Resolves `@path`, `@skill`, `@agent` and `/command`. Anything else stays text. */
+  /** Resolves `@path`, `@skill`, `@agent`, `@server:resource` and `/command`. Anything else stays text. */
   expand(prompt: string): Promise<ExpandedPrompt>;
+  /** The instructions of the folders between the working folder and this path, the most general first. */
+  guidesFor(path: string): Promise<Attachment[]>;
   commands: readonly Named[];
   agents: readonly Named[];
   skills: readonly Named[];
+  /** Those that MCP servers list, each named as it is mentioned. */
+  resources: readonly Named[];
   close(): Promise<void>;
 }

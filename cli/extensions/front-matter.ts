@@ -8,7 +8,7 @@ export class Fields {
 
   /** Prose, on one line. Undefined when absent or blank. */
   text(name: string): string | undefined {
-    const value = this.#values.get(plainName(name));
+    const value = this.#value(name);
     if (value === undefined) return undefined;
     if (typeof value !== "string") throw new Error(`"${name}" must be text`);
     return value.replace(/\s+/g, " ").trim() || undefined;
@@ -28,12 +28,19 @@ export class Fields {
 
   /** A YAML or JSON list, or items separated by commas. */
   list(name: string): string[] | undefined {
-    const value = this.#values.get(plainName(name));
+    const value = this.#value(name);
     if (value === undefined) return undefined;
-    const items = typeof value === "string" ? (this.word(name)?.split(",") ?? []) : value;
+    const items = typeof value === "string" ? (this.word(name)?.split(/,(?![^(]{0,200}\))/) ?? []) : value;
     if (!Array.isArray(items) || items.some((item) => typeof item !== "string"))
       throw new Error(`"${name}" must be a list`);
     return items.map((item) => item.trim()).filter(Boolean);
+  }
+
+  /** A field that cannot be read is a fault only for those who need it. */
+  #value(name: string): unknown {
+    const value = this.#values.get(plainName(name));
+    if (value instanceof Error) throw value;
+    return value;
   }
 }
 
@@ -50,6 +57,9 @@ const FIELD = /^["']?([\w.-]+)["']?[ \t]*:[ \t]*(.*)$/s;
 const YAML_VALUE = /^["'|>[{\n]/;
 /** Flat text such as `[WIP] Cache`, `"Ship it" checklist` or `> 5 files`. */
 const ONLY_STARTS_LIKE_YAML = /^(?!.*\n)(\[.*\]|\{.*\}|".*"|'.*'|[>|] )/;
+/** One that limits an entry ends a description even without its colon, so that a slip is reported and not ignored. */
+const KNOWN_FIELD =
+  /^(?:(?:(?:dis)?allowed[-_]?)?tools|enabled|disable-model-invocation)\b(?! [a-z]+ [a-z]+ )|^(?:id|name|description|model|colou?r|connection-type|intervalMinutes|runOnStartup|profileId|title|summary|content|tags|importance)[ \t]*:|^context: *auto\b/i;
 const MAX_HEADER_CHARS = 64 * 1024;
 
 function plainName(name: string): string {
@@ -83,8 +93,24 @@ export async function parseMarkdown(text: string): Promise<Markdown> {
     .replace(/^#.*\n/gm, "")
     .trim()
     .split(/\n(?=[^\s\]}-])/);
-  const values = await Promise.all(entries.filter(Boolean).map(parseField));
+  const values = await Promise.all(withProseJoined(entries.filter(Boolean)).map(parseField));
   return { fields: new Fields(values), body: parts.body };
+}
+
+/** A description often runs on over unindented lines, examples with colons among them, up to the next known field. */
+function withProseJoined(entries: readonly string[]): string[] {
+  const joined: string[] = [];
+  for (let at = 0; at < entries.length; ) {
+    let end = at + 1;
+    if (/^description\b/i.test(entries[at] ?? "")) {
+      while (end < entries.length && !KNOWN_FIELD.test(entries[end] ?? "")) end++;
+      const isProse = (entry: string) => !FIELD.test(entry) || /^(user|assistant|context):/i.test(entry);
+      if (!entries.slice(at + 1, end).some(isProse)) end = at + 1;
+    }
+    joined.push(entries.slice(at, end).join(" "));
+    at = end;
+  }
+  return joined;
 }
 
 async function parseField(entry: string): Promise<[string, unknown]> {
@@ -98,5 +124,5 @@ async function parseField(entry: string): Promise<[string, unknown]> {
   const [fault] = document.errors;
   if (!fault) return [name, document.toJS().value];
   if (ONLY_STARTS_LIKE_YAML.test(value)) return [name, value];
-  throw new Error(`"${name}" is not valid YAML: ${fault.message}`);
+  return [name, new Error(`"${name}" is not valid YAML: ${fault.message}`)];
 }

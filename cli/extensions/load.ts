@@ -1,49 +1,59 @@
-import { AGENTS, agentsPart } from "./agents.ts";
-import { readCollection } from "./collection.ts";
+import { AGENTS, agentsPart, warnOfMissingTools } from "./agents.ts";
+import { findNamed, readCollection } from "./collection.ts";
 import { COMMANDS } from "./commands.ts";
 import type { Extensions, LoadOptions } from "./extensions.ts";
-import { instructionsPart, readInstructions, readSystemPrompt } from "./instructions.ts";
+import { nestedGuides, readGuides, readSystemPrompt } from "./guides.ts";
+import { instructionsPart } from "./instructions.ts";
+import { mcpPart } from "./mcp/on-demand.ts";
 import { permittedServers } from "./mcp/servers.ts";
 import { MEMORIES, memoriesPart } from "./memories.ts";
 import { expandPrompt } from "./mentions.ts";
 import { offerer } from "./offer.ts";
 import { sideToolsPart } from "./side-tools.ts";
-import { SKILLS, skillsPart } from "./skills.ts";
-import { findSources } from "./sources.ts";
+import { SKILLS, skillCommands, skillsPart } from "./skills.ts";
+import { extensionFolders } from "./sources.ts";
 
 export async function loadExtensions(options: LoadOptions): Promise<Extensions> {
   const { config, host, notify } = options;
-  const sources = findSources(config);
-  const instructions = await readInstructions(sources, options);
-  const systemPrompt = await readSystemPrompt(sources, options);
-  const skills = await readCollection(SKILLS, sources.folders, options);
-  const memories = await readCollection(MEMORIES, sources.folders, options);
-  const agents = await readCollection(AGENTS, sources.folders, options);
-  const commands = await readCollection(COMMANDS, sources.folders, options);
-  const servers = await permittedServers(sources.folders, options);
-  const mcp =
-    servers.size > 0 ? await (await import("./mcp/start.ts")).startServers(servers, options) : undefined;
+  const folders = extensionFolders(config);
+  const guides = await readGuides(folders, options);
+  const systemPrompt = await readSystemPrompt(folders, options);
+  const skills = await readCollection(SKILLS, folders, options);
+  const memories = await readCollection(MEMORIES, folders, options);
+  const agents = await readCollection(AGENTS, folders, options);
+  const ownCommands = await readCollection(COMMANDS, folders, options);
+  warnOfMissingTools(agents, options);
+  const permitted = await permittedServers(options);
+  const servers =
+    permitted.length > 0 ? await (await import("./mcp/start.ts")).startServers(permitted, options) : [];
 
+  const others = [...skillCommands(skills), ...servers.flatMap((server) => server.commands)];
+  const commands = [...ownCommands, ...others.filter(({ name }) => !findNamed(ownCommands, name))];
   const wanted = [
     ...(config.settings.extraTools ?? []),
     ...agents.flatMap(({ listedTools = [] }) => listedTools),
   ];
   const parts = [
-    instructions.length > 0 && instructionsPart(instructions),
+    guides.length > 0 && instructionsPart(guides),
     memories.length > 0 && memoriesPart(memories, host, notify),
     agents.length > 0 && agentsPart(agents),
     skillsPart(skills, config.cwd, host),
-    mcp?.part,
+    servers.length > 0 && mcpPart(servers),
     sideToolsPart(wanted, host),
   ].flatMap((part) => part || []);
+  const readResource = async (mention: string) =>
+    (await Promise.all(servers.map((server) => server.read(mention)))).find(Boolean);
 
   return {
     systemPrompt,
     offer: offerer(parts, notify),
-    expand: (prompt) => expandPrompt(prompt, { agents, skills, commands, cwd: config.cwd, host, notify }),
+    expand: (prompt) =>
+      expandPrompt(prompt, { agents, skills, commands, readResource, cwd: config.cwd, host, notify }),
+    guidesFor: nestedGuides(options),
     commands,
     agents,
     skills,
-    close: async () => mcp?.close(),
+    resources: servers.flatMap((server) => server.resources),
+    close: async () => void (await Promise.all(servers.map((server) => server.close()))),
   };
 }

@@ -1,10 +1,10 @@
-import { existsSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { statSync } from "node:fs";
+import { relative, resolve } from "node:path";
 import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { isInside } from "../system/file-tree.ts";
+import { isInside, lookAlike } from "../system/file-tree.ts";
 import type { Agent } from "./agents.ts";
 import { findNamed } from "./collection.ts";
 import type { SlashCommand } from "./commands.ts";
@@ -14,7 +14,7 @@ import { type Skill, skillText } from "./skills.ts";
 const MAX_MENTIONS = 200;
 /** Code is matched only to be passed over. A mention starts a word, so an email address is not one. */
 const CODE_OR_MENTION =
-  /```.*?(?:```|$)|`[^`\n]*`|(?<![\w.+%/\\@\p{sc=Latin}-])@(?:"([^"\n]{1,1024})"|([^\s"`]{1,1024}))/gsu;
+  /```.*?(?:```|$)|`[^`\n]*`|(?<![\w.+%/\\@\p{sc=Latin}-])@(?:"([^"\n]{1,1024})"|((?:\\ |[^\s"`]){1,1024}))/gsu;
 /** Where a name may end, in a sentence that goes on without a space. */
 const AFTER_NAME = /['’]s\W*$|[.,;:!?)\]}'’]+$|[，。、；：！？）].*$/;
 
@@ -22,19 +22,20 @@ export interface Mentionable {
   agents: readonly Agent[];
   skills: readonly Skill[];
   commands: readonly SlashCommand[];
+  /** An MCP server's resource, written `server:name` or `server:uri`. Undefined when there is no such server. */
+  readResource?(mention: string): Promise<Attachment | undefined>;
   cwd: string;
   host: Pick<ExtensionHost, "readMention">;
   notify: Notify;
 }
 
 export async function expandPrompt(prompt: string, known: Mentionable): Promise<ExpandedPrompt> {
-  const { text, agent } = addressee(withCommandFilled(prompt, known.commands), known.agents);
-  return { text, attachments: await attachmentsOf(text, known), agent: agent?.profile };
-}
-
-function withCommandFilled(prompt: string, commands: readonly SlashCommand[]): string {
   const [, name = "", typed = ""] = /^\s*\/(\S+)(.*)$/s.exec(prompt) ?? [];
-  return findNamed(commands, name)?.fill(typed.trim()) ?? prompt;
+  const command = findNamed(known.commands, name);
+  const filled = (await command?.fill(typed.trim())) ?? prompt;
+  if (command?.isRemote) return { text: filled, attachments: await attachmentsOf(typed, known) };
+  const { text, agent } = addressee(filled, known.agents);
+  return { text, attachments: await attachmentsOf(text, known), agent: agent?.profile };
 }
 
 /** `/agent name task` insists on an agent; `@name task` may as well be about a file. */
@@ -53,7 +54,9 @@ function addressee(prompt: string, agents: readonly Agent[]): { text: string; ag
 
 async function attachmentsOf(text: string, known: Mentionable): Promise<Attachment[]> {
   const mentions = new Set(
-    [...text.matchAll(CODE_OR_MENTION)].flatMap(([, quoted, bare]) => quoted ?? bare ?? []),
+    [...text.matchAll(CODE_OR_MENTION)].flatMap(
+      ([, quoted, bare]) => quoted ?? bare?.replaceAll("\\ ", " ") ?? [],
+    ),
   );
   if (mentions.size > MAX_MENTIONS)
     known.notify("warning", `Only the first ${MAX_MENTIONS} @mentions were looked up. The rest stay text.`);
@@ -71,11 +74,17 @@ async function attachmentsOf(text: string, known: Mentionable): Promise<Attachme
   return [...attachments.values()];
 }
 
-async function attach(name: string, { skills, cwd, host }: Mentionable): Promise<Attachment | undefined> {
+async function attach(
+  name: string,
+  { skills, cwd, host, readResource }: Mentionable,
+): Promise<Attachment | undefined> {
   const skill = findNamed(skills, name);
   if (skill) return { name: `skill ${skill.name}`, text: skillText(skill, cwd) };
-  // A folder's name tells the model enough as it stands.
+  const resource = await readResource?.(name);
+  if (resource) return resource;
   const path = resolve(cwd, name);
-  if (isInside(cwd, path) && !(existsSync(path) && statSync(path).isFile())) return undefined;
-  return host.readMention(name);
+  if (!isInside(cwd, path)) return host.readMention(name);
+  const real = lookAlike(path);
+  // A folder's name tells the model enough as it stands.
+  return real && statSync(real).isFile() ? host.readMention(relative(cwd, real)) : undefined;
 }

@@ -5,6 +5,7 @@ import { defineTool } from "../../shared/agent/tool.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { isInside } from "../system/file-tree.ts";
 import { findNamed, type Kind } from "./collection.ts";
+import type { SlashCommand } from "./commands.ts";
 import type { ExtensionHost, Named } from "./extensions.ts";
 import type { Part } from "./offer.ts";
 import { linesFrom, listingPart, offsetSchema, suggest } from "./offer.ts";
@@ -17,11 +18,13 @@ export interface Skill extends Named {
   folder?: Source;
   /** Reached by `@name` alone, and never shown to the model. */
   userOnly: boolean;
+  isCommand: boolean;
 }
 
 export const SKILLS: Kind<Skill> = {
   folders: ["skills"],
   fileName: "SKILL.md",
+  inClaude: true,
   read({ name, fields, body, file, folder }, { config, notify }) {
     const description = fields.text("description");
     if (!description) throw new Error("a skill needs a description in its front matter");
@@ -31,9 +34,22 @@ export const SKILLS: Kind<Skill> = {
       const mismatch = `${labelOf(file, config)} is named "${declared}"`;
       notify("warning", `${oneLine(mismatch, 200)}, unlike its folder. It is loaded as ${name}.`);
     }
-    return { name, description, body, folder, userOnly: fields.flag("disable-model-invocation") ?? false };
+    const userOnly = fields.flag("disable-model-invocation") ?? false;
+    const isCommand = Boolean(file.fromClaude) && fields.flag("user-invocable") !== false;
+    return { name, description, body, folder, userOnly, isCommand };
   },
 };
+
+/** Those who come from Claude Code start a skill as `/name`. */
+export function skillCommands(skills: readonly Skill[]): SlashCommand[] {
+  return skills
+    .filter(({ isCommand }) => isCommand)
+    .map(({ name, description }) => ({
+      name,
+      description,
+      fill: (typed) => `Use the skill @${name}. ${typed}`.trim(),
+    }));
+}
 
 /** What the model is given once a skill is in use: its instructions, and where its other files are. */
 export function skillText({ body, folder }: Skill, cwd: string): string {

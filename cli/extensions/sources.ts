@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { dirname, relative, sep } from "node:path";
+import { relative, sep } from "node:path";
 import type { Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
@@ -7,6 +7,7 @@ import type { Config } from "../config/config.ts";
 import { readConfigText } from "../config/config-file.ts";
 import { findPath } from "../config/paths.ts";
 import { isInside, repositoryRoot } from "../system/file-tree.ts";
+import { ifExists } from "../system/files.ts";
 
 /** A file or folder that the user or a project wrote. */
 export interface Source {
@@ -14,6 +15,8 @@ export interface Source {
   scope: "home" | "project";
   /** A folder that links may not lead out of, so that a clone cannot send the user's own files to a model. */
   within?: string;
+  /** It lies in a `.claude` folder, of which only skills, sub-agents, commands and `CLAUDE.md` are read. */
+  fromClaude?: boolean;
 }
 
 export interface Reading {
@@ -55,37 +58,37 @@ export async function orSkip<T>(
   }
 }
 
-/** Where a session's extensions are. In both lists, later entries are the more specific. */
-export interface Sources {
-  /** `~/.agents`, then the project's `.agents`. */
-  folders: Source[];
-  /** Every `AGENTS.md` from the repository's root down to the working folder. */
-  guides: Source[];
-}
-
 /** What `folder` holds under that name, in any letter case. */
 export function child(folder: Source, name: string): Source | undefined {
   const path = findPath(folder.path, name);
   return path ? { ...folder, path } : undefined;
 }
 
-export function findSources({ cwd, userHome, trusted }: Config): Sources {
-  const root = repositoryRoot(cwd) ?? cwd;
-  const project = (path: string): Source => ({
-    path,
-    scope: "project",
-    within: trusted ? undefined : root,
-  });
-  const inHome = child({ path: userHome, scope: "home" }, ".agents");
-  const inProject = child(project(cwd), ".agents");
-  const same =
-    inHome && inProject && realpathSync.native(inHome.path) === realpathSync.native(inProject.path);
-  return {
-    folders: [inHome, same ? undefined : inProject].filter((folder) => folder !== undefined),
-    guides: foldersDownTo(cwd, root).flatMap((folder) => child(project(folder), "AGENTS.md") ?? []),
-  };
+/** A file or folder of the project. Its links may leave the repository only where it is trusted. */
+export function inProject(path: string, { cwd, project }: Config): Source {
+  const isTrusted = project.some((folder) => folder.trusted && isInside(folder.path, path));
+  return { path, scope: "project", within: isTrusted ? undefined : (repositoryRoot(cwd) ?? cwd) };
 }
 
-function foldersDownTo(folder: string, top: string): string[] {
-  return folder === top ? [top] : [...foldersDownTo(dirname(folder), top), folder];
+/** The `.agents` and `.claude` folders of the home and the project. Later ones are the more specific. */
+export function extensionFolders(config: Config): Source[] {
+  const { userHome, env, project } = config;
+  const home: Source = { path: userHome, scope: "home" };
+  const claudeHome = env.CLAUDE_CONFIG_DIR
+    ? { ...home, path: env.CLAUDE_CONFIG_DIR }
+    : child(home, ".claude");
+  const inFolder = (folder: Source, claude = child(folder, ".claude")) => [
+    claude && { ...claude, fromClaude: true },
+    child(folder, ".agents"),
+  ];
+  const all = [
+    inFolder(home, claudeHome),
+    ...project.map(({ path }) => inFolder(inProject(path, config))),
+  ].flat();
+  const seen = new Set<string>();
+  return all.flatMap((folder) => {
+    const real = folder && ifExists(() => realpathSync.native(folder.path));
+    const key = `${folder?.fromClaude} ${real}`;
+    return folder && real && !seen.has(key) && seen.add(key) ? folder : [];
+  });
 }

@@ -3,7 +3,7 @@ import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { callable, findNamed, type Kind, readCollection } from "./collection.ts";
 import type { LoadOptions, Named } from "./extensions.ts";
-import { findSources } from "./sources.ts";
+import { extensionFolders } from "./sources.ts";
 
 const SHORTEST_INTERVAL_MS = 1000;
 
@@ -37,7 +37,7 @@ const TASKS: Kind<Task> = {
 };
 
 export function readTasks(options: Pick<LoadOptions, "config" | "notify">): Promise<Task[]> {
-  return readCollection(TASKS, findSources(options.config).folders, options);
+  return readCollection(TASKS, extensionFolders(options.config), options);
 }
 
 export const NO_TASKS = "There are no enabled tasks. Add one as .agents/tasks/<id>/task.md.";

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf, UsageError } from "../../shared/errors.ts";
+import { decodeUtf8 } from "../system/files.ts";
 import { type AgentName, DELIVERIES, type Delivery } from "./driver.ts";
 import type { Host } from "./host.ts";
 import { deliver } from "./mailbox.ts";
@@ -164,11 +165,9 @@ export async function readMessage(
       requireSize(bytes);
       chunks.push(chunk);
     }
-    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+    return decodeUtf8(Buffer.concat(chunks), `The message in ${source}`);
   } catch (error) {
     const code = codeOf(error);
-    if (code === "ERR_ENCODING_INVALID_ENCODED_DATA")
-      throw new UsageError(`The message in ${source} is not UTF-8 text. Save it as UTF-8.`);
     if (code === "ENOENT") throw new UsageError(`There is no file ${source}.`);
     throw code ? new UsageError(`Cannot read the message from ${source} (${code}).`) : error;
   }

@@ -45,17 +45,16 @@ function fileSchema() {
 
 export async function readPresets(config: Config, notify: Notify): Promise<Presets> {
   const homePath = findPath(config.userHome, ".agents", "models.json");
-  const projectPath = findPath(config.cwd, ".agents", "models.json");
-  const isHome = homePath && projectPath && realpathSync(homePath) === realpathSync(projectPath);
+  const { modelsFile: projectPath, trusted } = config.project.findLast(({ modelsFile }) => modelsFile) ?? {};
   const home = readFile(homePath, false);
-  const project = readFile(isHome ? undefined : projectPath, true);
+  const project = readFile(projectPath, true);
   for (const { presets } of [home, project]) await warnOfTrackedKey(presets, config, notify);
 
   // Untrusted, a project may only name models: it cannot choose, or hide, a provider, an address or a key.
   const allowed = project.presets.filter(
-    ({ fields }) => config.trusted || !(fields.provider || fields.base_url || fields.api_key),
+    ({ fields }) => trusted || !(fields.provider || fields.base_url || fields.api_key),
   );
-  const strongestFirst = config.trusted ? [...allowed, ...home.presets] : [...home.presets, ...allowed];
+  const strongestFirst = trusted ? [...allowed, ...home.presets] : [...home.presets, ...allowed];
   const find = (name: string, among = strongestFirst) =>
     among.find((preset) => preset.name === name) ??
     among.find((preset) => preset.name.trim().toLowerCase() === name.trim().toLowerCase());
@@ -77,7 +76,7 @@ export async function readPresets(config: Config, notify: Notify): Promise<Prese
     get,
     has: (name) => find(name) !== undefined,
     get default() {
-      if (project.default && config.trusted) return get(project.default, projectPath);
+      if (project.default && trusted) return get(project.default, projectPath);
       if (home.default) return get(home.default, homePath);
       return project.default ? find(project.default, allowed) : undefined;
     },

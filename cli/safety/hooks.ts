@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { Notify } from "../../shared/agent/events.ts";
 import type { GuardedCall } from "../../shared/agent/tool.ts";
 import { messageOf } from "../../shared/errors.ts";
@@ -62,13 +63,13 @@ function names(pattern: string, { name, effects }: GuardedCall): boolean {
 async function runHook(
   { cwd, env, settings }: Config,
   event: HookEvent,
-  { command, timeoutMs = DEFAULT_TIMEOUT_MS }: Hook,
+  { command, timeoutMs = DEFAULT_TIMEOUT_MS, cwd: folder = "." }: Hook,
   details: JsonObject,
   signal: AbortSignal,
 ): Promise<HookOutcome> {
   const output = { stdout: "", stderr: "" };
   const { code, stopped } = await runProcess(findShell(env).argv(command), {
-    cwd,
+    cwd: resolve(cwd, folder),
     env: { ...commandEnv(env, settings.shell.passEnv), POLYCODE_HOOK_EVENT: event },
     timeoutMs: Math.min(timeoutMs, MAX_TIMEOUT_MS),
     signal,

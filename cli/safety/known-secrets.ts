@@ -11,11 +11,12 @@ import { readText } from "../system/files.ts";
 const MIN_LENGTH = 12;
 
 /** The values of the user's own keys and tokens, whatever their shape. */
-export function knownSecrets({ env, flags, settings, cwd, home, userHome }: Config): string[] {
-  const files = [userHome, cwd].flatMap((folder) => {
-    const agents = findPath(folder, ".agents");
-    return agents ? ["models.json", "mcp.json"].flatMap((name) => findPath(agents, name) ?? []) : [];
-  });
+export function knownSecrets({ env, flags, settings, project, home, userHome }: Config): string[] {
+  const files = [
+    ...["models.json", "mcp.json"].map((name) => findPath(userHome, ".agents", name)),
+    ...project.flatMap(({ mcpFiles, modelsFile }) => [...mcpFiles, modelsFile]),
+    findPath(home, "mcp-logins.json"),
+  ].flatMap((path) => path ?? []);
   const sources = [
     env,
     flags,

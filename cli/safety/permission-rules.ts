@@ -5,7 +5,7 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import type { Paths } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
 import { toolMeant } from "../config/tool-names.ts";
-import { isInside } from "../system/file-tree.ts";
+import { foldersDownTo, isInside } from "../system/file-tree.ts";
 import { fold, withSlashes } from "./places.ts";
 import { globMatcher, matchesText } from "./wildcards.ts";
 
@@ -75,9 +75,12 @@ export function pathMatcher(pattern: string, paths: Paths, broad: boolean): (pat
   const glob = spell(full);
   const anchored = glob.slice(0, -1).includes("/");
   const matches = globMatcher(anchored ? glob.replace(/^\.\//, "") : `**/${glob}`);
+  // A rule that forbids holds wherever in the repository the session was started.
+  const bases = broad ? foldersDownTo(paths.cwd, paths.root) : [paths.cwd];
   return (path) => {
     if (isAbsolute(full)) return matches(spell(path));
-    if (isInside(paths.cwd, path)) return matches(spell(relative(paths.cwd, path)));
+    const holding = bases.filter((base) => isInside(base, path));
+    if (holding.length > 0) return holding.some((base) => matches(spell(relative(base, path))));
     return broad && (!anchored || glob.startsWith("**")) && matches(spell(path));
   };
 }

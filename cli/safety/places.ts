@@ -45,7 +45,7 @@ export function grantsRights(path: string): boolean {
   const folded = fold(path);
   return (
     GIT_RIGHTS.test(folded) ||
-    /(?:^|\/)(?:\.polycode(?:\/|$)|\.agents$|\.gitconfig$)/.test(folded) ||
+    /(?:^|\/)(?:\.polycode(?:\/|$)|\.agents$|\.mcp\.json$|\.gitconfig$)/.test(folded) ||
     AGENTS_SETTINGS.some((name) => `/${folded}`.endsWith(`/.agents/${name}`))
   );
 }
@@ -98,14 +98,17 @@ export interface Places {
 
 export function findPlaces({ cwd, home, userHome, settings }: Config): Places {
   const own = isInside(realPath(home), cwd)
-    ? [join(home, "secrets.env"), join(home, "install.json")]
+    ? [join(home, "secrets.env"), join(home, "install.json"), join(home, "mcp-logins.json")]
     : [home];
   const secrets = [...own, ...HOME_SECRETS.map((name) => join(userHome, name))];
   const prefixes = [...new Set([...secrets, ...secrets.map(realPath)])].map((path) => `${fold(path)}/`);
   const hookScripts = Object.values(settings.hooks)
-    .flatMap((hooks) => hooks?.flatMap(({ command }) => command.match(/[^\s"';|&<>]+/g) ?? []) ?? [])
-    .filter((word) => /\.(?:sh|bash|[cm]?[jt]s|py|rb|pl|ps1|cmd|bat)$|^\.\/[^.]+$/.test(word))
-    .map((word) => realPath(resolve(cwd, expandHome(word, userHome))));
+    .flatMap((hooks) => hooks ?? [])
+    .flatMap(({ command, cwd: folder = "." }) =>
+      (command.match(/[^\s"';|&<>]+/g) ?? [])
+        .filter((word) => /\.(?:sh|bash|[cm]?[jt]s|py|rb|pl|ps1|cmd|bat)$|^\.\/[^.]+$/.test(word))
+        .map((word) => realPath(resolve(cwd, folder, expandHome(word, userHome)))),
+    );
   return {
     secrets,
     hookScripts,

@@ -21,7 +21,7 @@ const SANDBOX_HINT =
 
 export async function createSafety(options: SafetyOptions): Promise<Safety> {
   const { config, notify, persist = true } = options;
-  let policy = createPolicy(config, await loadUserRules(config, persist));
+  let policy = createPolicy(config, await loadUserRules(config, persist, notify));
   const secrets: MoreSecrets = { values: knownSecrets(config), find: policy.userRules.findSecrets };
   const hide = (text: string) => redact(text, secrets);
   const runHooks = hookRunner(config, notify, hide);

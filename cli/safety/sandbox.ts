@@ -137,6 +137,7 @@ function planMounts(config: Config, places: Places): (unlocked: boolean) => stri
     const guarded = [
       join(gitFolder, "hooks"),
       findPath(cwd, ".polycode"),
+      findPath(cwd, ".mcp.json"),
       ...agentsSettings,
       ...places.hookScripts,
     ];

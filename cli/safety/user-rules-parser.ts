@@ -1,10 +1,11 @@
 import { RE2JS } from "re2js";
 import { isMap, isNode, parseDocument } from "yaml";
 import * as z from "zod/mini";
+import type { Notify } from "../../shared/agent/events.ts";
 import { messageOf, UsageError } from "../../shared/errors.ts";
 import { withoutNulls } from "../../shared/json.ts";
 import type { Paths } from "../config/config.ts";
-import { describeIssue, faultAt } from "../config/config-file.ts";
+import { describeIssue, faultAt, warnOfInvisible } from "../config/config-file.ts";
 import { pathMatcher } from "./permission-rules.ts";
 import type { TextRule, UserRule, UserRules } from "./policy.ts";
 
@@ -24,7 +25,7 @@ const schema = z.strictObject({
   secrets: listOf({ pattern, name: z.optional(z.string()) }),
 });
 
-export function parseUserRules(path: string, text: string, paths: Paths): UserRules {
+export function parseUserRules(path: string, text: string, paths: Paths, notify: Notify): UserRules {
   const document = parseDocument(text, { prettyErrors: false });
   const [syntaxError] = document.errors;
   if (syntaxError) throw faultAt(path, text, syntaxError.pos[0], `not valid YAML (${syntaxError.message}).`);
@@ -74,6 +75,9 @@ export function parseUserRules(path: string, text: string, paths: Paths): UserRu
     const keys = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
     throw fault(keys, describeIssue(issue));
   }
+
+  const patterns = Object.values(data).flatMap((entries = []) => entries.map((entry) => entry.pattern));
+  warnOfInvisible(path, patterns, notify);
 
   const textRules = (section: "commands" | "content") =>
     data[section]?.map((entry, index) => ({

@@ -1,3 +1,4 @@
+import type { Notify } from "../../shared/agent/events.ts";
 import type { Paths } from "../config/config.ts";
 import { readConfigText } from "../config/config-file.ts";
 import { homeFile } from "../config/paths.ts";
@@ -29,13 +30,17 @@ const EXAMPLES = String.raw`# Your own safety rules. They add to the built-in on
 #     name: acme-token
 `;
 
-export async function loadUserRules(paths: Paths, persist: boolean): Promise<UserRules> {
+export async function loadUserRules(
+  paths: Paths,
+  persist: boolean,
+  notify: Notify = () => {},
+): Promise<UserRules> {
   const path = homeFile(paths.home, "rules.yaml");
   const text = readConfigText(path);
   if (text === undefined && persist) createExamples(path);
   if (text === undefined || !/^[ \t]*[^\s#]/m.test(text)) return { commands: [], paths: [], content: [] };
   const { parseUserRules } = await import("./user-rules-parser.ts");
-  return parseUserRules(path, text, paths);
+  return parseUserRules(path, text, paths, notify);
 }
 
 function createExamples(path: string): void {

@@ -28,13 +28,17 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   const redact = (text: string) => guard.redact(text);
   const { log, workspace, beginTurn, otherSessions } = openRecord(config, request.flags, redact);
 
-  const host = { readMention: mentionReader(config, workspace, safety), embed: routing.route.embed };
+  const vision = () => routing.route.vision;
+  const toolbox = createToolbox({ config, workspace, vision, redact, canRead, notify });
+  const host = {
+    readMention: mentionReader(config, workspace, safety),
+    hasTool: toolbox.knows,
+    embed: routing.route.embed,
+  };
   const extensions = await loadExtensions({ config, host, notify }).catch((error) => {
     log.close();
     throw error;
   });
-  const vision = () => routing.route.vision;
-  const toolbox = createToolbox({ config, workspace, vision, redact, canRead, notify });
 
   const agent = new Agent(routing.route, {
     ...frames({ toolbox, extensions, instructions, redact }),

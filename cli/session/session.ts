@@ -53,7 +53,7 @@ export interface Session {
   readonly config: Config;
   /** What a resumed session held when it was opened. */
   readonly past: readonly RecordedEvent[];
-  readonly extensions: Pick<Extensions, "commands" | "agents" | "skills">;
+  readonly extensions: Pick<Extensions, "commands" | "agents" | "skills" | "resources">;
   mode: PermissionMode;
   /** Runs one turn. A failure or an interruption is a result too, not a rejection. */
   run(prompt: string, options: TurnOptions): Promise<RunResult>;

@@ -1,5 +1,5 @@
 // Where a path lies in the tree of files. All paths here are absolute.
-import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { ifExists } from "./files.ts";
 
@@ -27,4 +27,32 @@ export function followLinks(path: string, links = 0): string {
 export function repositoryRoot(folder: string): string | undefined {
   if (existsSync(join(folder, ".git"))) return folder;
   return dirname(folder) === folder ? undefined : repositoryRoot(dirname(folder));
+}
+
+/** `top`, each folder between, and `folder`, which lies inside it. */
+export function foldersDownTo(folder: string, top: string): string[] {
+  return folder === top || dirname(folder) === folder
+    ? [folder]
+    : [...foldersDownTo(dirname(folder), top), folder];
+}
+
+/** What stays of a name for someone who cannot see which space, accent, dash or quote it has. */
+function asItLooks(name: string): string {
+  return name
+    .normalize("NFKC")
+    .replace(/[\s\p{Cf}]/gu, "")
+    .replace(/\p{Pd}/gu, "-")
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”]/g, '"');
+}
+
+/** The one existing path that differs from this one only in such ways. */
+export function lookAlike(path: string): string | undefined {
+  if (existsSync(path)) return path;
+  const folder = dirname(path) === path ? undefined : lookAlike(dirname(path));
+  if (!folder) return undefined;
+  const wanted = asItLooks(basename(path));
+  const [only, another] =
+    ifExists(() => readdirSync(folder))?.filter((name) => asItLooks(name) === wanted) ?? [];
+  return only && !another && existsSync(join(folder, only)) ? join(folder, only) : undefined;
 }

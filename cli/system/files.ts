@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf, messageOf } from "../../shared/errors.ts";
+import { codeOf, messageOf, UsageError } from "../../shared/errors.ts";
 import { sha256 } from "./sha256.ts";
 
 const RENAME_ATTEMPTS = 20;
@@ -27,6 +27,15 @@ const DISK_FAULTS: Record<string, string> = {
 /** Why a file could not be written, as the end of a sentence. */
 export function explainDiskError(error: unknown): string {
   return DISK_FAULTS[codeOf(error) ?? ""] ?? messageOf(error);
+}
+
+/** Text that a person wrote, without its BOM. `what` names it, should it be in another encoding. */
+export function decodeUtf8(bytes: Uint8Array, what: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new UsageError(`${what} is not UTF-8. Save it as UTF-8, or convert it with iconv.`);
+  }
 }
 
 /** A UTF-8 file's text without its BOM, or undefined when there is no such file. */

@@ -38,6 +38,8 @@ interface ToolboxOptions extends Omit<ToolHost, "limits" | "shell" | "trees"> {
 export interface Toolbox {
   tools: Tool[];
   shellName: string;
+  /** Whether a name in a user's file, or its pattern, can stand for a tool of this session. */
+  knows(name: string): boolean;
   /** Ends the processes that commands left in the background. */
   close(): Promise<void>;
 }
@@ -59,17 +61,21 @@ export function createToolbox(options: ToolboxOptions): Toolbox {
     trees: new ProcessTrees(),
   };
   const tools = TOOLS.flatMap((create) => create(host));
-  const unknown = unknownNames(config, [...tools.map(({ name }) => name), ...OCCASIONAL]).join(", ");
+  const known = [...tools.map(({ name }) => name), ...OCCASIONAL];
+  const knows = (name: string) =>
+    known.includes(toolMeant(name)) || /\*|^mcp__\d+_.+__./.test(toolMeant(name));
+  const unknown = namesInRules(config)
+    .filter((name) => !knows(name))
+    .join(", ");
   if (unknown)
     notify("warning", `A rule or hook has no effect, since no tool is named ${oneLine(unknown, 200)}.`);
-  return { tools, shellName: host.shell.name, close: () => host.trees.close() };
+  return { tools, knows, shellName: host.shell.name, close: () => host.trees.close() };
 }
 
-function unknownNames({ settings: { permissions, hooks } }: Config, known: string[]): string[] {
+function namesInRules({ settings: { permissions, hooks } }: Config): string[] {
   const inRules = [permissions.allow, permissions.deny].flatMap((rules = []) =>
     rules.map((rule) => rule.replace(/:.*/s, "")),
   );
   const inHooks = Object.values(hooks).flatMap((list = []) => list.flatMap(({ tools = [] }) => tools));
-  const isKnown = (name: string) => known.includes(name) || /\*|^mcp__\d+_.+__./.test(name);
-  return [...new Set([...inRules, ...inHooks])].filter((name) => !isKnown(toolMeant(name)));
+  return [...new Set([...inRules, ...inHooks])];
 }

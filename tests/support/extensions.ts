@@ -21,7 +21,7 @@ export async function testExtensions({ host = {}, arrange = (_user) => {}, ...op
     const bytes = await diskWorkspace(user.cwd).read(path);
     return bytes && { name: path, text: new TextDecoder().decode(bytes) };
   }
-  const extensions = await loadExtensions({ ...user, host: { readMention, ...host } });
+  const extensions = await loadExtensions({ ...user, host: { readMention, hasTool: () => true, ...host } });
   onTestFinished(() => extensions.close());
 
   /** Runs one of the tools on offer. */

@@ -1,44 +1,61 @@
-import * as z from "zod/mini";
+import type { Json } from "../../../shared/json.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
-import { readJsonFile } from "../../config/json-file.ts";
-import { mcpServerSchema } from "../../config/settings-schema.ts";
+import { isDisabled, readMcpFile } from "../../config/mcp-servers.ts";
+import { findPath } from "../../config/paths.ts";
 import type { LoadOptions } from "../extensions.ts";
-import { child, orSkip, type Source } from "../sources.ts";
+import { orSkip, type Source } from "../sources.ts";
 
-export type ServerSettings = z.infer<typeof mcpServerSchema>;
+export interface ListedServer {
+  name: string;
+  /** Its entry, unchecked. */
+  written: Json;
+  file: Source;
+  /** The way to the list that holds it, within that file. */
+  keys: string[];
+  /** Where its relative paths start. */
+  folder: string;
+  mayStart: boolean;
+}
 
-/** The servers that may start, by name: those of `~/.agents/mcp.json`, then the settings', then the project's. */
-export async function permittedServers(
-  folders: readonly Source[],
-  options: Pick<LoadOptions, "config" | "notify">,
-): Promise<Map<string, ServerSettings>> {
-  const { flags, settings, trusted } = options.config;
-  const listedIn = async (scope: Source["scope"]) => {
-    const folder = folders.find((each) => each.scope === scope);
-    const file = folder && child(folder, "mcp.json");
-    if (!file) return [];
-    const schema = z.object({ mcpServers: z.record(z.string(), mcpServerSchema) });
-    return Object.entries(
-      (await orSkip(file, options, () => readJsonFile(file.path, schema)))?.mcpServers ?? {},
-    );
-  };
+type Options = Pick<LoadOptions, "config" | "notify">;
 
-  const home = await listedIn("home");
-  const homeAllowed = flags.allowMcp || settings.allowHomeMcp;
-  // Loading the configuration has already dropped, and reported, what an untrusted project asks for.
-  const servers = new Map([
-    ...(homeAllowed ? home : []),
-    ...Object.entries(settings.mcpServers ?? {}),
-    ...(flags.allowMcp || trusted ? await listedIn("project") : []),
-  ]);
-  const waiting = home
-    .filter(([name, { disabled }]) => !disabled && !servers.has(name))
-    .map(([name]) => name);
-  if (waiting.length > 0 && settings.allowHomeMcp !== false)
+/** Every entry of every file: the shared home file, the user's settings, then each project folder's. */
+export async function listedServers(options: Options): Promise<ListedServer[]> {
+  const { flags, settings, cwd, home, userHome, project } = options.config;
+  const listed: ListedServer[] = [];
+  async function add(path: string | undefined, scope: Source["scope"], folder: string, allowed?: boolean) {
+    if (!path) return;
+    const file = { path, scope };
+    const { keys = [], servers = {} } = (await orSkip(file, options, () => readMcpFile(path))) ?? {};
+    const mayStart = Boolean(allowed || flags.allowMcp);
+    for (const [name, written] of Object.entries(servers))
+      listed.push({ name, written, file, keys, folder, mayStart });
+  }
+  await add(findPath(userHome, ".agents", "mcp.json"), "home", cwd, settings.allowHomeMcp);
+  await add(findPath(home, "settings.json"), "home", cwd, true);
+  for (const { path, settingsFile, mcpFiles, trusted } of project)
+    for (const file of [settingsFile, ...mcpFiles]) await add(file, "project", path, trusted);
+  return listed;
+}
+
+/** Of those that may start, the last of each name, unless it is disabled. */
+export function inForce(listed: readonly ListedServer[]): ListedServer[] {
+  const byName = new Map(listed.filter(({ mayStart }) => mayStart).map((server) => [server.name, server]));
+  return [...byName.values()].filter(({ written }) => !isDisabled(written));
+}
+
+/** Loading the configuration has already reported what an untrusted project asks for, so only home's are named. */
+export async function permittedServers(options: Options): Promise<ListedServer[]> {
+  const listed = await listedServers(options);
+  const covered = new Set(listed.flatMap(({ name, mayStart }) => (mayStart ? name : [])));
+  const waiting = listed
+    .filter(({ name, file, written }) => file.scope === "home" && !covered.has(name) && !isDisabled(written))
+    .map(({ name }) => name);
+  if (waiting.length > 0 && options.config.settings.allowHomeMcp !== false)
     options.notify(
       "warning",
       `The MCP servers in ~/.agents/mcp.json (${oneLine(waiting.join(", "))}) were not started. ` +
         'Pass --allow-mcp, or set "allowHomeMcp" in settings.json.',
     );
-  return new Map([...servers].filter(([, { disabled }]) => !disabled));
+  return inForce(listed);
 }

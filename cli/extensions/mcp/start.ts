@@ -1,93 +1,99 @@
-import type { CallToolResult, ContentBlock, Tool as RemoteTool } from "@modelcontextprotocol/sdk/types.js";
-import type { Tool } from "../../../shared/agent/tool.ts";
+import { PromptSchema, ResourceSchema } from "@modelcontextprotocol/sdk/types.js";
+import type { Attachment } from "../../../shared/agent/events.ts";
 import { messageOf } from "../../../shared/errors.ts";
-import type { JsonObject } from "../../../shared/json.ts";
-import type { LoadOptions } from "../extensions.ts";
-import type { Part } from "../offer.ts";
+import { type Json, stringAt } from "../../../shared/json.ts";
+import { oneLine } from "../../../shared/terminal-text.ts";
+import type { Schema } from "../../config/setting.ts";
+import { callable } from "../collection.ts";
+import type { SlashCommand } from "../commands.ts";
+import type { LoadOptions, Named } from "../extensions.ts";
 import { Connection } from "./connection.ts";
-import { mcpToolName } from "./names.ts";
-import { mcpPart, type ServerTools } from "./on-demand.ts";
-import type { ServerSettings } from "./servers.ts";
+import { readResource, remoteCommand, remoteTool, remoteToolSchema } from "./content.ts";
+import type { ServerTools } from "./on-demand.ts";
+import type { ListedServer } from "./servers.ts";
 
 const MAX_SERVERS = 50;
+const URI = /^[a-z][\w+.-]*:./i;
+
+type Options = Pick<LoadOptions, "config" | "notify">;
+
+export interface StartedServer extends ServerTools {
+  commands: SlashCommand[];
+  resources: Named[];
+  /** Undefined when the mention is not of this server. */
+  read(mention: string): Promise<Attachment | undefined>;
+  close(): Promise<void>;
+}
 
 /** Starts the servers side by side. One that fails is reported, and the session goes on without it. */
 export async function startServers(
-  servers: ReadonlyMap<string, ServerSettings>,
-  { config, notify }: LoadOptions,
-): Promise<{ part: Part; close(): Promise<void> }> {
-  if (servers.size > MAX_SERVERS)
-    notify("warning", `Only the first ${MAX_SERVERS} of ${servers.size} MCP servers were started.`);
-  const connections = [...servers]
-    .slice(0, MAX_SERVERS)
-    .map(([name, settings]) => new Connection(name, settings, config));
-
-  async function toolsOf(connection: Connection): Promise<ServerTools> {
-    try {
-      const byName = new Map((await connection.listTools()).map((tool) => [tool.name, tool]));
-      return {
-        name: connection.name,
-        tools: [...byName.values()].map((tool) => remoteTool(connection, tool)),
-      };
-    } catch (error) {
-      await connection.close();
+  servers: readonly ListedServer[],
+  options: Options,
+): Promise<StartedServer[]> {
+  const { notify } = options;
+  if (servers.length > MAX_SERVERS)
+    notify("warning", `Only the first ${MAX_SERVERS} of ${servers.length} MCP servers were started.`);
+  const started = servers.slice(0, MAX_SERVERS).map((server) =>
+    startServer(server, options).catch((error) => {
       notify("warning", `${messageOf(error).replace(/\.$/, "")}. Going on without it.`);
-      return { name: connection.name, tools: [] };
-    }
-  }
-
-  return {
-    part: mcpPart(await Promise.all(connections.map(toolsOf))),
-    async close() {
-      await Promise.all(connections.map((connection) => connection.close()));
-    },
-  };
-}
-
-/** A server's tool as one of ours. That it only reads is the server's own claim, so it is asked about all the same. */
-export function remoteTool(
-  connection: Connection,
-  { name, description, title, inputSchema }: RemoteTool,
-): Tool {
-  const { $schema, ...parameters } = inputSchema;
-  return {
-    name: mcpToolName(connection.name, name),
-    description: description ?? title ?? name,
-    parameters: { properties: {}, ...parameters } as JsonObject,
-    prepare(input) {
-      // The server checks the rest against its own schema.
-      const missing = inputSchema.required?.filter((key) => input[key] === undefined) ?? [];
-      if (missing.length > 0) throw new Error(`Missing or invalid: ${missing.join(", ")}.`);
-      return {
-        subject: JSON.stringify(input),
-        effects: [{ type: "unknown" }],
-        async run({ signal }) {
-          const result = await connection.callTool(name, input, signal);
-          return { text: textOf(result), isError: result.isError };
-        },
-      };
-    },
-  };
-}
-
-function textOf({ content, structuredContent }: CallToolResult): string {
-  return (
-    content.map(blockText).join("\n") ||
-    (structuredContent ? JSON.stringify(structuredContent) : "(no output)")
+      return [];
+    }),
   );
+  return (await Promise.all(started)).flat();
 }
 
-function blockText(block: ContentBlock): string {
-  switch (block.type) {
-    case "text":
-      return block.text;
-    case "resource_link":
-      return `[${block.name}: ${block.uri}]`;
-    case "resource":
-      return "text" in block.resource
-        ? block.resource.text
-        : `[Binary data at ${block.resource.uri}, not shown]`;
-    default:
-      return `[${block.mimeType}, not shown]`;
+export async function startServer(server: ListedServer, { config, notify }: Options): Promise<StartedServer> {
+  const connection = new Connection(server, config);
+  const label = `the MCP server ${oneLine(server.name)}`;
+
+  async function listed<Entry extends { name: string }>(
+    kind: "tools" | "prompts" | "resources",
+    schema: Schema<Entry>,
+  ) {
+    const odd: string[] = [];
+    const entries = (await connection.list(kind)).flatMap((entry) => {
+      const result = schema.safeParse(entry);
+      if (!result.success) odd.push(stringAt(entry as Json, "name") ?? "(unnamed)");
+      return result.success ? [result.data] : [];
+    });
+    if (odd.length > 0)
+      notify(
+        "warning",
+        `Skipped ${kind} of ${label} that break the protocol: ${oneLine(odd.join(", "), 200)}.`,
+      );
+    return [...new Map(entries.map((entry) => [entry.name, entry])).values()];
   }
+  const withoutThem = (kind: string) => (error: unknown) => {
+    notify("warning", `${messageOf(error).replace(/\.$/, "")}. Going on without its ${kind}.`);
+    return [];
+  };
+
+  const tools = await listed("tools", remoteToolSchema).catch(async (error) => {
+    await connection.close();
+    throw error;
+  });
+  const [prompts, resources] = await Promise.all([
+    listed("prompts", PromptSchema).catch(withoutThem("prompts")),
+    listed("resources", ResourceSchema).catch(withoutThem("resources")),
+  ]);
+  const prefix = `${callable(server.name)}:`;
+  return {
+    name: server.name,
+    tools: tools.flatMap((tool) =>
+      tool.execution?.taskSupport === "required" ? [] : remoteTool(connection, tool),
+    ),
+    commands: prompts.map((prompt) => remoteCommand(connection, prompt)),
+    resources: resources.map(({ uri, name, description }) => ({
+      name: prefix + uri,
+      description: description ?? name,
+    })),
+    async read(mention) {
+      if (!mention.toLowerCase().startsWith(prefix.toLowerCase())) return undefined;
+      const wanted = mention.slice(prefix.length);
+      const uri = resources.find(({ name }) => name === wanted)?.uri ?? wanted;
+      if (!URI.test(uri)) throw new Error(`${label} lists no resource of that name.`);
+      return { name: prefix + uri, text: await readResource(connection, uri) };
+    },
+    close: () => connection.close(),
+  };
 }

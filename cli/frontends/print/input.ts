@@ -2,6 +2,7 @@ import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 import type { Attachment, Notify } from "../../../shared/agent/events.ts";
 import { UsageError } from "../../../shared/errors.ts";
+import { decodeUtf8 } from "../../system/files.ts";
 import type { Terminal } from "../terminal.ts";
 
 const MOST_BYTES = 10 * 1024 * 1024;
@@ -16,7 +17,8 @@ export async function readInput(
   notify: Notify,
 ): Promise<{ prompt: string; attachments: Attachment[] }> {
   const wanted = stdinFlag ?? (argument === undefined || !(isatty(0) || fstatSync(0).isCharacterDevice()));
-  const piped = wanted ? await readStdin(terminal.stdin, stdinFlag || argument === undefined) : "";
+  const bytes = wanted ? await readStdin(terminal.stdin, stdinFlag || argument === undefined) : Buffer.of();
+  const piped = bytes && decodeUtf8(bytes, "The piped input");
   if (piped === undefined) notify("info", "Nothing came on stdin in time. Pass --stdin to wait for it.");
   if (piped?.includes("\0"))
     throw new UsageError("The piped input is not UTF-8 text. Save it as a file and name that.");
@@ -28,8 +30,8 @@ export async function readInput(
 }
 
 /** Undefined when it stayed silent and was not to be waited for. */
-function readStdin(stdin: NodeJS.ReadStream, patient: boolean): Promise<string | undefined> {
-  return new Promise<string | undefined>((resolve, reject) => {
+function readStdin(stdin: NodeJS.ReadStream, patient: boolean): Promise<Buffer | undefined> {
+  return new Promise<Buffer | undefined>((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
     const giveUp = patient ? undefined : setTimeout(() => size || resolve(undefined), PATIENCE_MS).unref();
@@ -41,7 +43,7 @@ function readStdin(stdin: NodeJS.ReadStream, patient: boolean): Promise<string |
     });
     stdin.on("error", reject).on("end", () => {
       clearTimeout(giveUp);
-      resolve(new TextDecoder().decode(Buffer.concat(chunks)));
+      resolve(Buffer.concat(chunks));
     });
   }).finally(() => stdin.isTTY || stdin.destroy());
 }

@@ -23,7 +23,7 @@ test.each([
   { webSearch: { url: "http://other.test" } },
 ])("an untrusted project cannot set %j", async (settings) => {
   const { config, notices } = await testConfig({ files: project(settings) });
-  expect(config).toMatchObject({ trusted: false });
+  expect(config.project).toMatchObject([{ trusted: false }]);
   expect(config.settings).toEqual(withDefaults({}));
   expect(notices).toEqual([expect.stringContaining("--trust-project")]);
 });
@@ -83,7 +83,8 @@ test("the question says what is wanted, and never shows a key or obeys an escape
 test("a yes holds until the files change", async () => {
   const { env, cwd } = machine({ files: project({ permissions: { mode: "edits" } }) });
   const askTrust = vi.fn().mockResolvedValue(true);
-  const isTrusted = async (askTrust?) => (await loadConfig({ env, cwd, notify() {}, askTrust })).trusted;
+  const isTrusted = async (askTrust?) =>
+    (await loadConfig({ env, cwd, notify() {}, askTrust })).project[0].trusted;
   expect([await isTrusted(askTrust), await isTrusted(askTrust), await isTrusted()]).toEqual([
     true,
     true,
@@ -100,7 +101,7 @@ test("--trust-project holds for one run", async () => {
   const files = project({ permissions: { mode: "edits" } });
   const { config, env, cwd } = await testConfig({ files, flags: { trustProject: true } });
   expect(config.settings.permissions.mode).toBe("edits");
-  expect((await loadConfig({ env, cwd, notify() {} })).trusted).toBe(false);
+  expect((await loadConfig({ env, cwd, notify() {} })).project[0].trusted).toBe(false);
 });
 
 test("--allow-mcp admits the project's servers and nothing else", async () => {
@@ -111,8 +112,8 @@ test("--allow-mcp admits the project's servers and nothing else", async () => {
   expect(notices).toEqual([expect.not.stringContaining("MCP")]);
 });
 
-test("a broken mcp.json is named and skipped", async () => {
-  const { config, notices } = await testConfig({ files: { ".agents/mcp.json": "{ oops" } });
-  expect(config.trusted).toBe(false);
-  expect(notices).toEqual([expect.stringContaining("mcp.json:1")]);
+test("a broken models.json is named and skipped", async () => {
+  const { config, notices } = await testConfig({ files: { ".agents/models.json": "{ oops" } });
+  expect(config.project[0].trusted).toBe(false);
+  expect(notices).toEqual([expect.stringContaining("models.json:1")]);
 });

@@ -43,7 +43,11 @@ test.each([
   ["---\ntools: [a, b\n---\n", '"tools" is not valid YAML'],
   [`---\nname: ${"x".repeat(70_000)}\n---\n`, "longer than 64 KB"],
 ])("names what is wrong with a broken header (%#)", async (text, message) => {
-  await expect(parseMarkdown(text)).rejects.toThrow(message);
+  const description = parseMarkdown(text).then(({ fields }) => [
+    fields.text("description"),
+    fields.list("tools"),
+  ]);
+  await expect(description).rejects.toThrow(message);
 });
 
 test("drops front matter from prose, and keeps text between two rules", () => {

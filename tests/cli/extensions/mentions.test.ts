@@ -45,7 +45,7 @@ test("@skill activates the skill, and ./ picks a file of the same name", async (
   const { expand } = await testExtensions({ files });
   expect((await expand("use @pdf on @./pdf")).attachments).toEqual([
     { name: "skill pdf", text: "Use qpdf." },
-    { name: "./pdf", text: "A file" },
+    { name: "pdf", text: "A file" },
   ]);
 });
 

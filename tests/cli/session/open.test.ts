@@ -29,7 +29,7 @@ test("the frontend is asked for trust, then a route, then an approval that names
   });
   await session.run("write a", { signal });
   expect(asked).toEqual(["trust", "route", ofType("tool_call")[0].call_id]);
-  expect([session.config.trusted, user.read("a")]).toEqual([true, "hi"]);
+  expect([session.config.project[0].trusted, user.read("a")]).toEqual([true, "hi"]);
 });
 
 test("after a change of route, rules and limits are those of the files as they are now", async () => {

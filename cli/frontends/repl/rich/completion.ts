@@ -49,7 +49,7 @@ export class Completion implements AutocompleteProvider {
 
   async #itemsFor(word: string, lead: string, force: boolean): Promise<AutocompleteItem[]> {
     const session = this.session();
-    const { agents, skills } = session.extensions;
+    const { agents, skills, resources } = session.extensions;
     if (lead === "" && word.startsWith("/")) {
       const commands = Object.entries(commandsOf(session)).map(([name, command]) => ({ name, ...command }));
       return named("/", commands, word);
@@ -59,7 +59,7 @@ export class Completion implements AutocompleteProvider {
     if (!mark && !(force && word)) return [];
     const paths = bestPaths(await this.#paths(session.config), word.slice(mark.length));
     return [
-      ...named("@", lead === "" ? [...agents, ...skills] : skills, word),
+      ...named("@", [...(lead === "" ? agents : []), ...skills, ...resources], word),
       ...paths.map((path) => ({ value: mark + (/\s/.test(path) ? `"${path}"` : path), label: path })),
     ];
   }

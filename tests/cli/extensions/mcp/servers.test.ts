@@ -102,7 +102,7 @@ test.each([
   ["needs an unset variable", { command: "x", env: { A: "${UNSET}" } }, "$UNSET"],
   ["has no command or address", {}, 'needs a "command"'],
   ["has a bad address", { url: "example" }, "not an http(s) address"],
-  ["wants another transport", { type: "sse", url: "example" }, "its transport is sse"],
+  ["wants another transport", { type: "ws", url: "example" }, "its transport is ws"],
 ])("a server that %s is reported, and the others still work", async (_name, bad, reason) => {
   const { toolNames, notices } = await start({ bad, fake: fakeServer() });
   expect(notices).toEqual([expect.stringContaining(reason)]);
@@ -111,7 +111,7 @@ test.each([
 });
 
 test.each([
-  [401, 'answered 401; put its token in "headers"'],
+  [401, "answered 401; run `polycode mcp login web`"],
   [502, "answered 502"],
 ])("an HTTP server's status %i is explained", async (status, reason) => {
   const { url } = await httpServer((_request, response) => void response.writeHead(status).end());
