@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { defineTool, nonEmpty, type Tool } from "../../shared/agent/tool.ts";
 import { pictureFormat } from "../../shared/files/picture.ts";
+import { nearMiss } from "../../shared/files/workspace.ts";
 import type { ToolHost } from "./host.ts";
 
 /** 5 MB in base64, which every route accepts. */
@@ -18,7 +19,8 @@ export function describeImageTool({ workspace, vision: visionModel, limits }: To
     async run({ path, question }, { complete }) {
       const maxBytes = Math.min(MAX_IMAGE_BYTES, limits.maxFileBytes);
       const bytes = await workspace.read(path, maxBytes + 1);
-      if (!bytes) throw new Error(`${path} does not exist. Find files with glob.`);
+      if (!bytes)
+        throw new Error(`${path} does not exist. ${nearMiss(workspace, path) ?? "Find files with glob."}`);
       const format = pictureFormat(bytes);
       if (!format)
         throw new Error(`${path} is not a PNG, JPEG, GIF or WebP image. Read an SVG with read_file.`);

@@ -2,8 +2,9 @@ import * as z from "zod/mini";
 import { defineTool, nonEmpty, type Tool, type ToolOutput } from "../../shared/agent/tool.ts";
 import { linesThatFit } from "../../shared/files/limits.ts";
 import { count } from "../../shared/files/text.ts";
+import { nearMiss } from "../../shared/files/workspace.ts";
 import type { ToolHost } from "./host.ts";
-import { ripgrep } from "./ripgrep.ts";
+import { IGNORED_TOO, ripgrep } from "./ripgrep.ts";
 
 const MAX_FILES = 200;
 
@@ -42,9 +43,24 @@ function shallowFirst(a: Found, b: Found): number {
 }
 
 async function glob(pattern: string, host: ToolHost, signal: AbortSignal): Promise<ToolOutput> {
-  const { pathMatcher } = await import("../../shared/files/glob.ts");
+  const { namedPart, pathMatcher } = await import("../../shared/files/glob.ts");
   const matches = await pathMatcher(pattern, host);
-  const args = ["--files", ...(await narrowing(pattern, host))];
+  const named = await namedPart(pattern, host);
+  const found =
+    (await listFiles(await narrowing(pattern, host), matches, host, signal)) ??
+    (named === "." ? undefined : await listFiles([...IGNORED_TOO, "--", named], matches, host, signal));
+  return (
+    found ?? { text: `No files match. ${nearMiss(host.workspace, named) ?? "Ignored files are left out."}` }
+  );
+}
+
+async function listFiles(
+  flags: string[],
+  matches: (path: string) => boolean,
+  host: ToolHost,
+  signal: AbortSignal,
+): Promise<ToolOutput | undefined> {
+  const args = ["--files", ...flags];
   let best: Found[] = [];
   let total = 0;
   for await (const paths of ripgrep(host.config, args, "\0", signal)) {
@@ -60,7 +76,7 @@ async function glob(pattern: string, host: ToolHost, signal: AbortSignal): Promi
     }
     best = best.sort(shallowFirst).slice(0, MAX_FILES);
   }
-  if (total === 0) return { text: "No files match. Ignored files are left out." };
+  if (total === 0) return undefined;
 
   const paths = best.map(({ path }) => path);
   const shown = linesThatFit(paths, host.limits.maxOutputChars);

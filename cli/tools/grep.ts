@@ -3,8 +3,9 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { defineTool, nonEmpty, type Tool, type ToolOutput } from "../../shared/agent/tool.ts";
 import { linesThatFit } from "../../shared/files/limits.ts";
+import { nearMiss } from "../../shared/files/workspace.ts";
 import type { ToolHost } from "./host.ts";
-import { ripgrep } from "./ripgrep.ts";
+import { IGNORED_TOO, ripgrep } from "./ripgrep.ts";
 
 const MAX_MATCHES = 200;
 const MAX_LINE_CHARS = 300;
@@ -34,11 +35,16 @@ export function grepTool(host: ToolHost): Tool {
 }
 
 async function grep(host: ToolHost, signal: AbortSignal, pattern: string, path = ""): Promise<ToolOutput> {
-  const { root, includes } = await whereToSearch(path || ".", host);
+  const { root, named, includes } = await whereToSearch(path || ".", host);
 
   async function search(syntax: string): Promise<Match[]> {
+    const matches = await searchWith([syntax], root);
+    return matches.length > 0 || named === "." ? matches : searchWith([syntax, ...IGNORED_TOO], named);
+  }
+
+  async function searchWith(flags: string[], root: string): Promise<Match[]> {
     const matches: Match[] = [];
-    const args = [...FORMAT, syntax, `--regexp=${pattern}`, "--", root === "." ? root : `./${root}`];
+    const args = [...FORMAT, ...flags, `--regexp=${pattern}`, "--", root === "." ? root : `./${root}`];
     for await (const records of ripgrep(host.config, args, "\n", signal)) {
       for (const record of records) {
         const [, path, line, column, text = ""] = RECORD.exec(record) ?? [];
@@ -88,10 +94,13 @@ function lineRedactor({ workspace, limits }: ToolHost): (match: Match) => Promis
 /** `path` is a file or a folder, or else a glob, which models often give. */
 async function whereToSearch(path: string, host: ToolHost) {
   const root = await host.workspace.resolve(path);
-  if (existsSync(join(host.config.cwd, root))) return { root, includes: () => true };
-  if (!/[*?{]/.test(path)) throw new Error(`${path} does not exist. Leave out path to search everywhere.`);
-  const { pathMatcher } = await import("../../shared/files/glob.ts");
-  return { root: ".", includes: await pathMatcher(path, host) };
+  if (existsSync(join(host.config.cwd, root))) return { root, named: root, includes: () => true };
+  if (!/[*?{]/.test(path))
+    throw new Error(
+      `${path} does not exist. ${nearMiss(host.workspace, path) ?? "Leave out path to search everywhere."}`,
+    );
+  const { namedPart, pathMatcher } = await import("../../shared/files/glob.ts");
+  return { root: ".", named: await namedPart(path, host), includes: await pathMatcher(path, host) };
 }
 
 /** The part of a long line where the match is. */

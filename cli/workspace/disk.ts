@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../../shared/errors.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
-import { followLinks, isInside } from "../system/file-tree.ts";
+import { followLinks, isInside, lookAlike } from "../system/file-tree.ts";
 import { ifExists, makeFolder, renameOver } from "../system/files.ts";
 
 const MOST_GUESSED_DEPTH = 20;
@@ -22,6 +22,13 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
 
   return {
     resolve: async (path) => locate(path).inside,
+
+    lookAlike(path) {
+      const { full } = locate(path);
+      const found = lookAlike(full);
+      if (!found || found === full) return undefined;
+      return relative(fs.realpathSync.native(cwd), found).split(sep).join("/");
+    },
 
     async read(path, maxBytes = Number.POSITIVE_INFINITY) {
       const { full } = locate(path);

@@ -24,6 +24,12 @@ export async function pathMatcher(
   return negated ? (path) => !matches(path) : matches;
 }
 
+/** The path that a pattern spells out before its first wildcard, or "." if there is none. */
+export function namedPart(pattern: string, { workspace }: { workspace: Workspace }): Promise<string> {
+  const { base, negated } = picomatch.scan(pattern, { unescape: true });
+  return workspace.resolve((!negated && base) || ".");
+}
+
 /** `src/*` is how a model asks what is in `src`, and the answer must not be "nothing" when that is only folders. */
 function withContents(glob: string): string {
   return glob === "*" ? "**" : glob.replace(/\/\*?$/, "/**");

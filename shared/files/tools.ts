@@ -5,7 +5,7 @@ import { DEFAULT_LIMITS, type ToolLimits } from "./limits.ts";
 import { showLines } from "./read.ts";
 import { saveFile } from "./save.ts";
 import { decode, readTextBytes } from "./text.ts";
-import type { Workspace } from "./workspace.ts";
+import { nearMiss, type Workspace } from "./workspace.ts";
 
 const lineCount = z.optional(z.int().check(z.nonnegative()));
 
@@ -20,7 +20,7 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
     const name = path.slice(path.lastIndexOf("/") + 1);
     const isAtRoot = await workspace.read(name, 0).catch(() => undefined);
     return new Error(
-      `${path} does not exist. ${isAtRoot ? `Did you mean ${name}?` : "Find files with glob."}`,
+      `${path} does not exist. ${nearMiss(workspace, path) ?? (isAtRoot ? `Did you mean ${name}?` : "Find files with glob.")}`,
     );
   }
 

@@ -4,6 +4,16 @@ export interface Workspace {
   resolve(path: string): Promise<string>;
   /** Undefined when there is no such file. It may stop after `maxBytes`, to spare memory. */
   read(path: string, maxBytes?: number): Promise<Uint8Array | undefined>;
+  /** The one path that differs from a missing one only in spacing or in characters that look the same. */
+  lookAlike?(path: string): string | undefined;
   /** Atomic. Creates folders, and keeps an existing file's mode. */
   write(path: string, bytes: Uint8Array): Promise<void>;
+}
+
+/** Tells the model the real name of a path that it got nearly right, escaped so that it can be written back. */
+export function nearMiss(workspace: Workspace, path: string): string | undefined {
+  const real = workspace.lookAlike?.(path);
+  if (!real) return undefined;
+  const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return `Its real name, in JSON, is ${JSON.stringify(real).replace(/[^ -~]/g, escaped)}.`;
 }

@@ -34,7 +34,8 @@ describe("glob", () => {
     [".github/*", [".github/ci.yml"]],
     ["a.ts", ["src/a.ts"]],
     ["app/[id]/*.tsx", ["app/[id]/page.tsx"]],
-    ["dist/**", ["No files match. Ignored files are left out."]],
+    ["dist/**", ["dist/out.ts"]],
+    ["debug.log", ["debug.log"]],
   ])("lists %s, shallow files first", async (pattern, expected) => {
     expect(await search("glob", { pattern })).toEqual(expected);
   });
@@ -51,6 +52,16 @@ describe("glob", () => {
       "a-b/c/1.ts",
       "a-b/c/a/5.ts",
     ]);
+  });
+
+  test("looks inside a repository that the one around it ignores", async () => {
+    const files = {
+      ".git/HEAD": "",
+      "repos/.gitignore": "*\n",
+      "repos/api/.git/HEAD": "",
+      "repos/api/a.go": "",
+    };
+    expect(await search("glob", { pattern: "repos/api/**/*.go" }, { files })).toEqual(["repos/api/a.go"]);
   });
 
   test("counts what it leaves out", async () => {
@@ -134,4 +145,22 @@ describe.each([
       "stop",
     );
   });
+});
+
+test("grep searches a named folder whose files are ignored one by one", async () => {
+  const files = { ".gitignore": "out/*\n", "out/a.js": "needle\n" };
+  for (const path of ["out", "out/*.js"])
+    expect(await search("grep", { pattern: "needle", path }, { files })).toEqual(["out/a.js:1:needle"]);
+});
+
+test.each([
+  ["log 9.15 AM.txt", "log 9.15\u202fAM.txt"],
+  ["caf\u00e9/menu.txt", "cafe\u0301/menu.txt"],
+  ["Ann's notes - old.txt", "Ann\u2019s  notes \u2013 old.txt"],
+])("a near miss such as %s gets the real name", async (path, real) => {
+  const { call } = await testToolbox({ files: { [real]: "needle" } });
+  for (const tool of ["read_file", "grep"]) {
+    const { message } = await call(tool, { path, pattern: "needle" }).catch((error) => error);
+    expect(JSON.parse(/in JSON, is (".*")/.exec(message)[1])).toBe(real);
+  }
 });

@@ -1,1 +1,0 @@
-export type { SomeSettings as Settings } from "./settings.ts";
