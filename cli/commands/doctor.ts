@@ -37,9 +37,10 @@ async function checkPolycode(place: { env: Env; cwd: string }): Promise<Check[]>
   let config: Config | undefined;
   const settings = await check("settings", "Correct what is named above.", async () => {
     const warnings: string[] = [];
-    config = await loadConfig({ ...place, notify: (_level, text) => warnings.push(text) });
-    await loadUserRules(config, false);
-    if (warnings.length === 0) return { status: "ok", detail: `Read from ${config.home}` };
+    const notify = (_level: string, text: string) => void warnings.push(text);
+    config = await loadConfig({ ...place, notify });
+    await loadUserRules(config, false, notify);
+    if (warnings.length === 0) return { status: "ok", detail: `Read from ${config.configHome}` };
     return { status: "warning", detail: warnings.join("\n"), fix: "Follow the warning above." };
   });
   return config ? [settings, ...(await checkWith(config))] : [settings];
@@ -69,7 +70,7 @@ async function checkKey(config: Config, selection: Selection | undefined): Promi
   if (!selection || selection.provider === "hosted" || selection.provider === "local")
     return { status: "skipped", detail: "None is in use." };
   const detail = `${await checkRoute(config)} Key: ${selection.key?.source ?? "none"}`;
-  const file = secretsPath(config.home);
+  const file = secretsPath(config.configHome);
   const sharedBits = (ifExists(() => statSync(file).mode) ?? 0) & 0o077;
   if (process.platform === "win32" || sharedBits === 0) return { status: "ok", detail };
   return {

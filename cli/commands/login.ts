@@ -28,11 +28,11 @@ export function define(command: Command, context: Context): void {
     });
 }
 
-async function withKey({ home }: Config, context: Context): Promise<string> {
+async function withKey({ configHome }: Config, context: Context): Promise<string> {
   const pasted = context.stdin.isTTY
     ? await askMasked("Paste a Groq, Anthropic or OpenAI key (it will not show): ", context)
     : await textOf({ body: context.stdin }, MAX_KEY_LENGTH * 2);
-  const { provider, file } = saveKey(home, pasted);
+  const { provider, file } = saveKey(configHome, pasted);
   return `Saved your ${provider} key in ${file}.`;
 }
 

@@ -15,25 +15,25 @@ export function define(command: Command, { env, cwd, stdout }: Context): void {
     .addArgument(new Argument("[provider]", "remove only this provider's key").choices(WITH_KEYS))
     .option("--proxy", "forget the saved proxy instead of the keys")
     .action(async (provider: string | undefined, { proxy }: { proxy?: boolean }) => {
-      const { home } = resolvePaths({ env, cwd });
-      const done = proxy ? forgetProxy(home) : removeKeys(home, provider);
+      const { configHome } = resolvePaths({ env, cwd });
+      const done = proxy ? forgetProxy(configHome) : removeKeys(configHome, provider);
       const config = await loadConfig({ env, cwd, notify: () => {} });
       stdout.write(harmless(`${done}\n${await describeRoute(config)}\n`));
     });
 }
 
-function removeKeys(home: string, only?: string): string {
+function removeKeys(configHome: string, only?: string): string {
   const variables = PROVIDERS.flatMap(({ name, key }) =>
     key && name === (only ?? name) ? key.variable : [],
   );
-  const removed = removeSecrets(home, variables);
+  const removed = removeSecrets(configHome, variables);
   return removed.length > 0
-    ? `Removed ${removed.join(", ")} from ${secretsPath(home)}.`
+    ? `Removed ${removed.join(", ")} from ${secretsPath(configHome)}.`
     : "There was no saved key to remove.";
 }
 
 /** The install is kept, so that logging in again continues it. */
-function forgetProxy(home: string): string {
-  saveSetting(home, ["proxyUrl"], undefined);
+function forgetProxy(configHome: string): string {
+  saveSetting(configHome, ["proxyUrl"], undefined);
   return "No proxy is saved now.";
 }

@@ -78,7 +78,7 @@ export function define(command: Command, context: Context): void {
       const existing = flags.project ? config.project[0]?.mcpFiles.at(-1) : undefined;
       const path = flags.project
         ? (existing ?? join(config.project[0]?.agentsFolder ?? join(config.root, ".agents"), "mcp.json"))
-        : homeFile(config.home, "settings.json");
+        : homeFile(config.configHome, "settings.json");
       if (listed.some((server) => server.name === name && server.file.path === path))
         throw new UsageError(
           `${path} already has ${name}. Remove it first: ${context.programName} mcp remove ${name}`,
@@ -97,7 +97,7 @@ export function define(command: Command, context: Context): void {
       updateJsonFile(server.file.path, [...server.keys, name], () => undefined);
       const url = urlOf(server, config);
       const isShared = listed.some((other) => other !== server && urlOf(other, config)?.href === url?.href);
-      if (url && !isShared) saveLogin(config.home, url, undefined);
+      if (url && !isShared) saveLogin(config.configHome, url, undefined);
       say(`Removed ${name} from ${server.file.path}.`);
     });
 
@@ -109,7 +109,7 @@ export function define(command: Command, context: Context): void {
       if (!server) throw new UsageError(`${oneLine(name)}: ${whyUnused(serverNamed(listed, name))}`);
       const done = new AbortController();
       try {
-        await logIn(remoteOf(server, config), config.home, visitor(context, done.signal));
+        await logIn(remoteOf(server, config), config.configHome, visitor(context, done.signal));
       } catch (error) {
         throw new Error(`The login to ${oneLine(name)} failed: ${messageOf(error).replace(/\.$/, "")}.`);
       } finally {
@@ -124,8 +124,8 @@ export function define(command: Command, context: Context): void {
     .action(async (name: string) => {
       const { config, listed } = await load();
       const url = urlOf(serverNamed(listed, name), config);
-      if (!url || !readLogin(config.home, url)) return void say(`There is no saved login for ${name}.`);
-      saveLogin(config.home, url, undefined);
+      if (!url || !readLogin(config.configHome, url)) return void say(`There is no saved login for ${name}.`);
+      saveLogin(config.configHome, url, undefined);
       say(`Forgot the login for ${name}.`);
     });
 }

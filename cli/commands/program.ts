@@ -32,6 +32,7 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   ],
   doctor: ["check the set-up, and say how to fix it", () => import("./doctor.ts")],
   completion: ["print a completion script for bash, zsh or fish", () => import("./completion.ts")],
+  mcp: ["add, list, remove and log in to MCP servers", () => import("./mcp.ts")],
   task: ["list, run or watch the tasks in .agents/tasks/", () => import("./task.ts")],
   serve: ["run a proxy that gives others turns with no key", () => import("./serve.ts")],
   admin: ["see a proxy's usage, and revoke or limit installs", () => import("./admin.ts")],

@@ -10,8 +10,12 @@ export interface Paths {
   cwd: string;
   /** The root of the repository that holds the working folder, or else that folder itself. */
   root: string;
-  /** `~/.polycode`, or `POLYCODE_HOME`. */
+  /** Holds the history and all other data: `POLYCODE_HOME`, `~/.polycode`, or a folder in `XDG_DATA_HOME`. */
   home: string;
+  /** Holds settings, rules, trust and keys. It differs from `home` only under XDG. */
+  configHome: string;
+  /** Holds what can be rebuilt. */
+  cacheHome: string;
   /** `~`. */
   userHome: string;
 }

@@ -24,8 +24,8 @@ export interface Install extends InstallStore {
   saveBudget(model: string, tokens: number): void;
 }
 
-export function openInstall(home: string, proxyUrl: string): Install {
-  const path = join(home, "install.json");
+export function openInstall(configHome: string, proxyUrl: string): Install {
+  const path = join(configHome, "install.json");
 
   function readAll(): Installs {
     try {

@@ -73,6 +73,6 @@ export function updateJsonFile(
 }
 
 /** Sets one value in the home `settings.json`, such as `["local", "fallback"]`. Undefined removes it. */
-export function saveSetting(home: string, keys: readonly string[], value: Json | undefined): void {
-  updateJsonFile(homeFile(home, "settings.json"), keys, () => value);
+export function saveSetting(configHome: string, keys: readonly string[], value: Json | undefined): void {
+  updateJsonFile(homeFile(configHome, "settings.json"), keys, () => value);
 }

@@ -23,11 +23,11 @@ export async function loadConfig({ env, cwd, flags = {}, notify, askTrust }: Loa
   const paths = resolvePaths({ env, cwd });
   const lastWord = overrides(env, flags);
   const { layers, project } = await readLayers({ ...paths, flags, notify, askTrust });
-  const saved = readSecrets(paths.home);
+  const saved = readSecrets(paths.configHome);
   const secret: Config["secret"] = (name) => {
     const [fromEnv, fromFile] = [env[name]?.trim(), saved.get(name)];
     if (fromEnv) return { value: fromEnv, source: name };
-    return fromFile ? { value: fromFile, source: secretsPath(paths.home) } : undefined;
+    return fromFile ? { value: fromFile, source: secretsPath(paths.configHome) } : undefined;
   };
   return {
     ...paths,

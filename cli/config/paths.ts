@@ -15,7 +15,7 @@ export function resolvePaths({ env, cwd }: { env: Env; cwd: string }): Paths {
   // A home folder that is kept in git is not the project of everything below it.
   const root =
     repository && repository !== ifExists(() => realpathSync.native(userHome)) ? repository : folder;
-  return { cwd: folder, root, home, userHome };
+  return { cwd: folder, root, home, configHome: home, cacheHome: join(home, "cache"), userHome };
 }
 
 export function expandHome(path: string, userHome: string): string {

@@ -17,10 +17,10 @@ type Options = Paths & { flags: Flags; notify: Notify; askTrust?: AskTrust };
 
 /** Home's files, then those of each project folder, cut down to what its own trust allows. */
 export async function readLayers(options: Options): Promise<{ layers: Layer[]; project: ProjectFolder[] }> {
-  const { cwd, root, home, userHome, flags, notify } = options;
+  const { cwd, root, home, configHome, userHome, flags, notify } = options;
   const homeAgentsFolder = findPath(userHome, ".agents");
   const homeAgents = readAgentsSettings(homeAgentsFolder, notify);
-  const layers = present([homeAgents, readSettings(findPath(home, "settings.json"), notify)]);
+  const layers = present([homeAgents, readSettings(findPath(configHome, "settings.json"), notify)]);
   const project: ProjectFolder[] = [];
 
   for (const path of foldersDownTo(cwd, root)) {

@@ -47,7 +47,7 @@ export function withoutTrust(project: SomeSettings, home: Settings, flags: Flags
 export async function decideTrust(
   { path: folder, layers, mcpFiles, modelsFile }: Asking,
   earlier: Settings,
-  { home, flags, notify, askTrust }: Paths & { flags: Flags; notify: Notify; askTrust?: AskTrust },
+  { configHome, flags, notify, askTrust }: Paths & { flags: Flags; notify: Notify; askTrust?: AskTrust },
 ): Promise<boolean> {
   const orSkip = (read: () => Json | undefined, report?: Notify) => {
     try {
@@ -66,7 +66,7 @@ export async function decideTrust(
   ].map((want) => oneLine(redact(want), 2000));
   if (wants.length === 0) return false;
 
-  const record = homeFile(home, "trust.json");
+  const record = homeFile(configHome, "trust.json");
   const recorded = field(readJsonFile(record), folder);
   const current = fingerprint([...layers.map(({ source }) => source), ...mcpFiles, modelsFile]);
   if (recorded === current) return true;

@@ -33,12 +33,15 @@ const MENU = `polycode needs a model. Choose one; you can change it later with p
 
 /** Each resolves to what was saved. */
 const WAYS: Record<string, (config: Config, terminal: Terminal) => Promise<string>> = {
-  async 1({ home }) {
-    saveSetting(home, ["local", "fallback"], true);
+  async 1({ configHome }) {
+    saveSetting(configHome, ["local", "fallback"], true);
     return "Using the local model whenever there is no key or proxy.";
   },
-  async 2({ home }, terminal) {
-    const { provider, file } = saveKey(home, await askMasked("Paste the key (it will not show): ", terminal));
+  async 2({ configHome }, terminal) {
+    const { provider, file } = saveKey(
+      configHome,
+      await askMasked("Paste the key (it will not show): ", terminal),
+    );
     return `Saved your ${provider} key in ${file}.`;
   },
   async 3(config, terminal) {

@@ -114,7 +114,7 @@ export class Connection {
   }
 
   async #connect(address: Program | Remote, timeout: number | undefined): Promise<Client> {
-    const transport = await openTransport(address, this.config.home);
+    const transport = await openTransport(address, this.config.configHome);
     this.#transport = transport;
     const client = new Client({ name: "polycode", version });
     try {

@@ -19,7 +19,7 @@ const PATIENCE_MINUTES = 5;
 export type Visit = (page: URL, arrived: (address: string) => boolean) => void;
 
 /** The SDK's authorisation code flow, with a redirect to a loopback port. Nothing is saved unless it succeeds. */
-export async function logIn({ url, fetch, protocol, oauth = {} }: Remote, home: string, visit: Visit) {
+export async function logIn({ url, fetch, protocol, oauth = {} }: Remote, configHome: string, visit: Visit) {
   const fetchFn: typeof fetch = (input, init) =>
     fetch(input, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
   // The refusal of a request without a token says where to log in, and for which scope.
@@ -62,7 +62,7 @@ export async function logIn({ url, fetch, protocol, oauth = {} }: Remote, home: 
       throw new Error(oneLine(messageOf(error), 300) + advice);
     });
     await auth(provider, { ...options, authorizationCode: await callback.code() });
-    saveLogin(home, url, login);
+    saveLogin(configHome, url, login);
   } finally {
     callback.close();
   }

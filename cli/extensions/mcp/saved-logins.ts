@@ -11,15 +11,15 @@ export interface Login {
   tokens?: OAuthTokens;
 }
 
-const fileIn = (home: string) => homeFile(home, "mcp-logins.json");
+const fileIn = (configHome: string) => homeFile(configHome, "mcp-logins.json");
 
-export function readLogin(home: string, url: URL): Login | undefined {
-  return valueAt(readJsonFile(fileIn(home)), url.href) as Login | undefined;
+export function readLogin(configHome: string, url: URL): Login | undefined {
+  return valueAt(readJsonFile(fileIn(configHome)), url.href) as Login | undefined;
 }
 
 /** Undefined forgets it. */
-export function saveLogin(home: string, url: URL, login: Login | undefined): void {
-  updateJsonFile(fileIn(home), [url.href], () => login as Json | undefined);
+export function saveLogin(configHome: string, url: URL, login: Login | undefined): void {
+  updateJsonFile(fileIn(configHome), [url.href], () => login as Json | undefined);
 }
 
 export function clientMetadata(redirectUrl: string): OAuthClientProvider["clientMetadata"] {
@@ -35,20 +35,20 @@ export function clientMetadata(redirectUrl: string): OAuthClientProvider["client
 export class LoginNeeded extends Error {}
 
 /** Lets a session use and refresh a saved login. Whatever would need the user is left to `mcp login`. */
-export function savedLogin(home: string, url: URL): OAuthClientProvider | undefined {
-  const login = readLogin(home, url);
+export function savedLogin(configHome: string, url: URL): OAuthClientProvider | undefined {
+  const login = readLogin(configHome, url);
   if (!login) return undefined;
   const refuse = () => {
     throw new LoginNeeded();
   };
   // Read at each use, since another session may have refreshed the tokens.
-  const current = () => readLogin(home, url);
+  const current = () => readLogin(configHome, url);
   return {
     redirectUrl: login.redirectUrl,
     clientMetadata: clientMetadata(login.redirectUrl),
     clientInformation: () => current()?.client ?? refuse(),
     tokens: () => current()?.tokens,
-    saveTokens: (tokens) => saveLogin(home, url, { ...login, ...current(), tokens }),
+    saveTokens: (tokens) => saveLogin(configHome, url, { ...login, ...current(), tokens }),
     saveCodeVerifier: refuse,
     codeVerifier: refuse,
     redirectToAuthorization: refuse,

@@ -21,7 +21,7 @@ type Options = Pick<LoadOptions, "config" | "notify">;
 
 /** Every entry of every file: the shared home file, the user's settings, then each project folder's. */
 export async function listedServers(options: Options): Promise<ListedServer[]> {
-  const { flags, settings, cwd, home, userHome, project } = options.config;
+  const { flags, settings, cwd, configHome, userHome, project } = options.config;
   const listed: ListedServer[] = [];
   async function add(path: string | undefined, scope: Source["scope"], folder: string, allowed?: boolean) {
     if (!path) return;
@@ -32,7 +32,7 @@ export async function listedServers(options: Options): Promise<ListedServer[]> {
       listed.push({ name, written, file, keys, folder, mayStart });
   }
   await add(findPath(userHome, ".agents", "mcp.json"), "home", cwd, settings.allowHomeMcp);
-  await add(findPath(home, "settings.json"), "home", cwd, true);
+  await add(findPath(configHome, "settings.json"), "home", cwd, true);
   for (const { path, settingsFile, mcpFiles, trusted } of project)
     for (const file of [settingsFile, ...mcpFiles]) await add(file, "project", path, trusted);
   return listed;

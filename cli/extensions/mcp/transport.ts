@@ -73,10 +73,10 @@ function withHeaders(send: typeof fetch, origin: string, own: Record<string, str
   };
 }
 
-export async function openTransport(address: Program | Remote, home: string): Promise<Transport> {
+export async function openTransport(address: Program | Remote, configHome: string): Promise<Transport> {
   if ("command" in address) return new ProcessTransport(address);
   const { url, fetch, protocol } = address;
-  const authProvider = savedLogin(home, url);
+  const authProvider = savedLogin(configHome, url);
   if (protocol === "sse") {
     const { SSEClientTransport } = await import("@modelcontextprotocol/sdk/client/sse.js");
     return new SSEClientTransport(url, { fetch, authProvider });

@@ -18,11 +18,11 @@ export const key: Action = async (host, argument) => {
   const { session, view } = host;
   const pasted = argument || (await view.askSecret("Paste a Groq, Anthropic or OpenAI key"));
   if (pasted === undefined) return;
-  const { home, env } = session.config;
-  const { provider, variable, file } = saveKey(home, pasted);
+  const { configHome, env } = session.config;
+  const { provider, variable, file } = saveKey(configHome, pasted);
   view.say(`Saved your ${provider} key in ${file}.`);
 
-  const saved = readSecrets(home).get(variable);
+  const saved = readSecrets(configHome).get(variable);
   await session.reroute({});
   const selection = await currentSelection(session.config);
   if (selection?.provider !== provider || selection.key?.value !== saved) {
