@@ -1,4 +1,4 @@
-// install.json: for each proxy, this machine's id and token, and the request budgets that the proxy last named.
+// install.json: for each proxy, this machine's id and token.
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, UsageError } from "../../shared/errors.ts";
@@ -11,20 +11,11 @@ const REGISTRATION_MS = 4000;
 
 const installsSchema = z.record(
   z.string(),
-  z.looseObject({
-    install_id: z.optional(z.string()),
-    token: z.optional(z.string()),
-    budgets: z.optional(z.record(z.string(), z.number().check(z.positive()))),
-  }),
+  z.looseObject({ install_id: z.optional(z.string()), token: z.optional(z.string()) }),
 );
 type Installs = z.infer<typeof installsSchema>;
 
-export interface Install extends InstallStore {
-  budget(model: string): number | undefined;
-  saveBudget(model: string, tokens: number): void;
-}
-
-export function openInstall(configHome: string, proxyUrl: string): Install {
+export function openInstall(configHome: string, proxyUrl: string): InstallStore {
   const path = join(configHome, "install.json");
 
   function readAll(): Installs {
@@ -35,11 +26,11 @@ export function openInstall(configHome: string, proxyUrl: string): Install {
     }
   }
 
-  function save(change: (saved: Installs[string]) => Installs[string]): void {
+  function save(registration: Installs[string]): void {
     updateConfigText(path, (text) => {
       const installs = readAll();
       const saved = installs[proxyUrl] ?? {};
-      const changed = `${JSON.stringify({ ...installs, [proxyUrl]: { ...saved, ...change(saved) } }, null, 2)}\n`;
+      const changed = `${JSON.stringify({ ...installs, [proxyUrl]: { ...saved, ...registration } }, null, 2)}\n`;
       return changed === text ? undefined : changed;
     });
   }
@@ -54,18 +45,10 @@ export function openInstall(configHome: string, proxyUrl: string): Install {
         const current = token();
         if (current && current !== stale) return current;
         const registration = await obtain();
-        save(() => ({ ...registration }));
+        save({ ...registration });
         return registration.token;
       } finally {
         release?.();
-      }
-    },
-    budget: (model) => readAll()[proxyUrl]?.budgets?.[model],
-    saveBudget(model, tokens) {
-      try {
-        save(({ budgets }) => ({ budgets: { ...budgets, [model]: tokens } }));
-      } catch {
-        // Only a cache, and every reply names the budget again.
       }
     },
   };

@@ -22,7 +22,6 @@ import {
 import { attempt, unfinished } from "../../shared/models/endpoint.ts";
 import {
   type AssistantMessage,
-  type CallOptions,
   type Message,
   ModelError,
   type ToolCall,
@@ -197,7 +196,7 @@ async function readAnthropicReply(
 
 type BlockDelta = Extract<RawMessageStreamEvent, { type: "content_block_delta" }>["delta"];
 
-function extend(open: OpenBlock | undefined, delta: BlockDelta, onEvent: CallOptions["onEvent"]): void {
+function extend(open: OpenBlock | undefined, delta: BlockDelta, onEvent: StreamWatcher["onEvent"]): void {
   const block = open?.block;
   if (open && delta.type === "input_json_delta") open.json += delta.partial_json;
   else if (block?.type === "text" && delta.type === "text_delta") {

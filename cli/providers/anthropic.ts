@@ -1,17 +1,24 @@
-import {
-  ANTHROPIC_SELECTOR_MODEL,
-  CATALOGUE,
-  DEFAULT_MODELS,
-  UNLISTED,
-} from "../../shared/models/catalogue.ts";
 import type { Provider } from "./provider.ts";
 import { type Api, baseUrlOf, connectToServer } from "./server.ts";
+
+// Budgets stop short of the size at which Anthropic starts to charge more for each token.
+const claude = { contextWindow: 1_000_000, requestBudget: 200_000, maxOutputTokens: 128_000, vision: true };
+const thinker = { ...claude, adaptiveThinking: true };
+const catalogue = {
+  "claude-sonnet-5-6": { ...thinker, price: { input: 2, cachedInput: 0.1, cacheWrite: 2.5, output: 10 } },
+  "claude-opus-5-6": { ...thinker, price: { input: 4, cachedInput: 0.2, cacheWrite: 5, output: 20 } },
+  "claude-haiku-5-5": {
+    ...claude,
+    requestBudget: 100_000,
+    price: { input: 0.1, cachedInput: 0.01, cacheWrite: 0.125, output: 0.5 },
+  },
+};
 
 export const anthropic: Provider = {
   name: "anthropic",
   key: { variable: "ANTHROPIC_API_KEY", shape: /^sk-ant-/ },
   addressVariable: "ANTHROPIC_BASE_URL",
-  catalogue: CATALOGUE.anthropic,
+  catalogue,
   connect(selection, config) {
     const { address, key } = selection;
     const api: Api = {
@@ -24,12 +31,12 @@ export const anthropic: Provider = {
       },
       stallSeconds: 300,
       adapter: async (served) => (await import("./anthropic-messages.ts")).anthropicAdapter(served),
-      catalogue: CATALOGUE.anthropic,
-      unlisted: UNLISTED.anthropic,
-      defaultModel: DEFAULT_MODELS.anthropic[0],
+      catalogue,
+      unlisted: { contextWindow: 200_000, maxOutputTokens: 32_000, vision: true },
+      defaultModel: "claude-sonnet-5-6",
       modelsPath: "/v1/models",
     };
     const server = connectToServer(api, selection, config);
-    return { ...server, selector: server.modelNamed(ANTHROPIC_SELECTOR_MODEL) };
+    return { ...server, selector: server.modelNamed("claude-haiku-5-5") };
   },
 };

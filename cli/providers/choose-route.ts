@@ -4,14 +4,14 @@ import type { Model, PictureMaker } from "../../shared/models/model.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { readPresets } from "./presets.ts";
-import type { Connection, Selection } from "./provider.ts";
+import type { Offering, Selection } from "./provider.ts";
 import { providerNamed } from "./registry.ts";
 import { select, selectEntry, selectIfSetUp } from "./selection.ts";
 
 /** Where a session's requests go. Nothing connects, and no SDK loads, until a model is first asked. */
 export interface Route
   extends Pick<Selection, "provider" | "source">,
-    Pick<Connection, "vision" | "selector" | "makePicture" | "embed"> {
+    Pick<Offering, "vision" | "selector" | "makePicture" | "embed"> {
   /** The chosen model, then those to fail over to, in order. */
   models: readonly [Model, ...Model[]];
   close(): Promise<void>;
@@ -63,7 +63,7 @@ export async function chooseRoute(config: Config, notify: Notify): Promise<Route
   };
 }
 
-export async function connect(selection: Selection, config: Config): Promise<Connection> {
+export async function connect(selection: Selection, config: Config): Promise<Offering> {
   return providerNamed(selection.provider, selection.source).connect(selection, config);
 }
 

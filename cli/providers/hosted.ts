@@ -5,8 +5,8 @@ import type { Config, Sourced } from "../config/config.ts";
 import { openInstall } from "../config/installs.ts";
 import { createFetch } from "../system/net/fetch.ts";
 import { BUILT_IN_PROXY_URL } from "./built-in-proxy.ts";
-import { servedByMemory } from "./model-memory.ts";
-import { given, type ModelOverrides, type Provider, type Selection } from "./provider.ts";
+import { servingMemory } from "./model-memory.ts";
+import { given, type Provider, type Selection } from "./provider.ts";
 import { baseUrlOf, listModels } from "./server.ts";
 
 /** A polycode proxy. */
@@ -30,7 +30,6 @@ export function connectToProxy(
 ) {
   const { models, routing } = config.settings;
   const proxyUrl = baseUrlOf(address, /(\/openai)?\/v1$/);
-  const install = openInstall(config.home, proxyUrl);
   // Like a key, the user's token and invite are for the proxy that they set up, not for any --base-url.
   const secret = (name: string) => (address.source === "--base-url" ? undefined : config.secret(name));
   const token = secret("POLYCODE_INSTALL_TOKEN");
@@ -38,32 +37,24 @@ export function connectToProxy(
     {
       proxyUrl,
       fetch: createFetch(config.env),
-      store: token ? inMemory(token.value) : install,
+      store: token ? inMemory(token.value) : openInstall(config.home, proxyUrl),
       tokenSource: token?.source,
       invite: choice.invite ?? secret("POLYCODE_INVITE_CODE")?.value,
     },
     routing.stallTimeout && routing.stallTimeout * 1000,
   );
 
-  function model(id: string, rememberedAs: string, preset?: ModelOverrides) {
-    const own = models?.[id];
-    const servedBy = servedByMemory(config.home, proxyUrl, rememberedAs);
-    return hostedModel(endpoint, {
+  const { model: chosen = AUTO_MODEL, overrides: preset } = choice;
+  const model = (id: string, rememberedAs: string, overrides = models?.[id]) =>
+    hostedModel(endpoint, {
       id,
-      requestBudget: install.budget(rememberedAs),
-      ceiling: preset?.requestBudget ?? preset?.contextWindow ?? own?.requestBudget ?? own?.contextWindow,
-      maxOutputTokens: preset?.maxOutputTokens ?? own?.maxOutputTokens,
-      onBudget: (tokens) => install.saveBudget(rememberedAs, tokens),
-      servedBy: servedBy.get(),
-      onServedBy: servedBy.set,
-      overridesOf: (used) => models?.[used],
+      overrides,
+      catalogue: models,
+      memory: servingMemory(config.home, proxyUrl, rememberedAs),
     });
-  }
-
-  const { model: id = AUTO_MODEL, overrides } = choice;
   return {
     endpoint,
-    model: model(id, id, overrides),
+    model: model(chosen, chosen, { ...models?.[chosen], ...preset }),
     // The proxy picks its vision model by itself, but that model has a budget of its own.
     vision: model(AUTO_MODEL, "vision"),
     makePicture: hostedPictures(endpoint),

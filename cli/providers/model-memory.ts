@@ -1,7 +1,8 @@
 // What servers have said of their models, in a cache file that may be deleted or lose a race at no cost.
 import { join } from "node:path";
-import { isJsonObject, type Json, type JsonObject, stringAt, tryParseObject } from "../../shared/json.ts";
+import { isJsonObject, type Json, type JsonObject, tryParseObject } from "../../shared/json.ts";
 import type { LimitMemory } from "../../shared/models/budget.ts";
+import type { Serving } from "../../shared/models/hosted.ts";
 import { readText, writePrivate } from "../system/files.ts";
 
 /** Plans change, and a limit that is too low would never be corrected by a refusal. */
@@ -20,12 +21,15 @@ export function limitMemory(home: string): LimitMemory {
   };
 }
 
-/** The model that last answered when the server at `baseUrl` was asked for `id`. */
-export function servedByMemory(home: string, baseUrl: string, id: string) {
+/** What last answered when the server at `baseUrl` was asked for `id`. */
+export function servingMemory(home: string, baseUrl: string, id: string) {
   const key = `served ${baseUrl} ${id}`;
   return {
-    get: () => stringAt(freshEntries(home)[key], "model"),
-    set: (model: string) => save(home, key, { model }),
+    get(): Serving | undefined {
+      const { model, budget } = freshEntries(home)[key] ?? {};
+      return typeof model === "string" ? { model, budget: positive(budget) } : undefined;
+    },
+    set: (serving: Serving) => save(home, key, serving),
   };
 }
 

@@ -8,6 +8,7 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { findPath } from "../config/paths.ts";
+import { findProgram } from "../system/process/find-program.ts";
 
 export interface Preset {
   name: string;
@@ -101,22 +102,14 @@ function readFile(
 async function warnOfTrackedKey(presets: Preset[], { env }: Config, notify: Notify): Promise<void> {
   const exposed = presets.find(({ fields }) => fields.api_key && !fields.api_key.startsWith("$"));
   if (!exposed) return;
-  const git = (await import("../system/process/find-program.ts")).findProgram("git", env);
+  const git = findProgram("git", env);
   if (!git) return;
   const { spawnSync } = await import("node:child_process");
   const file = realpathSync(exposed.file);
   // A repository's own fsmonitor setting is a program that git would run.
-  const args = [
-    "-C",
-    dirname(file),
-    "-c",
-    "core.fsmonitor=false",
-    "ls-files",
-    "--error-unmatch",
-    basename(file),
-  ];
+  const args = ["-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", basename(file)];
   const options = { env: { PATH: env.PATH, HOME: env.HOME }, stdio: "ignore", timeout: 5_000 } as const;
-  if (spawnSync(git, args, options).status === 0)
+  if (spawnSync(git, ["-C", dirname(file), ...args], options).status === 0)
     notify(
       "warning",
       `${exposed.file} is tracked by git and holds a key. Write "api_key": "$NAME" there, and set NAME in the environment or secrets.env.`,

@@ -17,7 +17,7 @@ export interface Provider {
   /** Stands for `routing.failover` when that is not set. */
   failover?: readonly string[];
   /** Contacts nothing until something is asked of the result. */
-  connect(selection: Selection, config: Config): Connection | Promise<Connection>;
+  connect(selection: Selection, config: Config): Offering | Promise<Offering>;
 }
 
 export type ModelOverrides = NonNullable<Settings["models"]>[string];
@@ -38,7 +38,7 @@ export interface Selection {
 export type Embedder = (texts: readonly string[], signal: AbortSignal) => Promise<number[][]>;
 
 /** What a provider offers, for one selection. */
-export interface Connection {
+export interface Offering {
   model: Model;
   /** Reads images, which never go to another provider. */
   vision?: Model;

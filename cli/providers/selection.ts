@@ -9,31 +9,30 @@ import { given, type Selection } from "./provider.ts";
 import { findProvider, PROVIDERS, providerNamed, providerOfKey } from "./registry.ts";
 
 /** What one source says: the flags, a preset, the environment or the settings. */
-type Choice = Partial<Selection>;
+type Preference = Partial<Selection>;
 
 /** Undefined when there is no way at all to reach a model. */
 export function select(config: Config, presets: Presets): Selection | undefined {
   const flags = fromFlags(config);
   const preset = config.flags.preset ? fromPreset(presets.get(config.flags.preset), config) : {};
   const forThisRun = [flags, preset, fromEnvironment(config)];
-  const asked = forThisRun.find((choice) => choice.provider) ?? implied(flags, config);
+  const asked = forThisRun.find((said) => said.provider) ?? implied(flags, config);
   if (flags.key && !asked.provider && !config.settings.provider && !presets.default)
     throw new UsageError("--api-key does not show whose key it is. Add --provider or --base-url.");
   const standing = fromFiles(config, preset.provider ? undefined : presets.default, asked.provider);
   // Strongest first: each part of the selection comes from the first source that gives it.
   const sources = [...forThisRun, ...standing];
-  const named = [asked, ...standing].find((choice) => choice.provider);
-  const { provider, source } =
-    named ?? firstSetUp(config, sources.find((choice) => choice.model)?.model) ?? {};
+  const named = [asked, ...standing].find((said) => said.provider);
+  const { provider, source } = named ?? firstSetUp(config, sources.find((said) => said.model)?.model) ?? {};
   if (!provider || !source) return undefined;
 
   // A standing choice of model, made with another provider in mind, would only be refused by this one.
-  const misfit = (choice: Choice) =>
-    standing.includes(choice) &&
-    !choice.provider &&
+  const misfit = (said: Preference) =>
+    standing.includes(said) &&
+    !said.provider &&
     (provider === "local" ||
-      (findProvider(provider)?.catalogue && (ownerOf(choice.model) ?? provider) !== provider));
-  const relevant = sources.filter((choice) => (choice.provider ?? provider) === provider && !misfit(choice));
+      (findProvider(provider)?.catalogue && (ownerOf(said.model) ?? provider) !== provider));
+  const relevant = sources.filter((said) => (said.provider ?? provider) === provider && !misfit(said));
   return complete({ provider, source }, relevant, config);
 }
 
@@ -43,9 +42,9 @@ export function select(config: Config, presets: Presets): Selection | undefined 
  */
 export function selectEntry(entry: string, current: Selection, config: Config, presets: Presets): Selection {
   const source = config.sourceOf("routing") ?? "settings";
-  const choice = presets.has(entry) ? fromPreset(presets.get(entry), config) : fromEntry(entry, current);
-  if (!choice.provider) return { ...current, model: choice.model, overrides: choice.overrides };
-  return complete({ provider: choice.provider, source }, [choice], config);
+  const said = presets.has(entry) ? fromPreset(presets.get(entry), config) : fromEntry(entry, current);
+  if (!said.provider) return { ...current, model: said.model, overrides: said.overrides };
+  return complete({ provider: said.provider, source }, [said], config);
 }
 
 /** A provider as the environment, saved keys and settings alone set it up. Undefined when they do not. */
@@ -61,28 +60,26 @@ export function selectIfSetUp(provider: string, config: Config): Selection | und
 
 function complete(
   chosen: Pick<Selection, "provider" | "source">,
-  sources: Choice[],
+  sources: Preference[],
   config: Config,
 ): Selection {
   const { provider, source } = chosen;
   const usual = ambient(provider, config);
-  const addressed = sources.findIndex((choice) => choice.address);
+  const addressed = sources.findIndex((said) => said.address);
   const address = sources[addressed]?.address ?? usual.address;
   // An address from a flag or a preset gets only a key that was given with it, or over it.
   const key =
     addressed < 0
-      ? (sources.find((choice) => choice.key)?.key ?? usual.key)
-      : sources.slice(0, addressed + 1).find((choice) => choice.key)?.key;
+      ? (sources.find((said) => said.key)?.key ?? usual.key)
+      : sources.slice(0, addressed + 1).find((said) => said.key)?.key;
   const needs = providerNamed(provider, source);
   if (needs.key && !key && !address)
     throw new UsageError(
       `${source} asks for ${provider}, which needs a key. Set ${needs.key.variable}, or run: polycode login`,
     );
   if (needs.address && !address) throw new UsageError(`${source} asks for ${needs.address.missing}`);
-  const model = sources.find((choice) => choice.model)?.model;
-  const overrides = sources.find(
-    (choice) => choice.overrides && (choice.model ?? model) === model,
-  )?.overrides;
+  const model = sources.find((said) => said.model)?.model;
+  const overrides = sources.find((said) => said.overrides && (said.model ?? model) === model)?.overrides;
   return { provider, source, model, address, key, overrides };
 }
 
@@ -109,7 +106,7 @@ function ownerOf(model: string | undefined): string | undefined {
   return PROVIDERS.find(({ catalogue = {} }) => model && Object.hasOwn(catalogue, model))?.name;
 }
 
-function fromFlags({ flags }: Config): Choice {
+function fromFlags({ flags }: Config): Preference {
   const provider = checkedName(flags.provider, "--provider");
   if (flags.local && provider && provider !== "local")
     throw new UsageError(`--local and --provider ${provider} ask for different models. Give one of them.`);
@@ -123,7 +120,7 @@ function fromFlags({ flags }: Config): Choice {
 }
 
 /** The provider that an address or a key suggests when none is named. */
-function implied({ address, key }: Choice, config: Config): Choice {
+function implied({ address, key }: Preference, config: Config): Preference {
   const vendor = key && providerOfKey(key.value)?.name;
   if (address) return { provider: vendor === "anthropic" ? vendor : "openai", source: address.source };
   if (!key) return {};
@@ -133,24 +130,26 @@ function implied({ address, key }: Choice, config: Config): Choice {
   };
 }
 
-function fromPreset({ name, file, fields }: Preset, config: Config): Choice {
+function fromPreset({ name, file, fields }: Preset, config: Config): Preference {
   const source = `preset "${oneLine(name)}" in ${file}`;
   const filled = (text: string | null | undefined) => given(text && expandVariables(text, config), source);
-  const choice = {
+  const { context_window: contextWindow, request_budget: requestBudget } = fields;
+  const limits = {
+    contextWindow,
+    requestBudget,
+    maxOutputTokens: fields.max_output_tokens ?? fields.max_tokens,
+  };
+  const said = {
     source,
     model: fields.model || undefined,
     address: filled(fields.base_url),
     key: filled(fields.api_key),
-    overrides: {
-      contextWindow: fields.context_window ?? undefined,
-      maxOutputTokens: fields.max_output_tokens ?? fields.max_tokens ?? undefined,
-      requestBudget: fields.request_budget ?? undefined,
-    },
+    overrides: Object.fromEntries(Object.entries(limits).filter(([, tokens]) => tokens)),
   };
-  return { ...choice, provider: checkedName(fields.provider, source) ?? implied(choice, config).provider };
+  return { ...said, provider: checkedName(fields.provider, source) ?? implied(said, config).provider };
 }
 
-function fromEnvironment({ env }: Config): Choice {
+function fromEnvironment({ env }: Config): Preference {
   const source = "POLYCODE_PROVIDER";
   return {
     source,
@@ -160,7 +159,7 @@ function fromEnvironment({ env }: Config): Choice {
 }
 
 /** The settings and the default preset, the project's ahead of home's. */
-function fromFiles(config: Config, preset: Preset | undefined, asked: string | undefined): Choice[] {
+function fromFiles(config: Config, preset: Preset | undefined, asked: string | undefined): Preference[] {
   const { provider, model, baseUrl } = config.settings;
   const source = config.sourceOf("provider") ?? config.sourceOf("baseUrl") ?? "settings";
   const settings = { source, model, provider: checkedName(provider ?? (baseUrl && "openai"), source) };
@@ -171,7 +170,7 @@ function fromFiles(config: Config, preset: Preset | undefined, asked: string | u
 }
 
 /** A provider, `provider:model`, or a model, which may show its provider. */
-export function fromEntry(entry: string, current: Selection): Choice {
+export function fromEntry(entry: string, current: Selection): Preference {
   const [first, ...rest] = entry.trim().split(":");
   const provider = findProvider(first)?.name;
   if (provider) return { provider, model: rest.join(":") || undefined };

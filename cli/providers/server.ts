@@ -16,15 +16,12 @@ import { type Model, ModelError } from "../../shared/models/model.ts";
 import { AUTO_MODEL } from "../../shared/protocol/wire.ts";
 import { MAX_TIMER_MS } from "../../shared/timers.ts";
 import type { Config, Sourced } from "../config/config.ts";
-import { createFetch } from "../system/net/fetch.ts";
-import { asWebFetch } from "../system/net/web-fetch.ts";
+import { asWebFetch, createFetch } from "../system/net/fetch.ts";
 import { sha256 } from "../system/sha256.ts";
-import { servedByMemory } from "./model-memory.ts";
+import { servingMemory } from "./model-memory.ts";
 import type { Embedder, ModelOverrides, Selection } from "./provider.ts";
 
-export interface Api extends Pick<Endpoint, "name" | "baseUrl" | "advice"> {
-  /** In place of the key as a bearer token. Those with no value are left out. */
-  authHeaders?: Record<string, string | undefined>;
+export interface Api extends Pick<Endpoint, "name" | "baseUrl" | "authHeaders" | "advice"> {
   stallSeconds?: number;
   adapter(served: ServedModel): Adapter | Promise<Adapter>;
   catalogue?: Readonly<Record<string, ModelSpec>>;
@@ -46,14 +43,11 @@ export function connectToServer(api: Api, selection: Selection, config: Config) 
   const auth = key
     ? "Correct it there, or save a new one with: polycode login"
     : `No key was sent to the address from ${address?.source}. Give it one with --api-key, or a preset's api_key.`;
-  const present = Object.entries(api.authHeaders ?? {}).flatMap(([name, value]) =>
-    value ? [[name, value]] : [],
-  );
   const endpoint: Endpoint = {
     name: api.name,
     baseUrl: api.baseUrl,
     key,
-    authHeaders: api.authHeaders && Object.fromEntries(present),
+    authHeaders: api.authHeaders,
     stallMs: (config.settings.routing.stallTimeout ?? api.stallSeconds ?? STALL_SECONDS) * 1000,
     advice: { auth, ...api.advice },
     fetch: createFetch(config.env),
@@ -68,8 +62,8 @@ export function connectToServer(api: Api, selection: Selection, config: Config) 
     let listed: ListedModel | undefined;
     // llama.cpp answers to any name, and its reply says which file it has loaded.
     const memory =
-      named && !api.defaultModel ? servedByMemory(config.home, endpoint.baseUrl, named) : undefined;
-    let servedBy = memory?.get();
+      named && !api.defaultModel ? servingMemory(config.home, endpoint.baseUrl, named) : undefined;
+    let servedBy = memory?.get()?.model;
 
     async function identify(signal: AbortSignal): Promise<void> {
       if (named || listed) return;
@@ -89,7 +83,7 @@ export function connectToServer(api: Api, selection: Selection, config: Config) 
         await identify(options.signal);
         adapter ??= await api.adapter(served);
         const reply = await adapter(request, options);
-        if (reply.model !== (servedBy ?? served.model)) memory?.set(reply.model);
+        if (reply.model !== (servedBy ?? served.model)) memory?.set({ model: reply.model });
         servedBy = reply.model;
         return { ...reply, costUsd: costOf(reply.usage, served.spec.price) };
       },
@@ -97,21 +91,15 @@ export function connectToServer(api: Api, selection: Selection, config: Config) 
   }
 
   const model = modelNamed(selection.model, selection.overrides);
-  return {
-    endpoint,
-    model,
-    modelNamed,
-    vision: model.info.vision === false ? undefined : model,
-    listModels: list,
-  };
+  const vision = model.info.vision === false ? undefined : model;
+  return { endpoint, model, modelNamed, vision, listModels: list };
 }
 
 /** The catalogue's entry, under the `models` setting, under a preset's overrides. */
 function specOf(id: string, api: Api, { settings }: Config, preset?: ModelOverrides): ModelSpec {
   const base = (api.catalogue && Object.hasOwn(api.catalogue, id) && api.catalogue[id]) || api.unlisted;
-  const own = { ...settings.models?.[id] };
-  const window = preset?.contextWindow ?? own.contextWindow;
-  const budget = preset?.requestBudget ?? own.requestBudget;
+  const own = { ...settings.models?.[id], ...preset };
+  const { contextWindow: window, requestBudget: budget, maxOutputTokens = base.maxOutputTokens } = own;
   const isGuess = api.guessesBudget && !budget;
   const usual = isGuess || window ? Infinity : (base.requestBudget ?? Infinity);
   const ceiling = Math.floor(Math.min(window ?? base.contextWindow, budget ?? usual));
@@ -120,7 +108,7 @@ function specOf(id: string, api: Api, { settings }: Config, preset?: ModelOverri
     ...own,
     contextWindow: ceiling,
     requestBudget: isGuess ? Math.min(ceiling, base.requestBudget ?? ceiling) : ceiling,
-    maxOutputTokens: Math.floor(preset?.maxOutputTokens ?? own.maxOutputTokens ?? base.maxOutputTokens),
+    maxOutputTokens: Math.floor(maxOutputTokens),
     price: { ...base.price, ...own.price },
   };
 }

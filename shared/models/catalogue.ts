@@ -1,8 +1,8 @@
 import type { Usage } from "./model.ts";
 
-// Every model id, limit and price. The `models` setting overrides an entry or adds one.
+// The models that a proxy may serve too. Other providers list their own, and the `models` setting overrides any.
 
-export type Vendor = "groq" | "anthropic" | "openai";
+export type Vendor = "groq" | "openai";
 
 /** US dollars for a million tokens. */
 export interface Price {
@@ -34,8 +34,7 @@ export const FREE_GROQ_PLAN = `Groq's free plan allows each model ${FREE_GROQ.to
 
 const onGroq = { contextWindow: 131_072, requestBudget: FREE_GROQ.tokensPerMinute };
 const gptOss = { ...onGroq, maxOutputTokens: 65_536, reasoningEffort: "low" };
-// Budgets stop short of the size at which these providers start to charge more for each token.
-const claude = { contextWindow: 1_000_000, requestBudget: 200_000, maxOutputTokens: 128_000, vision: true };
+// It stops short of the size at which OpenAI starts to charge more for each token.
 const gpt = { contextWindow: 272_000, maxOutputTokens: 128_000, vision: true };
 
 export const CATALOGUE: Record<Vendor, Record<string, ModelSpec>> = {
@@ -50,23 +49,6 @@ export const CATALOGUE: Record<Vendor, Record<string, ModelSpec>> = {
       price: { input: 0.8, output: 4 },
     },
   },
-  anthropic: {
-    "claude-sonnet-5-6": {
-      ...claude,
-      adaptiveThinking: true,
-      price: { input: 2, cachedInput: 0.1, cacheWrite: 2.5, output: 10 },
-    },
-    "claude-opus-5-6": {
-      ...claude,
-      adaptiveThinking: true,
-      price: { input: 4, cachedInput: 0.2, cacheWrite: 5, output: 20 },
-    },
-    "claude-haiku-5-5": {
-      ...claude,
-      requestBudget: 100_000,
-      price: { input: 0.1, cachedInput: 0.01, cacheWrite: 0.125, output: 0.5 },
-    },
-  },
   openai: {
     "gpt-6.3-astra": { ...gpt, price: { input: 8, cachedInput: 0.4, output: 40 } },
     "gpt-6.2-sol": { ...gpt, price: { input: 2, cachedInput: 0.1, output: 10 } },
@@ -78,18 +60,15 @@ export const CATALOGUE: Record<Vendor, Record<string, ModelSpec>> = {
 /** Each vendor's default model, then those that it fails over to. */
 export const DEFAULT_MODELS = {
   groq: ["openai/gpt-oss-120b", "openai/gpt-oss-20b"],
-  anthropic: ["claude-sonnet-5-6"],
   openai: ["gpt-6.2-sol"],
 } as const satisfies Record<Vendor, readonly string[]>;
 
 export const GROQ_VISION_MODEL = "qwen/qwen3.8-27b";
-export const ANTHROPIC_SELECTOR_MODEL = "claude-haiku-5-5";
 export const OPENAI_IMAGE_MODEL = "gpt-image-2.6-flare";
 
 /** What is assumed of a model that is not listed. `other` is a server of the user's own. */
 export const UNLISTED: Record<Vendor | "other", ModelSpec> = {
   groq: { ...onGroq, maxOutputTokens: 8_192 },
-  anthropic: { contextWindow: 200_000, maxOutputTokens: 32_000, vision: true },
   openai: { contextWindow: 128_000, maxOutputTokens: 16_384, vision: true },
   other: { contextWindow: 32_768, maxOutputTokens: 8_192 },
 };

@@ -16,8 +16,8 @@ export interface Endpoint {
   fetch: Fetch;
   /** `source` is the flag, variable or file that gave it. */
   key?: { value: string; source: string };
-  /** Sent in place of the key as a bearer token. */
-  authHeaders?: Record<string, string>;
+  /** Sent in place of the key as a bearer token. Those with no value are left out. */
+  authHeaders?: Record<string, string | undefined>;
   /** How long the server may go without adding to its reply. */
   stallMs: number;
   advice?: Partial<Record<ModelErrorKind, string>>;
@@ -112,7 +112,8 @@ export function requestJson(
 
 export function jsonHeaders({ key, authHeaders }: Endpoint): Record<string, string> {
   const auth = authHeaders ?? (key && { authorization: `Bearer ${key.value}` });
-  return { "content-type": "application/json", ...auth };
+  const headers = Object.entries({ "content-type": "application/json", ...auth });
+  return Object.fromEntries(headers.filter(([, value]) => value));
 }
 
 /** The error for a stream that ended before it said why. */

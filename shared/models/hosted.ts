@@ -1,6 +1,6 @@
 // What a client asks of a polycode proxy.
 
-import { stringAt } from "../json.ts";
+import { stringAt, valueAt } from "../json.ts";
 import { AUTO_MODEL, HEADERS, PATHS, type Quota } from "../protocol/wire.ts";
 import {
   costOf,
@@ -8,7 +8,7 @@ import {
   FREE_GROQ_PLAN,
   isSmallModel,
   listedModel,
-  type Price,
+  type ModelSpec,
   UNLISTED,
 } from "./catalogue.ts";
 import { chatAdapter, GROQ_QUIRKS, USUAL_QUIRKS } from "./chat-adapter.ts";
@@ -41,45 +41,47 @@ export function proxyEndpoint(options: InstallOptions, stallMs = STALL_MS): Endp
   };
 }
 
+/** What a server last said of the model that answers: its id, and what one request may hold. */
+export interface Serving {
+  model: string;
+  budget?: number;
+}
+
 export interface HostedModelOptions {
   id?: string;
-  /** What the proxy last said that one request may hold. */
-  requestBudget?: number;
-  /** The user's own limit on a request. */
-  ceiling?: number;
-  maxOutputTokens?: number;
-  /** Called when a reply names another budget, which `info` has by then. */
-  onBudget?(requestBudget: number): void;
-  /** The model that last answered for `id`. */
-  servedBy?: string;
-  onServedBy?(model: string): void;
-  /** What the user's settings say of a model. */
-  overridesOf?(model: string): { price?: Price; small?: boolean } | undefined;
+  /** The user's own limits. */
+  overrides?: Partial<ModelSpec>;
+  /** The user's entries, by model id. */
+  catalogue?: Record<string, Partial<ModelSpec>>;
+  memory?: { get(): Serving | undefined; set(serving: Serving): void };
 }
 
 export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): Model {
-  const { id = AUTO_MODEL, onBudget, onServedBy, overridesOf } = options;
+  const { id = AUTO_MODEL, overrides = {}, catalogue, memory } = options;
   const spec = UNLISTED.groq;
-  const { ceiling = Infinity, maxOutputTokens = spec.maxOutputTokens } = options;
-  let admitted = options.requestBudget ?? FREE_GROQ.tokensPerMinute;
-  let servedBy = options.servedBy ?? (id === AUTO_MODEL ? undefined : id);
-  const learnServedBy = (model: string) => {
-    if (model !== servedBy) onServedBy?.(model);
-    servedBy = model;
-  };
+  const { contextWindow = Infinity, requestBudget: ceiling = contextWindow, small } = overrides;
+  const { maxOutputTokens = spec.maxOutputTokens } = overrides;
+  let serving = memory?.get();
+  function learn(model: string, budget = serving?.budget): void {
+    if (model !== serving?.model || budget !== serving.budget) memory?.set({ model, budget });
+    serving = { model, budget };
+  }
   return {
     get info() {
-      const requestBudget = Math.min(admitted, ceiling);
+      const { model = id, budget = FREE_GROQ.tokensPerMinute } = serving ?? {};
       // With the budget in the key, a limit learned under the proxy's old plan does not outlive it.
-      const limitKey = `hosted ${proxy.baseUrl} ${admitted}`;
-      const real = servedBy ?? id;
-      const small = overridesOf?.(id)?.small ?? overridesOf?.(real)?.small ?? isSmallModel(real);
-      return { provider: "hosted", id, limitKey, requestBudget, maxOutputTokens, small, vision: false };
+      const limits = {
+        limitKey: `hosted ${proxy.baseUrl} ${budget}`,
+        requestBudget: Math.min(budget, ceiling),
+      };
+      const abilities = { small: small ?? catalogue?.[model]?.small ?? isSmallModel(model), vision: false };
+      return { provider: "hosted", id, maxOutputTokens, ...limits, ...abilities };
     },
     async identify(signal) {
-      if (servedBy) return;
+      if (serving || id !== AUTO_MODEL) return;
       const { data } = await requestJson(proxy, PATHS.models, { signal });
-      learnServedBy(stringAt(Array.isArray(data) ? data[0] : undefined, "id") ?? id);
+      const [first] = Array.isArray(data) ? data : [];
+      learn(stringAt(first, "id") ?? id, numberOf(valueAt(first, "request_budget")) || undefined);
     },
     async complete(request, callOptions) {
       let headers: HttpResponse["headers"] | undefined;
@@ -91,15 +93,10 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
       };
       const send = chatAdapter({ endpoint: { ...proxy, fetch }, model: id, spec }, PROXY_QUIRKS);
       const reply = await send(request, callOptions);
-      const budget = numberOf(headers?.get(HEADERS.requestBudget));
-      if (budget && budget !== admitted) {
-        admitted = budget;
-        onBudget?.(budget);
-      }
       const model = headers?.get(HEADERS.model) ?? reply.model;
       const turnsRemaining = numberOf(headers?.get(HEADERS.turnsRemaining));
-      const price = { ...listedModel("groq", model)?.price, ...overridesOf?.(model)?.price };
-      learnServedBy(model);
+      const price = { ...listedModel("groq", model)?.price, ...catalogue?.[model]?.price };
+      learn(model, numberOf(headers?.get(HEADERS.requestBudget)) || undefined);
       return { ...reply, model, turnsRemaining, costUsd: costOf(reply.usage, price) };
     },
   };

@@ -6,6 +6,7 @@ import { type ForwardProxy, forwardProxyFor } from "./forward-proxy.ts";
 
 const MAX_REDIRECTS = 10;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const WITHOUT_BODY = new Set([204, 205, 304]);
 /** The only headers that follow a redirect to another origin, so that no credential does. */
 const PORTABLE_HEADER = /^(accept(-\w+)?|content-type|range|user-agent)$/i;
 const CERTIFICATE_FAULT = /CERT|SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/;
@@ -19,10 +20,7 @@ const CAUSES: Record<string, string> = {
   EPROTO: "it does not speak HTTPS; should the address start with http://?",
 };
 
-/**
- * A `fetch` over node:http(s). Node's own costs over 100 ms to start and ignores HTTPS_PROXY and NO_PROXY.
- * It rejects with the signal's reason, or with an error that names the host and the cause.
- */
+/** A `fetch` over node:http(s). Node's own costs over 100 ms to start and ignores HTTPS_PROXY and NO_PROXY. */
 export function createFetch(env: Env): Fetch {
   return async (address, first = {}) => {
     let request = first;
@@ -55,18 +53,23 @@ export async function followRedirects(
   throw new Error(`${start.host} redirects more than ${most} times.`);
 }
 
-async function send(url: URL, request: HttpRequest, proxy?: ForwardProxy): Promise<http.IncomingMessage> {
-  const { method, body, signal } = request;
+/** One request. It rejects with the signal's reason, or with an error that names the host and the cause. */
+export async function send(
+  url: URL,
+  options: http.RequestOptions & { body?: string },
+  proxy?: ForwardProxy,
+): Promise<http.IncomingMessage> {
+  const { body, signal } = options;
   const client = url.protocol === "https:" ? await import("node:https") : http;
-  const agent = await proxy?.agent(signal);
-  const headers = { "user-agent": "polycode", ...request.headers };
+  const agent = (await proxy?.agent(signal)) ?? options.agent;
+  const headers = { "user-agent": "polycode", ...options.headers };
   let outgoing: http.ClientRequest | undefined;
   try {
     signal?.throwIfAborted();
     return await new Promise((resolve, reject) => {
       signal?.addEventListener("abort", reject, { once: true });
       outgoing = client
-        .request(url, { method, headers, agent, signal }, resolve)
+        .request(url, { ...options, headers, agent }, resolve)
         .on("error", reject)
         // Otherwise the proxy's refusal would pass for the server's own answer.
         .on("proxyConnect", ({ statusCode }: http.IncomingMessage) => {
@@ -79,7 +82,7 @@ async function send(url: URL, request: HttpRequest, proxy?: ForwardProxy): Promi
     signal?.throwIfAborted();
     // The server had closed a kept-alive connection, so it never read this request.
     if (outgoing?.reusedSocket && /^(ECONNRESET|EPIPE)$/.test(codeOf(error) ?? ""))
-      return send(url, request, proxy);
+      return send(url, options, proxy);
     const through = proxy ? ` through ${proxy.name}` : "";
     throw new Error(`Could not reach ${url.host}${through}: ${explain(error)}`, { cause: error });
   }
@@ -113,4 +116,21 @@ function toHttpResponse(response: http.IncomingMessage, url: URL, signal?: Abort
   const status = response.statusCode ?? 0;
   const headers = new Map(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
   return { ok: status >= 200 && status < 300, status, url: url.href, headers, body: body() };
+}
+
+/** For libraries that need a real `Response`. Its classes take 20 ms to load, so a plain turn does without. */
+export function asWebFetch(fetch: Fetch): typeof globalThis.fetch {
+  return async (input, init) => {
+    const request = new Request(input, init);
+    const { status, headers, body } = await fetch(request.url, {
+      method: request.method,
+      headers: Object.fromEntries(request.headers),
+      body: request.body ? await request.text() : undefined,
+      signal: init?.signal ?? undefined,
+      redirect: request.redirect === "follow" ? "follow" : "manual",
+    });
+    // Node's Response takes any async iterable, which the DOM's types do not know.
+    const content = WITHOUT_BODY.has(status) ? null : (body as BodyInit | null);
+    return new Response(content, { status, headers: [...headers] });
+  };
 }

@@ -47,10 +47,8 @@ function exempts(entry: string, url: URL): boolean {
 
 function inRange(host: string, range: string): boolean {
   const [network = "", bits = ""] = range.split("/");
-  const version = isIP(network);
-  if (!version || version !== isIP(host) || !/^\d+$/.test(bits)) return false;
-  if (Number(bits) > (version === 4 ? 32 : 128)) return false;
-  const family = version === 4 ? "ipv4" : "ipv6";
+  const family = isIP(network) === 4 ? "ipv4" : "ipv6";
+  if (!isIP(network) || !/^\d+$/.test(bits) || Number(bits) > (family === "ipv4" ? 32 : 128)) return false;
   const list = new BlockList();
   list.addSubnet(network, Number(bits), family);
   return list.check(host, family);

@@ -1,13 +1,12 @@
 import { lookup } from "node:dns/promises";
 import { once } from "node:events";
-import * as http from "node:http";
-import * as https from "node:https";
+import type * as http from "node:http";
 import { isIP, isIPv6 } from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import ipaddr from "ipaddr.js";
 import type { Env } from "../../config/config.ts";
-import { explain, followRedirects } from "../../system/net/fetch.ts";
+import { explain, followRedirects, send } from "../../system/net/fetch.ts";
 import { forwardProxyFor } from "../../system/net/forward-proxy.ts";
 
 const MAX_REDIRECTS = 5;
@@ -99,18 +98,10 @@ export function realNetwork(env: Env): Network {
       return (await found).map(({ address }) => address);
     },
 
-    async get(url, addresses, signal) {
+    get(url, addresses, signal) {
       const proxy = forwardProxyFor(url, env);
-      const route = proxy
-        ? { agent: await proxy.agent(signal), ...viaProxy(url, addresses) }
-        : direct(addresses);
-      const options = { ...route, headers: { ...HEADERS, host: url.host }, signal };
-      return new Promise((resolve, reject) => {
-        (url.protocol === "https:" ? https : http).get(url, options, resolve).on("error", (error) => {
-          const through = proxy ? ` through ${proxy.name}` : "";
-          reject(new Error(`Could not reach ${url.host}${through}: ${explain(error)}`));
-        });
-      });
+      const route = proxy ? viaProxy(url, addresses) : direct(addresses);
+      return send(url, { ...route, headers: { ...HEADERS, host: url.host }, signal }, proxy);
     },
   };
 }

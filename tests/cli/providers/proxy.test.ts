@@ -106,7 +106,7 @@ test("a server that is no proxy, and a damaged install.json, are each called wha
   const proxy = await proxyPlaying([{ status: 404, json: {} }]);
   expect((await failure(ask(proxy.model()))).message).toContain("does not answer as a polycode proxy");
   writeFiles(join(proxy.file, ".."), { "install.json": "{" });
-  expect(() => proxy.model()).toThrow(/install.json:1.*Remove the file/);
+  await expect(ask(proxy.model())).rejects.toThrow(/install.json:1.*Remove the file/);
 });
 
 test("a quota in words", () => {

@@ -94,8 +94,9 @@ describe("the connector", () => {
     });
     const { port } = new URL(url);
     const network = realNetwork({ HTTP_PROXY: url, HTTPS_PROXY: url });
-    for (const scheme of ["http", "https"])
-      (await network.get(new URL(`${scheme}://site.test:${port}/a?b`), ["127.0.0.1"], never)).destroy();
+    const get = (scheme) => network.get(new URL(`${scheme}://site.test:${port}/a?b`), ["127.0.0.1"], never);
+    (await get("http")).destroy();
+    await expect(get("https")).rejects.toThrow("the proxy answered with status 403");
     expect(requests).toMatchObject([{ path: `${url}/a?b`, headers: { host: `site.test:${port}` } }]);
     expect(tunnels).toEqual([`127.0.0.1:${port}`]);
   });

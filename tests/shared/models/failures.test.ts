@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CATALOGUE, costOf } from "../../../shared/models/catalogue.ts";
+import { anthropic } from "../../../cli/providers/anthropic.ts";
+import { costOf } from "../../../shared/models/catalogue.ts";
 import { classifyFailure, durationMs } from "../../../shared/models/failures.ts";
 import { ERROR_STATUS } from "../../../shared/protocol/errors.ts";
 import { GROQ_ORG, groqErrors } from "../../support/fake-groq.ts";
@@ -121,7 +122,7 @@ test.each([
 
 test("cached tokens have their own prices, and an unpriced model costs nothing", () => {
   const usage = { input: 1_000_000, cached: 500_000, cache_write: 100_000, output: 100_000 };
-  expect(costOf(usage, CATALOGUE.anthropic["claude-sonnet-5-6"].price)).toBeCloseTo(0.8 + 0.05 + 0.25 + 1);
+  expect(costOf(usage, anthropic.catalogue["claude-sonnet-5-6"].price)).toBeCloseTo(0.8 + 0.05 + 0.25 + 1);
   expect(costOf(usage, { input: 1 })).toBeCloseTo(1);
   expect(costOf(usage, undefined)).toBe(0);
 });

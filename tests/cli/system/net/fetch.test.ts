@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { createFetch } from "../../../../cli/system/net/fetch.ts";
+import { asWebFetch, createFetch } from "../../../../cli/system/net/fetch.ts";
 import { forwardProxyFor } from "../../../../cli/system/net/forward-proxy.ts";
-import { asWebFetch } from "../../../../cli/system/net/web-fetch.ts";
 import { textOf } from "../../../../shared/models/http.ts";
 import { httpServer } from "../../../support/http-server.ts";
 import { tunnelTo } from "../../../support/tunnel.ts";
