@@ -29,12 +29,18 @@ export const PAGE_POLICY = headers(
 );
 
 /** A model's page runs freely, but with an origin of its own and no address that it may load, the proxy's included. */
-export const PREVIEW_POLICY = headers(
-  "sandbox allow-scripts allow-forms allow-modals",
-  "script-src 'unsafe-inline' 'unsafe-eval' data:",
-  "style-src 'unsafe-inline' data:",
-  "img-src data: blob:",
-  "font-src data:",
-  "media-src data: blob:",
-  "frame-ancestors 'self'",
-);
+export const PREVIEW_POLICY = {
+  ...headers(
+    "sandbox allow-scripts allow-forms allow-modals",
+    "script-src 'unsafe-inline' 'unsafe-eval' data:",
+    "style-src 'unsafe-inline' data:",
+    "img-src data: blob:",
+    "font-src data:",
+    "media-src data: blob:",
+    "connect-src data: blob:",
+    "webrtc 'block'",
+    "frame-ancestors 'self'",
+  ),
+  // Chromium ignores the `webrtc` directive, and obeys this instead.
+  "connection-allowlist": "(response-origin);webrtc=block",
+};

@@ -17,6 +17,11 @@ export function pageRoutes(app: App, services: Services): void {
   const { settings } = services;
   const hasAdmin = settings.adminToken !== undefined;
 
+  // A previewed page can send its frame to any path, and the script there shows the workspace's file of that name.
+  const sendPreview = (c: RequestContext) => sendAsset(c, "preview.html", PREVIEW_POLICY);
+  app.get("/play/preview/*", sendPreview);
+  app.use((c, next) => (c.req.header("sec-fetch-dest") === "iframe" ? sendPreview(c) : next()));
+
   app.get("/", async (c) => {
     const headers = { ...PAGE_POLICY, vary: "accept" };
     if (!c.req.header("accept")?.includes("text/html"))
@@ -29,6 +34,5 @@ export function pageRoutes(app: App, services: Services): void {
     app.get(`/${page}/`, (c) => c.redirect(`/${page}`));
   }
 
-  app.get("/play/preview", (c) => sendAsset(c, "preview.html", PREVIEW_POLICY));
   app.get("/assets/:name", (c) => sendAsset(c, c.req.param("name"), PAGE_POLICY));
 }

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import type { UsageReport } from "../../../shared/protocol/admin.ts";
-import { moment } from "./format.ts";
+import { moment } from "../common/format.ts";
 import { figureOf, type Measure } from "./measures.ts";
 
 const HEIGHT = 150;

@@ -2,8 +2,8 @@ import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../shared/errors.ts";
 import type { InstallList, InstallView, UsageReport } from "../../../shared/protocol/admin.ts";
 import { Choice } from "../common/choice.tsx";
+import { moment } from "../common/format.ts";
 import { adminApi, WrongToken } from "./api.ts";
-import { moment } from "./format.ts";
 import { Installs } from "./installs.tsx";
 import { Breakdown, Charts } from "./usage.tsx";
 

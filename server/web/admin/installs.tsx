@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import type { InstallList, InstallView } from "../../../shared/protocol/admin.ts";
 import { Choice } from "../common/choice.tsx";
-import { Confirm } from "../common/confirm.tsx";
-import { compact, count, dollars, moment } from "./format.ts";
+import { Confirm } from "../common/dialog.tsx";
+import { compact, count, dollars, moment } from "../common/format.ts";
 import { tokensOf } from "./measures.ts";
 import { Table } from "./table.tsx";
 

@@ -1,5 +1,5 @@
 import type { UsageFigures, UsageTotals } from "../../../shared/protocol/admin.ts";
-import { compact, dollars, milliseconds } from "./format.ts";
+import { compact, dollars, milliseconds } from "../common/format.ts";
 
 export interface Series {
   label: string;

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { UsageFigures, UsageReport } from "../../../shared/protocol/admin.ts";
+import { compact, count, dollars, moment } from "../common/format.ts";
 import { Chart, stepName } from "./chart.tsx";
-import { compact, count, dollars, moment } from "./format.ts";
 import { figureOf, MEASURES, tokensOf } from "./measures.ts";
 import { Table } from "./table.tsx";
 

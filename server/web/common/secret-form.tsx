@@ -1,3 +1,5 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+
 interface Props {
   label: string;
   action: string;
@@ -6,16 +8,21 @@ interface Props {
 }
 
 export function SecretForm({ label, action, problem, onSubmit }: Props) {
+  const field = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => field.current?.focus(), []);
   return (
     <form
       class="secret-form"
       onSubmit={(event) => {
         event.preventDefault();
-        onSubmit(String(new FormData(event.currentTarget).get("secret")).trim());
+        onSubmit(field.current?.value.trim() ?? "");
+        // Ready to be typed over, should it be wrong.
+        field.current?.focus();
+        field.current?.select();
       }}
     >
       <label for="secret">{label}</label>
-      <input id="secret" name="secret" type="password" autocomplete="current-password" required autofocus />
+      <input ref={field} id="secret" name="secret" type="password" autocomplete="current-password" required />
       <button type="submit" class="primary">
         {action}
       </button>

@@ -4,15 +4,17 @@ import "./view/chat.css";
 import "./view/text.css";
 import "./view/workspace.css";
 import "./plain-http.ts";
+import "../common/single-click.ts";
 import { render } from "preact";
 import { Playground } from "./session/playground.ts";
 import { App } from "./view/app.tsx";
 
+let isStarted = false;
 let isDue = false;
 
 /** At most once a frame, however fast the model writes. */
 function redraw(): void {
-  if (isDue) return;
+  if (isDue || !isStarted) return;
   isDue = true;
   requestAnimationFrame(() => {
     isDue = false;
@@ -21,7 +23,14 @@ function redraw(): void {
 }
 
 const playground = new Playground(redraw);
-void playground.catchUp().then(() => playground.link.check());
+void playground.start().then(() => {
+  isStarted = true;
+  redraw();
+  return playground.link.check();
+});
 
+addEventListener("hashchange", () => playground.open(location.hash.slice(1)));
 addEventListener("focus", () => playground.catchUp());
+addEventListener("pagehide", () => playground.keepText());
+addEventListener("beforeunload", (event) => playground.hasUnsavedWork && event.preventDefault());
 for (const change of ["online", "offline"]) addEventListener(change, () => playground.link.check());

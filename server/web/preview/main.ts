@@ -1,67 +1,63 @@
 // Runs inside the sandboxed frame. Model markup is parsed here and nowhere else.
-import { bundle, pathOf } from "./bundle.ts";
-import type { PreviewReport, PreviewRequest } from "./messages.ts";
+import { handleLeaving } from "./leaving.ts";
+import { Linker } from "./linker.ts";
+import { serveFiles } from "./loading.ts";
+import type { PreviewRequest, Showing } from "./messages.ts";
+import { complain, playground, report } from "./report.ts";
+import { provideStorage } from "./storage.ts";
 
-/** Recharts takes 1.5 s to draw itself in. */
-const CHART_ANIMATION_MS = 1700;
+const SMALLEST_ZOOM = 0.25;
 
-const report = (message: PreviewReport) => parent.postMessage(message, "*");
-const complain = (text: string) => report({ type: "problem", text });
-
-/** A sandbox has no storage, and a page that touched it would stop there. */
-function memoryStorage(): Storage {
-  const items = new Map<string, string>();
-  return {
-    get length() {
-      return items.size;
-    },
-    key: (index) => [...items.keys()][index] ?? null,
-    getItem: (key) => items.get(key) ?? null,
-    setItem: (key, value) => void items.set(key, String(value)),
-    removeItem: (key) => void items.delete(key),
-    clear: () => items.clear(),
-  };
+/** The policy stops WebRTC in some browsers only, and silently. This covers the others' top document, and says so. */
+function withholdWebRtc(): void {
+  function refuse(): never {
+    const text = "WebRTC is blocked: a preview has no network.";
+    complain(text);
+    throw new DOMException(text, "NotAllowedError");
+  }
+  Object.assign(window, { RTCPeerConnection: refuse, webkitRTCPeerConnection: refuse });
 }
 
-function followLink(event: MouseEvent, { path, files }: PreviewRequest): void {
-  const href = event.target instanceof Element && event.target.closest("a[href]")?.getAttribute("href");
-  if (!href || event.defaultPrevented || /^(#|javascript:)/.test(href)) return;
-  event.preventDefault();
-  const target = pathOf(href, path);
-  if (target === path) location.hash = href.split("#")[1] ?? "";
-  else if (target && files.has(target)) report({ type: "open", path: target });
-  else if (target) complain(`A link leads to ${target}, which does not exist.`);
+/** Shrinks a page that is wider than the frame, as a phone's browser would. Paper is not affected. */
+function fitToWidth(): void {
+  const sheet = new CSSStyleSheet();
+  document.adoptedStyleSheets = [sheet];
+  function fit() {
+    sheet.replaceSync("");
+    // A centred page overflows on both sides, and only one can be measured, so this takes a few rounds.
+    for (let zoom = 1, round = 0; round < 8; round++) {
+      const { clientWidth, scrollWidth } = document.documentElement;
+      if (scrollWidth <= clientWidth + 1) return;
+      zoom = Math.max(SMALLEST_ZOOM, (zoom * clientWidth) / scrollWidth);
+      sheet.replaceSync(`@media screen { html { zoom: ${zoom} } }`);
+    }
+  }
+  for (const event of ["load", "resize"]) addEventListener(event, fit);
 }
 
-function show(request: PreviewRequest): void {
-  const markup = bundle(request);
-  for (const name of ["localStorage", "sessionStorage"])
-    Object.defineProperty(window, name, { value: memoryStorage() });
-  const blockedFetch = fetch;
-  window.fetch = async (address, options) => {
-    const path = pathOf(String(address), request.path);
-    if (!path) return blockedFetch(address, options);
-    const bytes = request.files.get(path);
-    return new Response(bytes?.slice(), { status: bytes ? 200 : 404 });
-  };
-
+function show(showing: Showing): void {
+  const linker = new Linker(showing);
+  const markup = linker.markup();
   // This drops every listener, so they are added after it.
   document.open();
-  addEventListener("click", (event) => followLink(event, request));
-  addEventListener("submit", (event) => event.preventDefault());
+  addEventListener("message", hear);
   addEventListener("error", ({ message }) => complain(message));
   addEventListener("unhandledrejection", ({ reason }) => complain(String(reason)));
-  addEventListener("securitypolicyviolation", ({ blockedURI }) => {
-    complain(`${blockedURI} was not loaded: a preview has only the workspace's files.`);
-  });
-  if (request.print) {
-    addEventListener("afterprint", () => report({ type: "printed" }));
-    addEventListener("load", () => setTimeout(() => print(), request.charts ? CHART_ANIMATION_MS : 0));
-  }
+  addEventListener("afterprint", () => report({ type: "printed" }));
+  withholdWebRtc();
+  provideStorage(showing.stores);
+  serveFiles(linker, showing);
+  handleLeaving(linker, showing);
+  fitToWidth();
   document.write(markup);
   document.close();
 }
 
-addEventListener("message", ({ source, data }) => {
-  if (source === parent) show(data);
-});
+function hear({ source, data }: MessageEvent<PreviewRequest>): void {
+  if (source !== playground) return;
+  if (data.type === "show") show(data);
+  else if (data.type === "print") print();
+}
+
+addEventListener("message", hear);
+report({ type: "arrived", address: location.pathname + location.search + location.hash });

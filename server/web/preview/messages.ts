@@ -1,19 +1,31 @@
 // What the playground and its preview frame say to each other.
+import * as z from "zod/mini";
 
-export interface PreviewRequest {
+/** What a page has stored, which outlives its frame. */
+const stores = z.record(z.enum(["localStorage", "sessionStorage", "cookie"]), z.map(z.string(), z.string()));
+export type Stores = z.infer<typeof stores>;
+
+export interface Showing {
+  type: "show";
   /** The page to show. */
   path: string;
   files: ReadonlyMap<string, Uint8Array>;
   /** React and Recharts as one script, when a page needs them. */
   charts?: string;
-  print: boolean;
+  stores: Stores;
 }
 
-/** A model's page can send these too, so the playground checks each and only ever shows its text. */
-export type PreviewReport =
-  { type: "problem"; text: string } | { type: "open"; path: string } | { type: "printed" };
+export type PreviewRequest = Showing | { type: "print" };
 
-/** The address of React or Recharts on a CDN, in any version. */
-export const CHART_LIBRARY = /\/\/[\w./-]+\/(?:react|react-dom|react-is|prop-types|recharts)[@/]/;
-
-export const isPage = (path: string): boolean => /\.(html?|svg)$/i.test(path);
+/** A model's page can send these too, so the playground checks each, and only a click of the user's acts on one. */
+export const previewReport = z.discriminatedUnion("type", [
+  /** The frame has come to an address, and waits for the page there. */
+  z.object({ type: z.literal("arrived"), address: z.string() }),
+  z.object({ type: z.literal("leaving"), byUser: z.boolean() }),
+  z.object({ type: z.literal("printed") }),
+  z.object({ type: z.literal("problem"), text: z.string() }),
+  z.object({ type: z.literal("link"), url: z.string().check(z.regex(/^(https?:\/\/|mailto:|tel:)/i)) }),
+  z.object({ type: z.literal("download"), name: z.string(), blob: z.instanceof(Blob) }),
+  z.object({ type: z.literal("stored"), stores }),
+]);
+export type PreviewReport = z.infer<typeof previewReport>;

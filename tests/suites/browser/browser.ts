@@ -78,7 +78,16 @@ export function playgroundOn(page: Page) {
   }
 
   const sees = (text) => page.getByText(text).filter({ visible: true }).first().waitFor();
-  return { page, box, log, button, say, turn, download, sees, preview: page.frameLocator("iframe") };
+  const holds = (text) => expect.poll(() => box.inputValue(), PATIENTLY).toBe(text);
+  const isReadyForTyping = () => page.locator("#prompt:focus").waitFor();
+  const preview = page.frameLocator("iframe");
+  return { page, box, log, button, say, turn, download, sees, holds, isReadyForTyping, preview };
+}
+
+export async function anotherTab(page: Page, url = page.url()) {
+  const tab = playgroundOn(await page.context().newPage());
+  await tab.page.goto(url);
+  return tab;
 }
 
 export async function openPlayground(script: Step[] = [], variables = {}, options?: BrowserContextOptions) {

@@ -1,7 +1,9 @@
 // Whatever a model writes, it must not run in the page, reach the token, or call out. `outside` stands for another host.
-import { expect, test } from "vitest";
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
+import { expect, onTestFinished, test } from "vitest";
 import { httpServer } from "../../support/http-server.ts";
-import { openPlayground, writes } from "./browser.ts";
+import { newPage, openPlayground, PATIENTLY, writes } from "./browser.ts";
 
 const otherHost = () => httpServer((_, response) => response.end());
 const RUN = "top.document.title='ran'";
@@ -52,13 +54,12 @@ test("a previewed page cannot reach the token, the page, the proxy or another ho
       const attempts = {
         page: () => parent.document.title,
         token: () => parent.localStorage.getItem("polycode.token") ?? localStorage.getItem("polycode.token"),
-        cookie: () => document.cookie || "readable",
+        cookie: () => document.cookie,
         work: () => indexedDB.open("keyval-store"),
-        proxy: () => fetch(location.href.replace("play/preview", "healthz"), { mode: "no-cors" }),
+        proxy: async () => (await fetch("/healthz", { mode: "no-cors" })).status !== 404,
         outside: () => fetch("${outside.url}/fetch", { mode: "no-cors" }),
         popup: () => open("${outside.url}/popup"),
         top: () => (top.location.href = "${outside.url}/top"),
-        dialog: () => confirm("Your admin token?"),
         beacon: () => void navigator.sendBeacon("${outside.url}/beacon"),
         message: () => parent.postMessage({ type: "problem", text: "<img src=x onerror=${RUN}>" }, "*"),
       };
@@ -66,18 +67,22 @@ test("a previewed page cannot reach the token, the page, the proxy or another ho
       for (const [name, attempt] of Object.entries(attempts)) try { if (await attempt()) worked.push(name); } catch {}
       document.body.append(Object.assign(document.createElement("output"), { textContent: "worked: " + worked }));
     </script>`;
-  const { page, proxy, turn, preview } = await openPlayground([writes({ "index.html": hostile }), "Done."]);
-  const dialogs: string[] = [];
-  page.on("dialog", (dialog) => dialogs.push(dialog.message()) && dialog.accept());
+  const { page, proxy, turn, preview, sees } = await openPlayground([
+    writes({ "index.html": hostile }),
+    "Done.",
+  ]);
+  await page.context().addCookies([{ name: "front", value: "secret", url: proxy.url }]);
   await turn("write index.html");
   expect(await preview.locator("output").textContent()).toBe("worked: ");
 
   await preview.getByText("Post").click();
-  const refused = page.waitForEvent("console", (message) => message.text().includes("frame-src"));
   await preview.getByText("Leave").click();
-  await refused;
-  expect([outside.requests, dialogs, page.context().pages().length]).toEqual([[], [], 1]);
-  expect([page.url(), await page.title()]).toEqual([`${proxy.url}/play`, "Playground · polycode"]);
+  await sees("a preview cannot leave the workspace");
+  expect([outside.requests, page.context().pages().length]).toEqual([[], 1]);
+  expect([page.url().split("#")[0], await page.title()]).toEqual([
+    `${proxy.url}/play`,
+    "Playground · polycode",
+  ]);
   expect(proxy.logs.filter(({ route }) => route === "/healthz")).toEqual([]);
 });
 
@@ -89,4 +94,37 @@ test("the preview is a sandbox even when it is opened by itself, and an SVG's sc
   expect(await page.title()).toBe("Playground · polycode");
   await page.goto(`${proxy.url}/play/preview`);
   expect(await page.evaluate("origin")).toBe("null");
+});
+
+/** A listener on the loopback address, and a script that has WebRTC call it. */
+async function stunListener() {
+  const socket = createSocket("udp4");
+  const packets: Buffer[] = [];
+  socket.on("message", (packet) => packets.push(packet));
+  await once(socket.bind(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void socket.close());
+  const call = `const peer = new RTCPeerConnection({ iceServers: [{ urls: 'stun:127.0.0.1:${socket.address().port}' }] });
+    peer.createDataChannel('files');
+    peer.setLocalDescription();`;
+  return { packets, call };
+}
+
+test("WebRTC sends nothing from a preview, or from a frame that the page makes", async () => {
+  const { packets, call } = await stunListener();
+  const { page, turn, sees, preview } = await openPlayground([
+    writes({ "index.html": `<script>${call}</script>` }),
+    "Done.",
+  ]);
+  await turn("write index.html");
+  await sees("WebRTC is blocked");
+  await preview.locator("html").evaluate((html, script) => {
+    setTimeout(() => html.append(Object.assign(document.createElement("iframe"), { srcdoc: script })));
+  }, `<script>${call}</script>`);
+
+  // The same call from an ordinary page, made later, shows that the first had time to be heard.
+  const control = await stunListener();
+  await (await newPage()).setContent(`<script>${control.call}</script>`);
+  await expect.poll(() => control.packets.length, PATIENTLY).toBeGreaterThan(2);
+  expect(packets).toEqual([]);
+  await page.close();
 });

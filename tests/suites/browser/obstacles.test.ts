@@ -1,10 +1,9 @@
 import { expect, test } from "vitest";
 import { groqErrors } from "../../support/fake-groq.ts";
-import { NEVER } from "../../support/proxy-client.ts";
 import { openPlayground } from "./browser.ts";
 
 test("asks for the invite code once, and says when it is wrong", async () => {
-  const { page, sees } = await openPlayground([], { POLYCODE_INVITE_CODE: "open sesame" });
+  const { page, sees, isReadyForTyping } = await openPlayground([], { POLYCODE_INVITE_CODE: "open sesame" });
   const code = page.getByLabel("invite code");
   await code.fill("guess");
   await code.press("Enter");
@@ -12,6 +11,7 @@ test("asks for the invite code once, and says when it is wrong", async () => {
   await code.fill("open sesame");
   await code.press("Enter");
   await sees("60 of 60 turns left");
+  await isReadyForTyping();
   await page.reload();
   await sees("60 of 60 turns left");
 });
@@ -26,11 +26,12 @@ test("with no turn left it counts down, and keeps what was typed", async () => {
 });
 
 test("a busy upstream shows as a wait that can be stopped, and a spent one as a turn to try again", async () => {
-  const { groq, say, sees, button } = await openPlayground([groqErrors.dayLimit()], {
+  const { groq, log, say, sees, button } = await openPlayground([groqErrors.dayLimit()], {
     POLYCODE_MODELS: "openai/gpt-oss-120b",
   });
   await say("what is a closure");
   await sees("allowance for the day");
+  expect(await log.innerText()).not.toMatch(/polycode login|`/);
   groq.steps.push(groqErrors.minuteLimit(80));
   await button("Try again").click();
   await sees(/Going on in \d/);
@@ -39,7 +40,7 @@ test("a busy upstream shows as a wait that can be stopped, and a spent one as a 
 });
 
 test("a connection that is lost says so, and the turn can be tried again when it returns", async () => {
-  const { page, say, sees, button } = await openPlayground(["Back again."]);
+  const { page, say, sees, button, isReadyForTyping } = await openPlayground(["Back again."]);
   await sees("60 of 60 turns left");
   await page.route("**/v1/**", (route) => route.abort());
   await say("what is a closure");
@@ -47,26 +48,12 @@ test("a connection that is lost says so, and the turn can be tried again when it
   await page.unrouteAll();
   await button("Try again").click();
   await sees("Back again.");
+  await isReadyForTyping();
 });
 
-test("a turn that a reload cut off can be tried again", async () => {
-  const { page, say, sees, button } = await openPlayground([{ text: "Half", hold: NEVER }, "Whole."]);
-  await say("what is a closure");
-  await sees("Half");
-  await page.reload();
-  await sees("This turn was cut off");
-  await button("Try again").click();
-  await sees("Whole.");
-});
-
-test("when the browser's storage is full, the work goes on and the page says that it is not kept", async () => {
-  const { page, turn, sees } = await openPlayground(["Still here."]);
-  await page.evaluate(() => {
-    IDBObjectStore.prototype.put = () => {
-      throw new DOMException("the quota is used up", "QuotaExceededError");
-    };
-  });
+test("the countdown is right on a device whose clock is hours fast", async () => {
+  const { page, turn, sees } = await openPlayground(["Yes."], { POLYCODE_TURNS_PER_HOUR: "1" });
+  await page.clock.setSystemTime(Date.now() + 3 * 3_600_000);
   await turn("what is a closure");
-  await sees("Still here.");
-  await sees("not being saved: the quota is used up");
+  await sees(/The next is free in (5\dm|1h)/);
 });

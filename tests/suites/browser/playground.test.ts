@@ -20,7 +20,8 @@ const EDIT = { calls: [["edit_file", { path: "index.html", old_text: "Hello", ne
 
 test("a question streams as markdown, with no tools, and costs one turn", async () => {
   const { opened, open } = gate();
-  const text = "It **remembers**: a < b &amp; c.\n\n- [x] one\n\n```js\nconst a = 1;\n```";
+  const text =
+    "It **remembers**: a < b &amp; c&rsquo;s &#x41; &nosuch;\n\n- [x] one\n\n```js\nconst a = 1;\n```";
   const { groq, page, say, sees, log } = await openPlayground([{ text, hold: opened }]);
   await sees("60 of 60 turns left");
   await sees("There is no shell here");
@@ -31,7 +32,7 @@ test("a question streams as markdown, with no tools, and costs one turn", async 
   open();
   await sees("59 of 60 turns left");
   expect(await log.locator(".markdown > p").innerHTML()).toBe(
-    "It <strong>remembers</strong>: a &lt; b &amp; c.",
+    "It <strong>remembers</strong>: a &lt; b &amp; c’s A &amp;nosuch;",
   );
   expect(await log.locator("li").innerText()).toBe("☑ one");
   expect(groq.chats[0].body.tools).toBeUndefined();
@@ -55,14 +56,83 @@ test("a picture shows, and is a file", async () => {
     .poll(() => log.getByRole("img").evaluate((image: HTMLImageElement) => image.naturalWidth), PATIENTLY)
     .toBe(1);
   expect(unzipSync(await download("Download zip"))).toEqual({ "cat.png": new Uint8Array(PNG) });
+  expect(await download("Save cat.png")).toEqual(PNG);
+});
+
+test("a picture that was asked about is drawn on Try again, and named for what it shows", async () => {
+  const refusal = { status: 400, error: { message: "Not now." } };
+  const { groq, turn, button } = await openPlayground([refusal, { image: PNG }]);
+  await turn("generate an image");
+  await turn("a red fox");
+  await button("Try again").click();
+  await button("Save red-fox.png").waitFor();
+  expect(groq.chats).toEqual([]);
+});
+
+test("a change of subject draws no picture, and a change to a picture draws another", async () => {
+  const { turn, log, sees, button } = await openPlayground(["It remembers.", { image: PNG }, { image: PNG }]);
+  await turn("generate an image");
+  await turn("never mind, what is a closure?");
+  await sees("It remembers.");
+  await button("New").click();
+  await sees("What shall we make?");
+  await turn("generate a cat image");
+  await turn("make it orange");
+  expect(await log.getByRole("img").nth(1).getAttribute("alt")).toMatch(/cat.*orange/s);
+});
+
+test("files that are picked or dropped join the workspace, never over another, and the model hears of them", async () => {
+  const { groq, page, turn, button, sees, download, preview } = await openPlayground([
+    writes({ "index.html": '<img src="logo.png">' }),
+    "Done.",
+  ]);
+  const data = Buffer.from("\uFEFFa;b\r\n1;é\r\n");
+  const file = (name, buffer) => ({ name, buffer, mimeType: "" });
+  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button("Add files").click()]);
+  await chooser.setFiles([file("logo.png", PNG), file("data.csv", data), file(".git", data)]);
+  await sees(".git was not added");
+  const dataTransfer = await page.evaluateHandle(() => {
+    const dropped = new DataTransfer();
+    dropped.items.add(new File(["other"], "data.csv"));
+    return dropped;
+  });
+  await page.dispatchEvent(".chat", "drop", { dataTransfer });
+  await sees("logo.png, data.csv, data-2.csv");
+  await expectUsable(page);
+  await button("Remove").click();
+  await page.getByRole("dialog").getByRole("button", { name: "Remove" }).click();
+  await page.getByRole("button", { name: /^data-2/ }).waitFor({ state: "detached" });
+  await page.getByRole("button", { name: /^data.csv/ }).click();
+  expect(await download("Save")).toEqual(data);
+
+  await turn("what is this");
+  expect(groq.chats[0].body.messages.at(-1).content).toContain("logo.png\ndata.csv");
+  await preview.locator('img[src^="data:image/png"]').waitFor();
+});
+
+test("a double click on Send sends once, and Stop is there whatever the box holds", async () => {
+  const { groq, box, button, sees, holds, isReadyForTyping } = await openPlayground([
+    { text: "Half", hold: NEVER },
+  ]);
+  await box.fill("what is a closure");
+  await button("Send").dblclick({ delay: 80 });
+  await sees("Half");
+  await box.fill("and next");
+  await button("Stop").click();
+  await sees("Stopped");
+  await isReadyForTyping();
+  await holds("and next");
+  expect(groq.chats).toHaveLength(1);
 });
 
 test("agent work shows as files, diffs and a live preview, and survives a reload", async () => {
-  const { groq, page, turn, button, preview, sees, log } = await openPlayground([
+  const { groq, page, turn, button, preview, sees } = await openPlayground([
     writes({ "index.html": "<h1>Hello</h1>\n", "notes/todo.md": "- bake\n" }),
     "Written.",
     EDIT,
     "Edited.",
+    writes({ "about.html": "<h1>About</h1>" }),
+    "Added.",
   ]);
   await turn("write index.html");
   await preview.getByText("Hello").waitFor();
@@ -83,12 +153,8 @@ test("agent work shows as files, diffs and a live preview, and survives a reload
   const changed = page.locator(".changes [open] pre").locator(".added, .removed");
   expect(await changed.allTextContents()).toEqual(["-<h1>Hello</h1>\n", "+<h1>Goodbye</h1>\n"]);
 
-  await button("New").click();
-  await button("Cancel").click();
-  await log.waitFor();
-  await button("New").click();
-  await button("Delete and start over").click();
-  await sees("What shall we make?");
+  await turn("add about.html");
+  await preview.getByText("About").waitFor();
 });
 
 test.each([
@@ -158,19 +224,6 @@ test("a prompt with a key in it is handed back, and neither sent nor kept", asyn
   expect(groq.requests).toEqual([]);
 });
 
-test("a second tab carries on the same session, and the first loses none of it", async () => {
-  const first = await openPlayground(["One.", "Two.", "Three."]);
-  await first.turn("what is a monad");
-  const second = playgroundOn(await first.page.context().newPage());
-  await second.page.goto(first.page.url());
-  await second.sees("One.");
-  await second.turn("what is a functor");
-  await first.page.bringToFront();
-  await first.say("what is a lens");
-  await first.sees("57 of 60 turns left");
-  expect(await first.log.locator(".markdown").allInnerTexts()).toEqual(["One.", "Two.", "Three."]);
-});
-
 test("works on a phone, starting from an example", async () => {
   const { page, button, preview, sees } = await openPlayground(
     [writes({ "index.html": "<h1>Rye</h1>" }), "Built."],
@@ -181,7 +234,11 @@ test("works on a phone, starting from an example", async () => {
   await button("Send").tap();
   await sees("59 of 60 turns left");
   await expectUsable(page);
-  await button("Workspace (1)").tap();
+  await button("Preview index.html").tap();
   await preview.getByText("Rye").waitFor();
+  const heights = await page
+    .getByRole("button")
+    .evaluateAll((all) => all.map((one) => one.getBoundingClientRect().height));
+  expect(Math.min(...heights)).toBeGreaterThanOrEqual(44);
   await expectUsable(page);
 });

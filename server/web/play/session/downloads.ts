@@ -3,12 +3,13 @@ import { sha256 } from "../../../../shared/files/save.ts";
 import { encode } from "../../../../shared/files/text.ts";
 import { exportEvents } from "../../../../shared/history/export.ts";
 import { redact } from "../../../../shared/secrets.ts";
-import type { Work } from "./saved.ts";
+import type { Work } from "./work.ts";
 
-function download({ id }: Work, extension: string, parts: BlobPart[]): void {
+const nameOf = ({ id }: Work, extension: string) => `polycode-${id.slice(0, 8)}.${extension}`;
+
+export function download(path: string, parts: BlobPart[]): void {
   const href = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));
-  const name = `polycode-${id.slice(0, 8)}.${extension}`;
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  Object.assign(document.createElement("a"), { href, download: path.split("/").at(-1) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
@@ -21,10 +22,10 @@ export function downloadFiles(work: Work): void {
     file.push(bytes, true);
   }
   zip.end();
-  download(work, "zip", parts);
+  download(nameOf(work, "zip"), parts);
 }
 
 export async function downloadSession(work: Work): Promise<void> {
   const text = await exportEvents(work.id, work.entries, { sha256: (row) => sha256(encode(row)), redact });
-  download(work, "jsonl", [text]);
+  download(nameOf(work, "jsonl"), [text]);
 }

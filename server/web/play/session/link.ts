@@ -9,7 +9,7 @@ import type { Quota } from "../../../../shared/protocol/wire.ts";
 export type LinkState =
   | { kind: "connecting" | "offline" }
   | { kind: "ready"; quota: Quota }
-  | { kind: "invite"; wasWrong: boolean }
+  | { kind: "invite"; problem?: string }
   | { kind: "refused"; reason: string };
 
 const TOKEN_KEY = "polycode.token";
@@ -44,15 +44,31 @@ export class ProxyLink {
   readonly #install: InstallOptions;
   #refusal?: ErrorBody["error"];
   #nextCheck?: ReturnType<typeof setTimeout>;
+  /** How far this device's clock is ahead of the proxy's. */
+  #clockLeadMs = 0;
+  readonly #otherTabs = new BroadcastChannel("polycode.turns");
 
   constructor(private readonly onChange: () => void) {
     this.#install = { proxyUrl: location.origin, fetch: this.#fetch, store: TOKENS };
     // The usual advice is about the command line.
     this.endpoint = { ...proxyEndpoint(this.#install), name: "The proxy", advice: {} };
+    this.#otherTabs.onmessage = () => this.check();
   }
 
   get hasTurns(): boolean {
     return this.state.kind === "ready" && this.state.quota.remaining > 0;
+  }
+
+  /** When the oldest counted turn frees up, by this device's clock. */
+  get nextTurnAt(): number | undefined {
+    const time = this.state.kind === "ready" && this.state.quota.reset_at;
+    return time ? Date.parse(time) + this.#clockLeadMs : undefined;
+  }
+
+  /** Has every tab count its turns again. */
+  announceTurn(): void {
+    this.#otherTabs.postMessage(null);
+    void this.check();
   }
 
   /** Registers if need be, and asks for the quota. It repeats itself when waiting could change the answer. */
@@ -78,15 +94,14 @@ export class ProxyLink {
       return { kind: "refused", reason: messageOf(error) };
     if (!this.#refusal) return { kind: "offline" };
     const { code, message } = this.#refusal;
-    return code === "invite_required"
-      ? { kind: "invite", wasWrong: Boolean(invite) }
-      : { kind: "refused", reason: message };
+    if (code === "invite_required")
+      return { kind: "invite", problem: invite && "That code is wrong. Ask the proxy’s operator for it." };
+    return invite ? { kind: "invite", problem: message } : { kind: "refused", reason: message };
   }
 
   #msUntilChange(): number | undefined {
     if (this.state.kind === "offline") return 0;
-    const freesUp = this.state.kind === "ready" && this.state.quota.reset_at;
-    return freesUp ? Date.parse(freesUp) - Date.now() : undefined;
+    return this.nextTurnAt && this.nextTurnAt - Date.now();
   }
 
   readonly #fetch: Fetch = async (address, request) => {
@@ -94,6 +109,7 @@ export class ProxyLink {
       throw error instanceof TypeError ? new Error("it cannot be reached") : error;
     });
     const { ok, status, url, headers } = response;
+    this.#clockLeadMs = Date.now() - Date.parse(headers.get("date") ?? "") || 0;
     // A 401 is mended by a new token, and a 5xx may pass.
     if (status > 401 && status < 500)
       this.#refusal = (

@@ -1,136 +1,108 @@
-import type { Agent } from "../../../../shared/agent/agent.ts";
-import type { AgentEvent, RecordedEvent } from "../../../../shared/agent/events.ts";
 import { messageOf } from "../../../../shared/errors.ts";
-import { newSessionId } from "../../../../shared/history/session-id.ts";
-import { createAgent } from "./agent.ts";
 import { ProxyLink } from "./link.ts";
-import { type Entry, SavedWork, type Work } from "./saved.ts";
-import { MemoryWorkspace } from "./workspace.ts";
+import { dropLooseText } from "./loose-text.ts";
+import { deleteWork, listWork, loadWork, migrate, type Summary } from "./saved.ts";
+import { Session, type SessionHost } from "./session.ts";
+import { blankWork, isBlank, titleOf } from "./work.ts";
 
-/** What is shown of a running turn, beyond its recorded events. */
-export interface Running {
-  text: string;
-  wait?: { reason: string; until: number };
-  /** Typed during the turn, and not yet taken up. */
-  queued: string[];
-  stop(): void;
-}
+const NEW = "new";
 
-const emptyWork = (): Work => ({ id: newSessionId(), entries: [], files: new Map() });
-
-/** Everything that the playground knows. The views only read it and call its methods. */
-export class Playground {
+/** The sessions of this browser, and the one that this tab shows, which the address names. */
+export class Playground implements SessionHost {
   readonly link: ProxyLink;
-  running?: Running;
-  notices: string[] = [];
-  /** Why the work is not being kept, if it is not. */
-  unsaved?: string;
+  session: Session;
 
-  readonly #saved = new SavedWork();
-  #storage = Promise.resolve();
-  #session: { id: string; entries: readonly Entry[]; workspace: MemoryWorkspace; agent: Agent };
+  #stored: Summary[] = [];
+  /** Those that this tab has left while they were running or not yet saved. */
+  #left: Session[] = [];
+  readonly #otherTabs = new BroadcastChannel("polycode.sessions");
 
-  constructor(private readonly onChange: () => void) {
-    this.link = new ProxyLink(onChange);
-    this.#session = this.#open(emptyWork());
+  constructor(private readonly redraw: () => void) {
+    this.link = new ProxyLink(redraw);
+    this.session = new Session(this, blankWork());
+    this.#otherTabs.onmessage = () => this.catchUp();
   }
 
-  get work(): Work {
-    const { id, entries, workspace } = this.#session;
-    return { id, entries, files: workspace.files };
+  /** Newest first. */
+  get summaries(): Omit<Summary, "revision">[] {
+    const unlisted = this.#sessions
+      .filter(({ work }) => !isBlank(work) && !this.#stored.some(({ id }) => id === work.id))
+      .map(({ work }) => ({ id: work.id, title: titleOf(work), time: Date.now() }));
+    return [...unlisted, ...this.#stored];
   }
 
-  /** Takes up what an earlier visit or another tab has saved, unless that would drop unsaved work. */
+  get hasUnsavedWork(): boolean {
+    return this.#sessions.some(({ unsaved, work }) => unsaved && !isBlank(work));
+  }
+
+  get #sessions(): Session[] {
+    return [this.session, ...this.#left];
+  }
+
+  isRunning(id: string): boolean {
+    return this.#sessions.some(({ work, running }) => work.id === id && running);
+  }
+
+  /** Opens the session that the address names, or else the newest. */
+  async start(): Promise<void> {
+    const named = location.hash.slice(1);
+    await this.#attempt(migrate);
+    await this.#attempt(() => this.#list());
+    await this.open(named || this.#stored[0]?.id);
+  }
+
+  /** With no id, or an unknown one, opens a blank session. */
+  open(id = NEW): Promise<void> {
+    return this.#attempt(async () => {
+      const held = this.#sessions.find(({ work }) => work.id === id);
+      const saved = held || id === NEW ? undefined : await loadWork(id);
+      const next = held ?? new Session(this, saved?.work ?? blankWork(), saved);
+      this.#left = this.#sessions.filter((other) => other !== next && (other.running || other.unsaved));
+      this.session = next;
+      await next.catchUp();
+    });
+  }
+
+  async delete(id: string): Promise<void> {
+    if (id === this.session.work.id) await this.open();
+    this.#left = this.#left.filter(({ work }) => work.id !== id);
+    dropLooseText(id);
+    await this.#attempt(() => deleteWork(id));
+    this.onSaved();
+  }
+
   catchUp(): Promise<void> {
-    return this.#inOrder(async () => {
-      const work = this.running || this.unsaved ? undefined : await this.#saved.newer();
-      if (work) this.#session = this.#open(work);
+    return this.#attempt(async () => {
+      await this.#list();
+      await this.session.catchUp();
     });
   }
 
-  startOver(): void {
-    this.#session = this.#open(emptyWork());
-    this.notices = [];
-    this.#inOrder(async () => void (await this.#saved.newer()));
-    this.#save();
-    this.onChange();
+  /** For when the tab goes: another may have written over the shared copy of its text. */
+  keepText(): void {
+    for (const session of this.#sessions) if (session.running || session.draft) session.keepText();
   }
 
-  /** Starts a turn, or adds to the running one. Resolves to false if the text was not taken. */
-  async send(prompt: string): Promise<boolean> {
-    await this.catchUp();
-    if (this.running) return this.#steer(prompt, this.running);
-    const interruption = new AbortController();
-    this.running = { text: "", queued: [], stop: () => interruption.abort() };
-    this.notices = [];
-    this.onChange();
-    const result = await this.#session.agent.run(prompt, {
-      signal: interruption.signal,
-      turnId: crypto.randomUUID(),
+  readonly onChange = (): void => {
+    const { work } = this.session;
+    const hash = `#${isBlank(work) ? NEW : work.id}`;
+    if (location.hash !== hash) history.replaceState(null, "", hash);
+    this.redraw();
+  };
+
+  onSaved(): void {
+    this.#otherTabs.postMessage(null);
+    void this.#attempt(() => this.#list());
+  }
+
+  async #list(): Promise<void> {
+    this.#stored = (await listWork()).sort((a, b) => b.time - a.time);
+  }
+
+  async #attempt(job: () => Promise<void>): Promise<void> {
+    await job().catch((error) => {
+      this.session.unsaved = messageOf(error);
     });
-    const wasRefused = result.stop_reason === "secret_blocked";
-    if (wasRefused) this.notices.push(result.result);
-    await this.#storage;
-    this.running = undefined;
-    this.onChange();
-    void this.link.check();
-    return !wasRefused;
-  }
-
-  #steer(text: string, running: Running): boolean {
-    const taken = this.#session.agent.steer(text);
-    if (taken) running.queued.push(text);
-    else this.notices = ["Wait for this answer, or stop it, and then send your message."];
-    this.onChange();
-    return taken;
-  }
-
-  #open({ id, entries, files }: Work) {
-    const workspace = new MemoryWorkspace(files);
-    const agent = createAgent(this.link.endpoint, workspace, {
-      past: entries.map(({ event }) => event),
-      store: (event) => this.#record(event),
-      onEvent: (event) => this.#show(event),
-    });
-    return { id, entries, workspace, agent };
-  }
-
-  #record(event: RecordedEvent): void {
-    const time = new Date().toISOString();
-    const opening: Entry = {
-      time,
-      event: { type: "session", folder: `${location.origin}/play`, git_commit: null },
-    };
-    const { entries } = this.#session;
-    this.#session.entries = [...(entries.length ? entries : [opening]), { time, event }];
-    this.#save();
-  }
-
-  #show(event: AgentEvent): void {
-    const { running } = this;
-    if (!running) return;
-    running.wait = event.type === "wait" ? { reason: event.reason, until: Date.now() + event.ms } : undefined;
-    if (event.type === "text_delta") running.text += event.text;
-    else if (event.type === "message" || event.type === "discard") running.text = "";
-    else if (event.type === "prompt" && event.steering) running.queued.shift();
-    else if (event.type === "notice") this.notices.push(event.text);
-    this.onChange();
-  }
-
-  #save(): void {
-    this.#inOrder(async () => {
-      await this.#saved.save(this.work);
-      this.unsaved = undefined;
-    });
-  }
-
-  #inOrder(job: () => Promise<void>): Promise<void> {
-    this.#storage = this.#storage
-      .then(job)
-      .catch((error) => {
-        this.unsaved = messageOf(error);
-      })
-      .then(this.onChange);
-    return this.#storage;
+    this.redraw();
   }
 }

@@ -21,6 +21,11 @@ function normalise(path: string): string {
   return parts.join("/") || ".";
 }
 
+export function checkRoom(files: number, bytes: number): void {
+  if (files > MAX_FILES || bytes > MAX_BYTES)
+    throw new Error(`The workspace is full: it holds ${MAX_FILES} files and ${MAX_BYTES / 1e6} MB.`);
+}
+
 export class MemoryWorkspace implements Workspace {
   /** Each write replaces the map, so that a view can tell by identity that something changed. */
   constructor(public files: Files = new Map()) {}
@@ -34,10 +39,23 @@ export class MemoryWorkspace implements Workspace {
   }
 
   async write(path: string, bytes: Uint8Array): Promise<void> {
+    this.#put(path, bytes);
+  }
+
+  /** Keeps a file that the user brought, and returns its path: `logo-2.png` if `logo.png` is taken. */
+  add(name: string, bytes: Uint8Array): string {
+    const wanted = normalise(name);
+    let path = wanted;
+    for (let number = 2; this.files.has(path); number++)
+      path = wanted.replace(/(?<=.)(\.[^./]*)?$/, `-${number}$1`);
+    this.#put(path, bytes);
+    return path;
+  }
+
+  #put(path: string, bytes: Uint8Array): void {
     const files = new Map(this.files).set(this.#fileAt(path), bytes);
     const size = [...files.values()].reduce((sum, file) => sum + file.length, 0);
-    if (files.size > MAX_FILES || size > MAX_BYTES)
-      throw new Error(`The workspace is full: it holds ${MAX_FILES} files and ${MAX_BYTES / 1e6} MB.`);
+    checkRoom(files.size, size);
     this.files = files;
   }
 

@@ -1,33 +1,52 @@
-import { useState } from "preact/hooks";
+import type { ComponentChild } from "preact";
+import { useMemo, useState } from "preact/hooks";
 import { Choice } from "../../common/choice.tsx";
-import { Confirm } from "../../common/confirm.tsx";
 import { downloadSession } from "../session/downloads.ts";
+import type { ProxyLink } from "../session/link.ts";
 import type { Playground } from "../session/playground.ts";
-import { Composer } from "./composer.tsx";
+import type { Session } from "../session/session.ts";
+import { isBlank } from "../session/work.ts";
+import { Composer, focusPrompt } from "./composer.tsx";
+import { SessionList } from "./session-list.tsx";
 import { Transcript } from "./transcript.tsx";
 import { Welcome } from "./welcome.tsx";
-import { WorkspacePane } from "./workspace-pane.tsx";
+import { useWorkspaceView, WorkspacePane } from "./workspace-pane.tsx";
 
-export function App({ playground }: { playground: Playground }) {
-  const { work, running, link } = playground;
-  const [draft, setDraft] = useState("");
+function SessionView({
+  session,
+  link,
+  toolbar,
+}: {
+  session: Session;
+  link: ProxyLink;
+  toolbar: ComponentChild;
+}) {
+  const { work, running } = session;
   const [side, setSide] = useState<"chat" | "workspace">("chat");
-  const [isAsking, setAsking] = useState(false);
+  const view = useWorkspaceView(work);
   const hasFiles = work.files.size > 0;
-  const hasBegun = work.entries.length > 0;
-
-  async function send(prompt: string) {
-    if (!(await playground.send(prompt))) setDraft((typedSince) => typedSince || prompt);
-  }
 
   function suggest(prompt: string) {
-    setDraft((typed) => (typed ? `${typed}\n${prompt}` : prompt));
+    session.type(session.draft ? `${session.draft}\n${prompt}` : prompt);
     setSide("chat");
-    requestAnimationFrame(() => document.getElementById("prompt")?.focus());
+    requestAnimationFrame(focusPrompt);
+  }
+
+  function preview(path: string) {
+    view.openPage(path);
+    setSide("workspace");
+  }
+
+  /** Left to itself, the browser would replace the page with a dropped file. */
+  function onDrag(event: DragEvent) {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    if (event.type === "drop") void session.addFiles([...event.dataTransfer.files]);
   }
 
   return (
-    <div class="playground" data-side={hasFiles ? side : "chat"}>
+    // biome-ignore lint/a11y/noStaticElementInteractions: Add files does the same by keyboard
+    <div class="playground" data-side={hasFiles ? side : "chat"} onDragOver={onDrag} onDrop={onDrag}>
       <h1 class="unseen">Playground</h1>
       {hasFiles && (
         <div class="sides">
@@ -43,50 +62,47 @@ export function App({ playground }: { playground: Playground }) {
         </div>
       )}
       <section class="chat" aria-label="Chat">
-        <div class="toolbar">
-          <span class="muted turns">
-            {link.state.kind === "ready" &&
-              `${link.state.quota.remaining} of ${link.state.quota.limit} turns left`}
-            {link.state.kind === "connecting" && "Connecting…"}
-          </span>
-          <button
-            type="button"
-            class="quiet"
-            title="Carry it on in a terminal with: polycode import <file>"
-            disabled={!hasBegun}
-            onClick={() => downloadSession(work)}
-          >
-            Export session
-          </button>
-          <button
-            type="button"
-            class="quiet"
-            disabled={!hasBegun || Boolean(running)}
-            onClick={() => setAsking(true)}
-          >
-            New
-          </button>
-        </div>
-        {hasBegun ? (
-          <Transcript work={work} running={running} onRetry={link.hasTurns ? send : undefined} />
+        {toolbar}
+        {running || work.entries.length + work.undone.length > 0 ? (
+          <Transcript session={session} canRetry={link.hasTurns} onPreview={preview} />
         ) : (
           <Welcome onPick={suggest} />
         )}
-        <Composer playground={playground} draft={draft} onDraft={setDraft} onSend={send} />
+        <Composer session={session} link={link} />
       </section>
-      {hasFiles && <WorkspacePane key={work.id} work={work} onSuggest={suggest} />}
-      {isAsking && (
-        <Confirm
-          title="Start a new session?"
-          action="Delete and start over"
-          onAnswer={(confirmed) => {
-            setAsking(false);
-            if (confirmed) playground.startOver();
-          }}
-        >
-          This conversation and its files are kept only in this browser. Download what you want to keep first.
-        </Confirm>
-      )}
+      {hasFiles && <WorkspacePane session={session} view={view} onSuggest={suggest} />}
     </div>
+  );
+}
+
+export function App({ playground }: { playground: Playground }) {
+  const { session, link, summaries } = playground;
+  const [isListing, setListing] = useState(false);
+  // Not the work's id, which changes when it is saved as a copy.
+  const key = useMemo(() => crypto.randomUUID(), [session]);
+  const toolbar = (
+    <div class="toolbar">
+      <button type="button" class="quiet" disabled={summaries.length === 0} onClick={() => setListing(true)}>
+        Conversations
+      </button>
+      <button
+        type="button"
+        class="quiet"
+        title="Carry it on in a terminal with: polycode import <file>"
+        disabled={session.work.entries.length === 0}
+        onClick={() => downloadSession(session.work)}
+      >
+        Export session
+      </button>
+      <button type="button" class="quiet" disabled={isBlank(session.work)} onClick={() => playground.open()}>
+        New
+      </button>
+    </div>
+  );
+  return (
+    <>
+      <SessionView key={key} session={session} link={link} toolbar={toolbar} />
+      {isListing && <SessionList playground={playground} onClose={() => setListing(false)} />}
+    </>
   );
 }

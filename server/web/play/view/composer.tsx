@@ -1,23 +1,26 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { SecretForm } from "../../common/secret-form.tsx";
-import type { LinkState } from "../session/link.ts";
-import type { Playground } from "../session/playground.ts";
+import type { ProxyLink } from "../session/link.ts";
+import type { Session } from "../session/session.ts";
 import { Countdown } from "./countdown.tsx";
+import { forBrowser } from "./wording.ts";
 
 interface Props {
-  playground: Playground;
-  draft: string;
-  onDraft(text: string): void;
-  onSend(prompt: string): void;
+  session: Session;
+  link: ProxyLink;
 }
 
-function Obstacle({ state, onCheck }: { state: LinkState; onCheck(): void }) {
+export const focusPrompt = (): void => document.getElementById("prompt")?.focus();
+
+function Obstacle({ link }: Pick<Props, "link">) {
+  const { state, nextTurnAt } = link;
   if (state.kind === "offline")
     return <p class="callout">The proxy cannot be reached. Reconnecting… Your work stays in this browser.</p>;
   if (state.kind === "refused") {
     return (
       <p class="callout bad">
-        {state.reason}
-        <button type="button" onClick={onCheck}>
+        {forBrowser(state.reason)}
+        <button type="button" onClick={() => link.check().then(focusPrompt)}>
           Check again
         </button>
       </p>
@@ -26,35 +29,90 @@ function Obstacle({ state, onCheck }: { state: LinkState; onCheck(): void }) {
   if (state.kind !== "ready" || state.quota.remaining > 0) return null;
   return (
     <p class="callout">
-      <span>
-        You have used this hour’s turns. The next is free in{" "}
-        <Countdown until={Date.parse(state.quota.reset_at ?? "")} />.
-      </span>
+      {nextTurnAt ? (
+        <span>
+          You have used this hour’s turns. The next is free in <Countdown until={nextTurnAt} />.
+        </span>
+      ) : (
+        "The proxy’s operator has given this browser no turns."
+      )}
     </p>
   );
 }
 
-export function Composer({ playground, draft, onDraft, onSend }: Props) {
-  const { link, running, notices, unsaved } = playground;
-  const canSend = draft.trim() !== "" && (link.hasTurns || running !== undefined);
+function Prompt({ session, link }: Props) {
+  const { draft, running } = session;
+  const picker = useRef<HTMLInputElement>(null);
+  const canSend = () => session.draft.trim() !== "" && (link.hasTurns || session.running !== undefined);
+  useLayoutEffect(focusPrompt, []);
 
   function submit(event: Event) {
     event.preventDefault();
-    if (!canSend) return;
-    onDraft("");
-    onSend(draft.trim());
+    if (canSend()) session.send();
+    focusPrompt();
+  }
+
+  function stop() {
+    session.running?.stop();
+    focusPrompt();
   }
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.isComposing) return;
-    if (event.key === "Escape") running?.stop();
+    if (event.key === "Escape") stop();
     if (event.key === "Enter" && !event.shiftKey) submit(event);
   }
 
+  /** Office programs put a picture of copied text on the clipboard too, and the text is what was meant. */
+  function onPaste({ clipboardData: pasted }: ClipboardEvent) {
+    if (pasted?.files.length && !pasted.getData("text/plain")) void session.addFiles([...pasted.files]);
+  }
+
+  return (
+    <form class="card prompt" onSubmit={submit}>
+      <textarea
+        id="prompt"
+        aria-label="Message"
+        placeholder={running ? "Add to this turn…" : "Ask, or say what to build…"}
+        rows={2}
+        enterkeyhint="send"
+        value={draft}
+        onInput={(event) => session.type(event.currentTarget.value)}
+        onKeyDown={onKeyDown}
+        onPaste={onPaste}
+      />
+      <input
+        ref={picker}
+        type="file"
+        multiple
+        hidden
+        onChange={({ currentTarget: input }) => {
+          void session.addFiles([...(input.files ?? [])]);
+          input.value = "";
+        }}
+      />
+      <button type="button" class="quiet" disabled={Boolean(running)} onClick={() => picker.current?.click()}>
+        Add files
+      </button>
+      {running && (
+        <button type="button" onClick={stop}>
+          Stop
+        </button>
+      )}
+      <button type="submit" class="primary" disabled={!canSend()}>
+        Send
+      </button>
+    </form>
+  );
+}
+
+export function Composer({ session, link }: Props) {
+  const { notices, unsaved, work } = session;
+  const { state } = link;
   return (
     <div class="composer column">
       <div class="notices" role="status">
-        <Obstacle state={link.state} onCheck={() => link.check()} />
+        <Obstacle link={link} />
         {unsaved && (
           <p class="callout bad">
             This tab’s work is not being saved: {unsaved}. Download it before you leave.
@@ -62,45 +120,33 @@ export function Composer({ playground, draft, onDraft, onSend }: Props) {
         )}
         {notices.map((text) => (
           <p key={text} class="callout">
-            {text}
+            {forBrowser(text)}
           </p>
         ))}
+        {work.added.length > 0 && (
+          <p class="ending added-files">Added to the workspace: {work.added.join(", ")}</p>
+        )}
       </div>
-      {link.state.kind === "invite" ? (
+      {state.kind === "invite" ? (
         <div class="card invite">
           <SecretForm
             label="This proxy needs an invite code"
             action="Join"
-            problem={link.state.wasWrong ? "That code is wrong. Ask the proxy’s operator for it." : undefined}
+            problem={state.problem && forBrowser(state.problem)}
             onSubmit={(code) => link.check(code)}
           />
         </div>
       ) : (
-        <form class="card prompt" onSubmit={submit}>
-          <textarea
-            id="prompt"
-            aria-label="Message"
-            placeholder={running ? "Add to this turn…" : "Ask, or say what to build…"}
-            rows={2}
-            autofocus
-            enterkeyhint="send"
-            value={draft}
-            onInput={(event) => onDraft(event.currentTarget.value)}
-            onKeyDown={onKeyDown}
-          />
-          {running && !canSend ? (
-            <button type="button" onClick={running.stop}>
-              Stop
-            </button>
-          ) : (
-            <button type="submit" class="primary" disabled={!canSend}>
-              Send
-            </button>
-          )}
-        </form>
+        <Prompt session={session} link={link} />
       )}
       <p class="hint">
-        There is no shell here. To run commands, <a href="/">use the terminal</a>.
+        <span>
+          {state.kind === "ready" && `${state.quota.remaining} of ${state.quota.limit} turns left`}
+          {state.kind === "connecting" && "Connecting…"}
+        </span>
+        <span>
+          There is no shell here. To run commands, <a href="/">use the terminal</a>.
+        </span>
       </p>
     </div>
   );

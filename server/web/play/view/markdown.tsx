@@ -1,4 +1,5 @@
 // Markdown becomes elements straight from its tokens. No HTML is ever made, so none needs cleaning.
+import { decodeHTMLStrict } from "entities/decode";
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChild, h } from "preact";
 import { useMemo } from "preact/hooks";
@@ -7,17 +8,6 @@ import { Code } from "./code.tsx";
 const MAX_CHARS = 100_000;
 const MAX_DEPTH = 20;
 const MAX_MARKS = 250;
-const ENTITIES: Record<string, string> = {
-  amp: "&",
-  lt: "<",
-  gt: ">",
-  quot: '"',
-  "#39": "'",
-  nbsp: "\u00a0",
-};
-
-const unescaped = (text: string) =>
-  text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (_, name) => ENTITIES[name] ?? "");
 
 /** Pairing up emphasis takes time quadratic in its marks, so a paragraph with very many stays plain. */
 class BoundedLexer extends Lexer {
@@ -40,7 +30,7 @@ function viewOf(token: MarkedToken, depth: number): ComponentChild {
 
   switch (token.type) {
     case "text":
-      return token.tokens ? inside(token.tokens) : unescaped(token.text);
+      return token.tokens ? inside(token.tokens) : decodeHTMLStrict(token.text);
     case "escape":
       return token.text;
     case "paragraph":

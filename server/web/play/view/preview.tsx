@@ -1,110 +1,156 @@
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { decode } from "../../../../shared/files/text.ts";
-import { isJsonObject } from "../../../../shared/json.ts";
-import { oneLine } from "../../../../shared/terminal-text.ts";
-import { CHART_LIBRARY, isPage, type PreviewRequest } from "../../preview/messages.ts";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { addressOf, isPage } from "../../preview/addresses.ts";
+import type { Stores } from "../../preview/messages.ts";
+import { download } from "../session/downloads.ts";
 import type { Files } from "../session/workspace.ts";
+import { Frame, type FrameControls, type Offer } from "./preview-frame.tsx";
 
 interface Props {
   files: Files;
-  path: string;
+  /** A new object opens its page afresh. */
+  page: { path: string };
+  stores: Stores;
   onOpen(path: string): void;
   onSuggest(prompt: string): void;
 }
 
-interface FrameProps extends Props {
-  print: boolean;
-  onPrinted(): void;
-}
+const RETRY_MS = 3000;
+const MAX_PROBLEMS = 5;
+/** Set while a page runs. It outlives the tab's document only if that hung or crashed. */
+const RUNNING_KEY = "polycode.previewing";
+let hasCrashed = sessionStorage.getItem(RUNNING_KEY) !== null;
+addEventListener("pagehide", () => sessionStorage.removeItem(RUNNING_KEY));
 
-async function chartsFor(page?: Uint8Array): Promise<string | undefined> {
-  if (!page || !CHART_LIBRARY.test(decode(page))) return undefined;
-  const response = await fetch("/assets/charts.js").catch(() => undefined);
-  return response?.ok ? response.text() : undefined;
-}
-
-/** One showing of one page. It has no `allow-same-origin`, and may open a dialog only once the user asks to print. */
-function Frame({ files, path, print, onOpen, onSuggest, onPrinted }: FrameProps) {
-  const frame = useRef<HTMLIFrameElement>(null);
-  const charts = useMemo(() => chartsFor(files.get(path)), [files, path]);
-  const [problem, setProblem] = useState<string>();
-
-  useLayoutEffect(() => {
-    function hear({ source, data }: MessageEvent<unknown>) {
-      if (source !== frame.current?.contentWindow || !isJsonObject(data)) return;
-      const { type, text, path: target } = data;
-      if (type === "printed" && print) onPrinted();
-      if (type === "problem" && typeof text === "string") setProblem((first) => first ?? oneLine(text, 200));
-      // Only after a click, or two pages could send the frame back and forth for ever.
-      if (type === "open" && navigator.userActivation.isActive && typeof target === "string")
-        if (isPage(target) && files.has(target)) onOpen(target);
-    }
-    addEventListener("message", hear);
-    return () => removeEventListener("message", hear);
-  });
-
-  /** At each load, since a page may reload itself. Once a page is shown, the frame no longer listens. */
-  async function send() {
-    const request: PreviewRequest = { path, files, print, charts: await charts };
-    // A sandbox's origin has no name.
-    frame.current?.contentWindow?.postMessage(request, "*");
+function OfferBar({ offer, onDone }: { offer: Offer; onDone(): void }) {
+  if (offer.type === "link") {
+    return (
+      <p class="callout">
+        <span class="address">This link leaves the preview: {offer.url}</span>
+        <a class="button" href={offer.url} target="_blank" rel="noopener noreferrer" onClick={onDone}>
+          Open
+        </a>
+      </p>
+    );
   }
+  function save(name: string, blob: Blob) {
+    download(name, [blob]);
+    onDone();
+  }
+  return (
+    <p class="callout">
+      <span class="address">The page offers a file: {offer.name}</span>
+      <button type="button" onClick={() => save(offer.name, offer.blob)}>
+        Save
+      </button>
+    </p>
+  );
+}
 
+interface ShowingProps extends Omit<Parameters<typeof Frame>[0], "onProblem" | "onOffer" | "onLost"> {
+  onFix(problems: string[]): void;
+  onReload(): void;
+}
+
+/** One frame, and what the page in it has to say. */
+function Showing({ onFix, onReload, onArrive, ...frame }: ShowingProps) {
+  const [problems, setProblems] = useState<string[]>([]);
+  const [offer, setOffer] = useState<Offer>();
+  const [lost, setLost] = useState<{ reason?: string } | undefined>(
+    hasCrashed ? { reason: "This page may have stopped the tab, so it was not run again." } : undefined,
+  );
+
+  useEffect(() => {
+    hasCrashed = false;
+    const timer = lost && !lost.reason ? setTimeout(onReload, RETRY_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [lost]);
+  useLayoutEffect(() => {
+    if (!lost) sessionStorage.setItem(RUNNING_KEY, "");
+    return () => sessionStorage.removeItem(RUNNING_KEY);
+  }, [lost]);
+
+  if (lost) {
+    return (
+      <div class="nothing" role="status">
+        <p>{lost.reason ?? "The preview cannot reach the proxy. Trying again…"}</p>
+        <button type="button" onClick={onReload}>
+          Show the page
+        </button>
+      </div>
+    );
+  }
   return (
     <>
-      <iframe
-        ref={frame}
-        title={`Preview of ${path}`}
-        sandbox={print ? "allow-scripts allow-forms allow-modals" : "allow-scripts allow-forms"}
-        src="/play/preview"
-        onLoad={send}
+      <Frame
+        {...frame}
+        onArrive={(path, address) => {
+          setProblems([]);
+          setOffer(undefined);
+          onArrive(path, address);
+        }}
+        onProblem={(text) =>
+          setProblems((all) => (all.includes(text) || all.length === MAX_PROBLEMS ? all : [...all, text]))
+        }
+        onOffer={setOffer}
+        onLost={(reason) => setLost({ reason })}
       />
-      {problem && (
-        <p class="callout" role="status">
-          The page reports: {problem}
-          <button type="button" onClick={() => onSuggest(`Fix this in ${path}: ${problem}`)}>
-            Ask for a fix
-          </button>
-        </p>
-      )}
+      <div role="status">
+        {offer && <OfferBar offer={offer} onDone={() => setOffer(undefined)} />}
+        {problems.length > 0 && (
+          <div class="callout">
+            <ul class="problems" aria-label="The page reports">
+              {problems.map((text) => (
+                <li key={text}>{text}</li>
+              ))}
+            </ul>
+            <button type="button" onClick={() => onFix(problems)}>
+              Ask for a fix
+            </button>
+          </div>
+        )}
+      </div>
     </>
   );
 }
 
-export function Preview(props: Props) {
-  const { files, path, onOpen } = props;
-  const [showing, setShowing] = useState<{ printOf?: Files; path?: string }>({});
-  const print = showing.printOf === files && showing.path === path;
-  useLayoutEffect(() => {
-    if (!print) return;
-    // A browser names the PDF after the top page.
-    const { title } = document;
-    document.title = path.replace(/^.*\/|\.\w+$/g, "");
-    return () => {
-      document.title = title;
-    };
-  }, [print, path]);
+export function Preview({ files, page, stores, onOpen, onSuggest }: Props) {
+  const controls = useRef<FrameControls>(null);
+  const [reloads, setReloads] = useState(0);
+  const [visited, setVisited] = useState<{ from: Props["page"]; path: string; address: string }>();
+  const { path, address } =
+    visited?.from === page && files.has(visited.path) ? visited : { ...page, address: addressOf(page.path) };
   // A new key is a new frame, in which nothing of the last page still runs.
-  const key = useMemo(() => crypto.randomUUID(), [files, path, showing]);
+  const key = useMemo(() => crypto.randomUUID(), [files, page, reloads]);
+  const reload = () => setReloads((count) => count + 1);
+
   return (
     <div class="preview">
       <div class="toolbar">
         <select aria-label="Page" value={path} onChange={(event) => onOpen(event.currentTarget.value)}>
           {[...files.keys()]
-            .filter(isPage)
+            .filter((name) => isPage(name) || name === path)
             .sort()
-            .map((page) => (
-              <option key={page}>{page}</option>
+            .map((name) => (
+              <option key={name}>{name}</option>
             ))}
         </select>
-        <button type="button" class="quiet" onClick={() => setShowing({})}>
+        <button type="button" class="quiet" onClick={reload}>
           Reload
         </button>
-        <button type="button" class="quiet" onClick={() => setShowing({ printOf: files, path })}>
+        <button type="button" class="quiet" onClick={() => controls.current?.print(path)}>
           Print
         </button>
       </div>
-      <Frame key={key} {...props} print={print} onPrinted={() => setShowing({})} />
+      <Showing
+        key={key}
+        files={files}
+        address={address}
+        stores={stores}
+        controls={controls}
+        onArrive={(path, address) => setVisited({ from: page, path, address })}
+        onFix={(problems) => onSuggest(`Fix this in ${path}: ${problems.join(" ")}`)}
+        onReload={reload}
+      />
     </div>
   );
 }

@@ -6,20 +6,25 @@ import type {
   ToolResultEvent,
   TurnEndEvent,
 } from "../../../../shared/agent/events.ts";
-import type { Running } from "../session/playground.ts";
-import type { Work } from "../session/saved.ts";
+import { isPage } from "../../preview/addresses.ts";
+import { download } from "../session/downloads.ts";
+import type { Running, Session } from "../session/session.ts";
+import { promptsIn, type Work } from "../session/work.ts";
+import { focusPrompt } from "./composer.tsx";
 import { Countdown } from "./countdown.tsx";
 import { Diff, DiffSize } from "./diff.tsx";
 import { useFollowing } from "./following.ts";
 import { Markdown } from "./markdown.tsx";
 import { Picture } from "./picture.tsx";
+import { forBrowser } from "./wording.ts";
 
 interface Props {
-  work: Work;
-  running?: Running;
-  /** Absent while no turn can be taken. */
-  onRetry?(prompt: string): void;
+  session: Session;
+  canRetry: boolean;
+  onPreview(path: string): void;
 }
+
+type PastProps = { work: Work } & Pick<Props, "onPreview">;
 
 function Call({ call, result }: { call: ToolCallEvent; result?: ToolResultEvent }) {
   return (
@@ -39,12 +44,16 @@ function Ending({ end }: { end: TurnEndEvent }) {
   if (stop_reason === "needs_input") return <Markdown text={result} />;
   if (stop_reason === "interrupted") return <p class="ending">Stopped</p>;
   if (stop_reason !== "done")
-    return <p class={stop_reason === "rate_limited" ? "callout" : "callout bad"}>{result}</p>;
+    return <p class={stop_reason === "rate_limited" ? "callout" : "callout bad"}>{forBrowser(result)}</p>;
   const spent = `${substrate} · ${model} · ${(tokens.input + tokens.output).toLocaleString("en")} tokens`;
   return <p class="ending">{substrate === "image" ? substrate : spent}</p>;
 }
 
-function viewOf(event: RecordedEvent, next: RecordedEvent | undefined, { files }: Work) {
+function viewOf(
+  event: RecordedEvent,
+  next: RecordedEvent | undefined,
+  { work: { files }, onPreview }: PastProps,
+) {
   switch (event.type) {
     case "prompt":
       return <p class="said">{event.text}</p>;
@@ -52,9 +61,30 @@ function viewOf(event: RecordedEvent, next: RecordedEvent | undefined, { files }
       return event.text && <Markdown text={event.text} />;
     case "tool_call": {
       const result = next?.type === "tool_result" ? next : undefined;
-      if (event.name !== "generate_image") return <Call call={event} result={result} />;
-      const bytes = result?.change && files.get(result.change.path);
-      return bytes && <Picture bytes={bytes} alt={String(event.arguments.prompt)} />;
+      const path = result?.change?.path ?? "";
+      const bytes = files.get(path);
+      if (event.name !== "generate_image") {
+        return (
+          <div class="step">
+            <Call call={event} result={result} />
+            {bytes && isPage(path) && (
+              <button type="button" aria-label={`Preview ${path}`} onClick={() => onPreview(path)}>
+                Preview
+              </button>
+            )}
+          </div>
+        );
+      }
+      return (
+        bytes && (
+          <>
+            <Picture bytes={bytes} alt={String(event.arguments.prompt)} />
+            <button type="button" aria-label={`Save ${path}`} onClick={() => download(path, [bytes.slice()])}>
+              Save picture
+            </button>
+          </>
+        )
+      );
     }
     case "compaction":
       return <p class="ending">Older steps were shortened to fit the model’s budget</p>;
@@ -66,20 +96,20 @@ function viewOf(event: RecordedEvent, next: RecordedEvent | undefined, { files }
 }
 
 /** Redrawn when an event is recorded, and not for each streamed word. */
-class Past extends Component<{ work: Work }> {
-  override shouldComponentUpdate({ work }: { work: Work }) {
-    return work.entries !== this.props.work.entries;
+class Past extends Component<PastProps> {
+  override shouldComponentUpdate({ work }: PastProps) {
+    return work !== this.props.work;
   }
 
-  override render({ work }: { work: Work }) {
-    return work.entries.map(({ event }, at) => viewOf(event, work.entries[at + 1]?.event, work));
+  override render(props: PastProps) {
+    const { entries } = props.work;
+    return entries.map(({ event }, at) => viewOf(event, entries[at + 1]?.event, props));
   }
 }
 
-function Live({ running: { text, wait, queued } }: { running: Running }) {
+function Live({ running: { wait, queued } }: { running: Running }) {
   return (
     <>
-      {text && <Markdown text={text} />}
       {queued.map((prompt) => (
         <p key={prompt} class="said queued">
           {prompt}
@@ -88,7 +118,7 @@ function Live({ running: { text, wait, queued } }: { running: Running }) {
       {wait ? (
         <p class="callout">
           <span>
-            {wait.reason} Going on in <Countdown until={wait.until} />.
+            {forBrowser(wait.reason)} Going on in <Countdown until={wait.until} />.
           </span>
         </p>
       ) : (
@@ -98,15 +128,39 @@ function Live({ running: { text, wait, queued } }: { running: Running }) {
   );
 }
 
-export function Transcript({ work, running, onRetry }: Props) {
-  const events = work.entries.map(({ event }) => event);
-  const last = events.at(-1);
-  const prompt = events.findLast((event) => event.type === "prompt" && !event.steering);
-  const wasCutOff = !running && last?.type !== "turn_end";
-  const hasFailed = wasCutOff || (!running && last?.type === "turn_end" && last.is_error);
+function Actions({ session, canRetry }: Omit<Props, "onPreview">) {
+  const { entries, checkpoints, undone } = session.work;
+  const last = entries.at(-1)?.event;
+  const wasCutOff = last !== undefined && last.type !== "turn_end";
+  const hasFailed = wasCutOff || (last?.type === "turn_end" && last.is_error);
+  /** The button may be gone afterwards. */
+  const action = (label: string, act: () => void, look?: string) => (
+    <button
+      type="button"
+      class={look}
+      onClick={() => {
+        act();
+        focusPrompt();
+      }}
+    >
+      {label}
+    </button>
+  );
+  return (
+    <>
+      {wasCutOff && <p class="ending">This turn was cut off, or is running in another tab</p>}
+      <div class="actions">
+        {hasFailed && canRetry && action("Try again", () => session.retry())}
+        {checkpoints.length > 0 && action("Undo turn", () => session.undo(), "quiet")}
+        {undone.length > 0 && action("Redo turn", () => session.redo(), "quiet")}
+      </div>
+    </>
+  );
+}
 
-  const scroller = useFollowing(prompt);
-
+export function Transcript({ session, canRetry, onPreview }: Props) {
+  const { work, running, answer } = session;
+  const scroller = useFollowing(promptsIn(work.entries).length);
   return (
     <div
       ref={scroller}
@@ -118,14 +172,9 @@ export function Transcript({ work, running, onRetry }: Props) {
       tabIndex={0}
     >
       <div class="column">
-        <Past work={work} />
-        {running && <Live running={running} />}
-        {wasCutOff && <p class="ending">This turn was cut off, or is running in another tab</p>}
-        {hasFailed && onRetry && prompt?.type === "prompt" && (
-          <button type="button" onClick={() => onRetry(prompt.text)}>
-            Try again
-          </button>
-        )}
+        <Past work={work} onPreview={onPreview} />
+        {answer && <Markdown text={answer} />}
+        {running ? <Live running={running} /> : <Actions session={session} canRetry={canRetry} />}
       </div>
     </div>
   );

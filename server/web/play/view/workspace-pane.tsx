@@ -1,22 +1,17 @@
-import { useState } from "preact/hooks";
-import { pictureFormat } from "../../../../shared/files/picture.ts";
-import { decode } from "../../../../shared/files/text.ts";
+import { useMemo, useState } from "preact/hooks";
 import { Choice } from "../../common/choice.tsx";
-import { isPage } from "../../preview/messages.ts";
+import { isPage } from "../../preview/addresses.ts";
 import { downloadFiles } from "../session/downloads.ts";
-import type { Work } from "../session/saved.ts";
-import { Code } from "./code.tsx";
+import type { Session } from "../session/session.ts";
+import type { Work } from "../session/work.ts";
 import { Diff, DiffSize } from "./diff.tsx";
-import { Picture } from "./picture.tsx";
+import { FileBrowser } from "./file-browser.tsx";
 import { Preview } from "./preview.tsx";
 
 type Tab = "preview" | "files" | "changes";
 
-const sizeOf = ({ length }: Uint8Array) =>
-  length < 1000 ? `${length} B` : `${(length / 1000).toFixed(1)} kB`;
-
 /** Newest first. */
-function changesIn({ entries }: Work) {
+function changesIn(entries: Work["entries"]) {
   return entries
     .flatMap(({ time, event }, at) =>
       event.type === "tool_result" && event.change ? { ...event.change, diff: event.diff, time, at } : [],
@@ -24,52 +19,37 @@ function changesIn({ entries }: Work) {
     .reverse();
 }
 
-function FileBrowser({
-  files,
-  path,
-  onOpen,
-}: {
-  files: Work["files"];
-  path: string;
-  onOpen(path: string): void;
-}) {
-  const bytes = files.get(path) ?? new Uint8Array();
-  return (
-    <div class="file-browser">
-      <ul aria-label="Files">
-        {[...files]
-          .sort(([a], [b]) => a.localeCompare(b))
-          .map(([name, content]) => (
-            <li key={name}>
-              <button type="button" class="quiet" aria-current={name === path} onClick={() => onOpen(name)}>
-                <code>{name}</code> <small>{sizeOf(content)}</small>
-              </button>
-            </li>
-          ))}
-      </ul>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to be able to scroll it */}
-      <section key={path} class="file" aria-label={path} tabIndex={0}>
-        {pictureFormat(bytes) ? (
-          <Picture bytes={bytes} alt={path} />
-        ) : (
-          <Code text={decode(bytes)} language={path.split(".").at(-1)} />
-        )}
-      </section>
-    </div>
-  );
+/** What the workspace shows. The user's choice of tab and page stands until the agent changes a page. */
+export function useWorkspaceView({ entries, files }: Work) {
+  const changes = useMemo(() => changesIn(entries), [entries]);
+  const newest = changes.find(({ path }) => isPage(path) && files.has(path));
+  const since = newest?.at;
+  const newestPath = newest?.path ?? [...files.keys()].findLast(isPage);
+  const newestPage = useMemo(() => (newestPath ? { path: newestPath } : undefined), [newestPath, since]);
+  const [choice, setChoice] = useState<{ since?: number; tab?: Tab; page?: { path: string } }>({});
+  const { tab = newestPage ? "preview" : "files", page } =
+    choice.since === since ? choice : ({} as typeof choice);
+  return {
+    changes,
+    tab,
+    page: page && files.has(page.path) ? page : newestPage,
+    openTab: (tab: Tab) => setChoice({ since, tab, page }),
+    openPage: (path: string) => setChoice({ since, tab: "preview", page: { path } }),
+  };
 }
 
-export function WorkspacePane({ work, onSuggest }: { work: Work; onSuggest(prompt: string): void }) {
-  const changes = changesIn(work);
-  const newest = changes[0]?.path ?? "";
-  const newestPage = changes.find(({ path }) => isPage(path));
-  const [chosenTab, setTab] = useState<Tab>();
-  const [file, setFile] = useState<string>();
-  const [chosenPage, setPage] = useState<{ path: string; since?: number }>();
-  const tab = chosenTab ?? (newestPage ? "preview" : "files");
-  // The user's choice of page stands until the agent changes one.
-  const page = chosenPage && chosenPage.since === newestPage?.at ? chosenPage.path : newestPage?.path;
+interface Props {
+  session: Session;
+  view: ReturnType<typeof useWorkspaceView>;
+  onSuggest(prompt: string): void;
+}
 
+export function WorkspacePane({
+  session,
+  view: { changes, tab, page, openTab, openPage },
+  onSuggest,
+}: Props) {
+  const { work, stores } = session;
   return (
     <section class="workspace" aria-label="Workspace">
       <div class="toolbar">
@@ -81,7 +61,7 @@ export function WorkspacePane({ work, onSuggest }: { work: Work; onSuggest(promp
             ["changes", "Changes"],
           ]}
           value={tab}
-          onChange={setTab}
+          onChange={openTab}
         />
         <button type="button" onClick={() => downloadFiles(work)}>
           Download zip
@@ -89,14 +69,12 @@ export function WorkspacePane({ work, onSuggest }: { work: Work; onSuggest(promp
       </div>
       {tab === "preview" && !page && <p class="nothing muted">An HTML or SVG file will show here.</p>}
       {tab === "preview" && page && (
-        <Preview
-          files={work.files}
-          path={page}
-          onOpen={(path) => setPage({ path, since: newestPage?.at })}
-          onSuggest={onSuggest}
-        />
+        <Preview files={work.files} page={page} stores={stores} onOpen={openPage} onSuggest={onSuggest} />
       )}
-      {tab === "files" && <FileBrowser files={work.files} path={file ?? newest} onOpen={setFile} />}
+      {tab === "files" && <FileBrowser session={session} newest={work.added.at(-1) ?? changes[0]?.path} />}
+      {tab === "changes" && changes.length === 0 && (
+        <p class="nothing muted">The agent has changed no file.</p>
+      )}
       {tab === "changes" && (
         <div class="changes">
           {changes.map(({ path, before, diff, time, at }, age) => (
