@@ -7,7 +7,7 @@ export const REPOSITORY = "maker/model-GGUF";
  * A model hub with one repository. Like Hugging Face, it sends downloads on to another origin.
  * Each of `faults` answers one download in place of the well-behaved store.
  */
-export async function fakeHub(files: Record<string, Buffer>, faults = []) {
+export async function fakeHub(files: Record<string, Buffer>, faults = [], repository = REPOSITORY) {
   const store = await httpServer(({ path, headers }, response) => {
     const bytes = files[path.slice(1)];
     const start = Number(/^bytes=(\d+)-$/.exec(headers.range ?? "")?.[1] ?? 0);
@@ -15,14 +15,16 @@ export async function fakeHub(files: Record<string, Buffer>, faults = []) {
     response.writeHead(start ? 206 : 200).end(bytes.subarray(start));
   });
   const hub = await httpServer(({ path }, response) => {
-    const [, name] = path.split(`/${REPOSITORY}/resolve/main/`);
+    const [, name] = path.split(`/${repository}/resolve/main/`);
     if (name) return response.writeHead(302, { location: `${store.url}/${name}` }).end();
-    if (path !== `/api/models/${REPOSITORY}/tree/main`) return sendJson(response, 401, { error: "Invalid" });
-    const listing = Object.entries(files).map(([path, bytes]) => ({
-      path,
-      lfs: { oid: createHash("sha256").update(bytes).digest("hex"), size: bytes.length },
-    }));
-    sendJson(response, 200, [{ path: "README.md" }, ...listing]);
+    if (path !== `/api/models/${repository}/tree/main`) return sendJson(response, 401, { error: "Invalid" });
+    const listing = Object.entries(files).map(([path, bytes]) => {
+      const size = bytes.length;
+      const oid = createHash("sha1").update(`blob ${size}\0`).update(bytes).digest("hex");
+      const lfs = { oid: createHash("sha256").update(bytes).digest("hex"), size };
+      return { type: "file", path, oid, size, ...(!/\.(json|jinja)$/.test(path) && { lfs }) };
+    });
+    sendJson(response, 200, [{ type: "directory", path: "onnx", oid: "0".repeat(40), size: 0 }, ...listing]);
   });
   return { ...hub, downloads: store.requests };
 }

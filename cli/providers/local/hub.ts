@@ -3,19 +3,16 @@ import { messageOf, UsageError } from "../../../shared/errors.ts";
 import { tryParseJson } from "../../../shared/json.ts";
 import { type Fetch, textOf } from "../../../shared/models/http.ts";
 import type { Config } from "../../config/config.ts";
-import type { RemoteFile } from "./download.ts";
+import { type RemoteFile, throwIfRefused } from "./download.ts";
 
 const LISTING_TIMEOUT_MS = 30_000;
 const OFFLINE_ADVICE = "To work with no network, pass --model the path of a GGUF file.";
 
-const listingSchema = z.array(
-  z.object({
-    path: z.string(),
-    lfs: z.optional(z.object({ oid: z.string().check(z.regex(/^[0-9a-f]{64}$/)), size: z.number() })),
-  }),
-);
+const hashed = (digits: number) =>
+  z.object({ oid: z.string().check(z.regex(new RegExp(`^[0-9a-f]{${digits}}$`))), size: z.number() });
+const listingSchema = z.array(z.looseObject({ path: z.string(), lfs: z.optional(hashed(64)) }));
 
-/** The large files at the top of a Hugging Face repository, by name. */
+/** The files at the top of a Hugging Face repository that it gives a hash for, by name. */
 export async function listHubFiles(
   repository: string,
   config: Config,
@@ -37,19 +34,17 @@ export async function listHubFiles(
       signal.throwIfAborted();
       throw new Error(`${repository} has to be downloaded first. ${messageOf(error)} ${OFFLINE_ADVICE}`);
     });
-  if ([401, 403, 404].includes(status))
-    throw new UsageError(
-      `${hub} does not offer ${repository} (${status}). Check the name, set HF_TOKEN if the model is gated, ` +
-        "or pass --model another hub name or the path of a GGUF file.",
-    );
+  throwIfRefused(status, hub, repository);
   const { data: listing } = listingSchema.safeParse(tryParseJson(text));
   if (!listing)
     throw new Error(`${hub} gave no list of files for ${repository} (${status}). ${OFFLINE_ADVICE}`);
 
   const files = new Map<string, RemoteFile>();
-  for (const { path, lfs } of listing) {
+  for (const entry of listing) {
+    const { path, lfs } = entry;
     const url = `${hub}/${repository}/resolve/main/${encodeURIComponent(path)}`;
-    if (lfs) files.set(path, { url, headers, size: lfs.size, sha256: lfs.oid });
+    const listed = lfs ?? hashed(40).safeParse(entry).data;
+    if (listed) files.set(path, { url, headers, size: listed.size, hash: listed.oid, isLarge: Boolean(lfs) });
   }
   return files;
 }

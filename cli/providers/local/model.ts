@@ -3,42 +3,50 @@ import { join } from "node:path";
 import { isSmallModel } from "../../../shared/models/catalogue.ts";
 import type { CallOptions, Model } from "../../../shared/models/model.ts";
 import type { Config } from "../../config/config.ts";
-import type { Runner } from "./runner.ts";
+import { loadEngine } from "./engine.ts";
+import { type Runner, startRunner } from "./runner.ts";
+import { keptWeights, obtainWeights } from "./weights.ts";
 
 const CONTEXT_TOKENS = 8_192;
 
-/** Both are Apache-2.0, trained to call tools, and published as GGUF by their makers. */
-export function defaultLocalModel(memoryBytes: number): string {
-  return memoryBytes >= 7e9 ? "Qwen/Qwen3-4B-GGUF:Q4_K_M" : "Qwen/Qwen3-1.7B-GGUF:Q8_0";
+/** Best first. All are Apache-2.0 and trained to call tools. Some mirrors of the hub carry only the last. */
+export function defaultLocalModels(memoryBytes: number): [string, ...string[]] {
+  const qwen = memoryBytes >= 7e9 ? "Qwen/Qwen3-4B-GGUF:Q4_K_M" : "Qwen/Qwen3-1.7B-GGUF:Q8_0";
+  return [qwen, "HuggingFaceTB/SmolLM3-3B"];
+}
+
+/** A default that is on the disk needs no word with the hub about the others. */
+function candidatesFor(config: Config, name = config.settings.local?.model): [string, ...string[]] {
+  if (name) return [name];
+  const defaults = defaultLocalModels(
+    Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY),
+  );
+  const kept = defaults.find((candidate) => keptWeights(candidate, config));
+  return kept ? [kept] : defaults;
 }
 
 /** A model that runs in this process. `name` is a GGUF file or a hub name. Nothing is fetched or loaded until it is asked. */
 export function createLocalModel(config: Config, name?: string): Model & { close(): Promise<void> } {
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  const id = name ?? config.settings.local?.model ?? defaultLocalModel(memory);
+  const candidates = candidatesFor(config, name);
+  const [id] = candidates;
   const limits = config.settings.models?.[id];
   const contextTokens = Math.floor(limits?.contextWindow ?? CONTEXT_TOKENS);
-  let runner: Runner | undefined;
+  let running: { name: string; runner: Runner } | undefined;
   /** Settles when the engine has finished all that it was given. */
   let idle: Promise<unknown> = Promise.resolve();
 
-  async function start(options: CallOptions): Promise<Runner> {
-    const [{ findWeights }, { loadEngine }, { startRunner }] = await Promise.all([
-      import("./weights.ts"),
-      import("./engine.ts"),
-      import("./runner.ts"),
-    ]);
+  async function start(options: CallOptions) {
     // In this order, a mistyped name costs no download, and neither does a platform without an engine.
-    const weights = await findWeights(id, config, options.signal);
-    const engine = await loadEngine(config, options);
-    await weights.fetch(options);
-    const threads = config.settings.local?.threads;
-    const cacheFolder = join(config.home, "prefixes");
-    return startRunner(
-      engine,
-      { modelPath: weights.path, cacheFolder, maxContext: contextTokens, threads },
-      options.signal,
+    const { name, path } = await obtainWeights(candidates, config, options, () =>
+      loadEngine(config, options),
     );
+    const settings = {
+      modelPath: path,
+      cacheFolder: join(config.home, "prefixes"),
+      maxContext: contextTokens,
+      threads: config.settings.local?.threads,
+    };
+    return { name, runner: await startRunner(await loadEngine(config, options), settings, options.signal) };
   }
 
   return {
@@ -54,16 +62,16 @@ export function createLocalModel(config: Config, name?: string): Model & { close
     complete(request, options) {
       const reply = idle.then(async () => {
         options.signal.throwIfAborted();
-        runner ??= await start(options);
-        return { ...(await runner.complete(request, options)), model: id, costUsd: 0 };
+        running ??= await start(options);
+        return { ...(await running.runner.complete(request, options)), model: running.name, costUsd: 0 };
       });
       idle = reply.catch(() => {});
       return reply;
     },
     async close() {
       await idle;
-      await runner?.close();
-      runner = undefined;
+      await running?.runner.close();
+      running = undefined;
     },
   };
 }

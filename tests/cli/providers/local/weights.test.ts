@@ -4,7 +4,7 @@ import { statfs } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { Writable } from "node:stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { findWeights } from "../../../../cli/providers/local/weights.ts";
+import { obtainWeights } from "../../../../cli/providers/local/weights.ts";
 import { testConfig } from "../../../support/config.ts";
 import { fakeHub, REPOSITORY } from "../../../support/fake-hub.ts";
 
@@ -35,12 +35,11 @@ async function setUp({
   const events = [];
   const folder = join(config.home, "models", REPOSITORY);
   async function get(
-    name = REPOSITORY,
+    name: string | string[] = REPOSITORY,
     { signal = new AbortController().signal, watch = (_event) => {} } = {},
   ) {
-    const weights = await findWeights(name, config, signal);
-    await weights.fetch({ signal, onEvent: (event) => events.push(event) && watch(event) });
-    return weights.path;
+    const options = { signal, onEvent: (event) => events.push(event) && watch(event) };
+    return (await obtainWeights([name].flat(), config, options, async () => {})).path;
   }
   return { hub, config, events, folder, get };
 }
@@ -156,6 +155,34 @@ describe("downloading", () => {
       "Bearer dummy",
     ]);
     expect(hub.downloads[0].headers.authorization).toBeUndefined();
+  });
+});
+
+describe("a list of models", () => {
+  test("goes on past one that the hub refuses, and says so with the size", async () => {
+    const { get, events } = await setUp();
+    expect(isWhole(await get(["maker/refused", REPOSITORY]))).toBe(true);
+    expect(events[0].text).toMatch(
+      /does not offer maker\/refused \(401\), so maker\/model-GGUF is used instead \(1 MB to download\)\.$/,
+    );
+  });
+
+  test("goes on past one whose files are listed but not given", async () => {
+    const hubFiles = { "m-Q8_0.gguf": WEIGHTS, [FILE]: WEIGHTS };
+    const { get } = await setUp({ hubFiles, faults: [(response) => response.writeHead(403).end()] });
+    expect(basename(await get([`${REPOSITORY}:Q8_0`, REPOSITORY]))).toBe(FILE);
+  });
+
+  test("stays with one whose download only broke", async () => {
+    const { get } = await setUp({ faults: [breakOff] });
+    await expect(get([REPOSITORY, "maker/other"])).rejects.toMatchObject({ kind: "unavailable" });
+  });
+
+  test("names them all when all are refused", async () => {
+    const { get } = await setUp();
+    await expect(get(["maker/a", "maker/b"])).rejects.toThrow(
+      /maker\/a \(401\), and .*maker\/b \(401\)\. Check/,
+    );
   });
 });
 
