@@ -7,6 +7,8 @@ import type { Env } from "../../config/config.ts";
 
 const CLEAR_LINE = "\r\x1b[K";
 const FEW_TURNS = 5;
+/** Where a line cannot be drawn over, progress is worth one only after this long with none. */
+const QUIET_MS = 15_000;
 
 /** What the agent is doing, a line at a time on stderr. */
 export class Activity {
@@ -17,7 +19,7 @@ export class Activity {
   #routeShown = false;
   #turnsLeft?: number;
   #transient = false;
-  #tenthsShown = -1;
+  #lastLineAt = Date.now();
   #countdown?: NodeJS.Timeout;
 
   constructor(
@@ -32,6 +34,7 @@ export class Activity {
   say(text: string, { dim = true } = {}): void {
     this.#clear();
     this.beforeLine();
+    this.#lastLineAt = Date.now();
     const safe = harmless(redact(text));
     this.stderr.write(dim && this.#dims ? `\x1b[2m${safe}\x1b[22m\n` : `${safe}\n`);
   }
@@ -65,7 +68,7 @@ export class Activity {
         this.#wait(event.reason, event.ms);
         break;
       case "progress":
-        this.#progress(event.label, event.total ? event.done / event.total : 0);
+        this.#progress(event);
         break;
       case "status":
         this.#turnsLeft = event.turns_remaining;
@@ -88,12 +91,14 @@ export class Activity {
     }, 250);
   }
 
-  #progress(label: string, share: number): void {
-    const text = `${oneLine(label, 60)} ${Math.floor(share * 100)}%`;
-    const tenths = Math.floor(share * 10);
-    if (this.#live) this.#draw(text);
-    else if (tenths !== this.#tenthsShown) this.say(text);
-    this.#tenthsShown = tenths;
+  /** With no total, `done` counts tokens. */
+  #progress({ label, done, total }: Extract<AgentEvent, { type: "progress" }>): void {
+    const text = `${oneLine(label, 60)} ${total ? `${Math.floor((done / total) * 100)}%` : `(${done} tokens)`}`;
+    if (this.#live) {
+      this.beforeLine();
+      if (done === total) this.#clear();
+      else this.#draw(text);
+    } else if (Date.now() - this.#lastLineAt >= QUIET_MS) this.say(text);
   }
 
   #draw(text: string): void {

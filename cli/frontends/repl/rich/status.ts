@@ -69,8 +69,10 @@ export class Progress {
       const bar = cyan("━".repeat(filled)) + dim("─".repeat(BAR_CELLS - filled));
       return [...wrapped(event.label, width), line(`${bar} ${Math.floor(share * 100)}%`)];
     }
-    const doing = event?.type === "reasoning_delta" ? "Thinking" : "Working";
-    return [line(`${doing} ${dim(formatDuration(now - this.#started))}`)];
+    const elapsed = formatDuration(now - this.#started);
+    if (event?.type === "progress" && event.total === 0)
+      return [line(`${oneLine(event.label)} ${dim(`${counted(event.done, "token")} · ${elapsed}`)}`)];
+    return [line(`${event?.type === "reasoning_delta" ? "Thinking" : "Working"} ${dim(elapsed)}`)];
   }
 
   /** The line that closes a turn. */

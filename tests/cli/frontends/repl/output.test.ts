@@ -176,3 +176,9 @@ test("a download shows how far it is", () => {
   progress.onEvent({ type: "progress", label: "Downloading the model", done: 1, total: 4 });
   expect(bare(progress.render(60).join("\n"))).toMatch(/Downloading the model\n. ━{5}─{15} 25%/);
 });
+
+test("a call that is being written shows its tokens so far", () => {
+  const progress = new Progress();
+  progress.onEvent({ type: "progress", label: "Writing a call to bash", done: 12, total: 0 });
+  expect(bare(progress.render(70).join("\n"))).toMatch(/^. Writing a call to bash 12 tokens · \d/);
+});
