@@ -8,8 +8,11 @@ import { fileURLToPath } from "node:url";
 
 const ROOT = fileURLToPath(new URL("../../.cache/model", import.meta.url));
 
-export const MODEL = "SmolLM2-1.7B-Instruct";
-export const MODEL_FILE = join(ROOT, `${MODEL}.gguf`);
+export const MODEL = "SmolLM3-3B";
+export const MODEL_REPOSITORY = `HuggingFaceTB/${MODEL}`;
+/** A polycode home that holds the model. */
+export const MODEL_HOME = join(ROOT, "home");
+export const MODEL_FILE = join(MODEL_HOME, "models", MODEL_REPOSITORY, `${MODEL}-Q4_K_M.gguf`);
 export const CONTEXT_TOKENS = 8192;
 /** On a busy machine fewer threads are faster, as each waits for the slowest. */
 export const THREADS = Number(process.env.MODEL_THREADS ?? availableParallelism());
