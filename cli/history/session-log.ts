@@ -21,6 +21,8 @@ const WRITER_WAIT_MS = 300;
 export interface SessionLogOptions extends Place {
   /** A session's id, or true for the newest one in this folder. */
   resume?: string | true;
+  /** The id to give a new session. */
+  id?: string;
   redact: Redact;
 }
 
@@ -49,8 +51,9 @@ export function appendToSession(home: string, id: string, event: RecordedEvent, 
 }
 
 /** Becomes the one writer of a session. A new session leaves no trace until its first event. */
-export function openSessionLog({ home, cwd, resume, redact }: SessionLogOptions): SessionLog {
-  const id = resume === true ? newestSessionId({ home, cwd }) : (resume ?? randomUUID());
+export function openSessionLog(options: SessionLogOptions): SessionLog {
+  const { home, cwd, resume, redact } = options;
+  const id = resume === true ? newestSessionId({ home, cwd }) : (resume ?? options.id ?? randomUUID());
   let release: (() => void) | undefined;
   let stored: StoredSession | undefined;
   if (resume) {

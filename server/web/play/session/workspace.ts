@@ -59,6 +59,12 @@ export class MemoryWorkspace implements Workspace {
     this.files = files;
   }
 
+  async remove(path: string): Promise<void> {
+    const files = new Map(this.files);
+    files.delete(this.#fileAt(path));
+    this.files = files;
+  }
+
   #fileAt(given: string): string {
     const path = normalise(given);
     const paths = [...this.files.keys()];
