@@ -1,6 +1,7 @@
 // How to start each agent on a prompt, and how to read its stream of events.
 import { fileURLToPath } from "node:url";
 import { AGENTS_BIN } from "../support/agent-clis.ts";
+import { CEILING, INNER_URL } from "./sandbox.ts";
 
 export const POLYCODE = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
 
@@ -19,7 +20,7 @@ export interface Step {
 }
 
 export interface Agent {
-  command(prompt: string): string[];
+  command(prompt: string, model?: string): string[];
   homeFiles(server: Server): Record<string, object>;
   stepOf(event): Step | undefined;
 }
@@ -38,8 +39,10 @@ const polycode: Agent = {
       models: { [model]: { contextWindow } },
     },
   }),
-  stepOf: ({ type, text, usage }) =>
-    type === "message" ? { text, input: usage?.input ?? 0, output: usage?.output ?? 0 } : undefined,
+  stepOf: ({ type, text, usage, automatic }) =>
+    type === "message" && !automatic
+      ? { text, input: usage?.input ?? 0, output: usage?.output ?? 0 }
+      : undefined,
 };
 
 const pi: Agent = {
@@ -77,4 +80,10 @@ const pi: Agent = {
   },
 };
 
-export const AGENTS: Record<string, Agent> = { polycode, pi };
+const ceiling: Agent = {
+  command: (prompt, model) => ["env", `MODEL=${model}`, process.execPath, CEILING, INNER_URL, prompt],
+  homeFiles: () => ({}),
+  stepOf: (event) => (event.input ? event : undefined),
+};
+
+export const AGENTS: Record<string, Agent> = { polycode, pi, ceiling };

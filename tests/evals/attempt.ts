@@ -27,6 +27,7 @@ export async function attempt(agent: Agent, task: Task, conditions: Conditions) 
     writeFiles(join(root, "project"), task.files);
     const work = await runAgent(agent, task.prompt, root, conditions);
 
+    writeFiles(join(root, "project"), task.restored ?? {});
     const check = ["sh", "-c", task.check];
     const ANSWER = work.steps.at(-1)?.text ?? "";
     const { code } = await runProcess(conditions.server ? sandboxed(root, check, { ANSWER }) : check, {
@@ -44,14 +45,17 @@ export async function attempt(agent: Agent, task: Task, conditions: Conditions) 
 
 async function runAgent(agent: Agent, prompt: string, root: string, conditions: Conditions) {
   const { server, flags, maxSteps, timeoutMs, signal } = conditions;
-  const command = [...agent.command(prompt), ...flags];
-  const sandbox = server && (await sandboxedWithModel(root, command, server));
+  const command = [...agent.command(prompt, server?.model), ...flags];
+  const outOfSteps = new AbortController();
+  let requests = 0;
+  // Stopped when it asks once too often, so that the last reply's calls are carried out.
+  const admit = () => ++requests <= maxSteps || void outOfSteps.abort();
+  const sandbox = server && (await sandboxedWithModel(root, command, server, admit));
   for (const [path, content] of Object.entries(server ? agent.homeFiles({ ...server, url: INNER_URL }) : {}))
     writeFiles(join(root, "home"), { [path]: JSON.stringify(content) });
 
   const steps: Step[] = [];
   const output = { stdout: "", stderr: "" };
-  const outOfSteps = new AbortController();
   let read = 0;
   const { stopped } = await runProcess(sandbox?.command ?? command, {
     cwd: join(root, "project"),
@@ -63,7 +67,7 @@ async function runAgent(agent: Agent, prompt: string, root: string, conditions: 
       const end = output.stdout.lastIndexOf("\n") + 1;
       for (const line of output.stdout.slice(read, end).split("\n")) {
         const step = agent.stepOf(tryParseJson(line) ?? {});
-        if (step && steps.push(step) >= maxSteps) outOfSteps.abort();
+        if (step && steps.push(step) > maxSteps) outOfSteps.abort();
       }
       read = end;
     },

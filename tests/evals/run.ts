@@ -8,11 +8,12 @@ import { CONTEXT_TOKENS, MODEL, startLlamaServer } from "../support/llama-server
 import { writeFiles } from "../support/machine.ts";
 import { AGENTS } from "./agents.ts";
 import { attempt } from "./attempt.ts";
+import { quixBugsTasks, SETS } from "./quixbugs.ts";
 import { TASKS, type Task } from "./tasks.ts";
 
 const DEFAULT_OUT = fileURLToPath(new URL("../../.cache/eval", import.meta.url));
 /** The test model can ramble for minutes, and no task needs a longer reply. */
-const TEST_MODEL_MAX_REPLY = 256;
+const TEST_MODEL_MAX_REPLY = 512;
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
@@ -22,7 +23,9 @@ function count(text: string): number {
 const program = new Command("npm run eval --")
   .argument("[flags...]", "after --, polycode's own flags, such as --local or --provider groq")
   .addOption(new Option("--agent <names...>").choices(Object.keys(AGENTS)).default(["polycode"]))
-  .addOption(new Option("--task <names...>").choices(TASKS.map(({ name }) => name)))
+  .option("--quixbugs <clone>", "take the tasks from this clone of jkoppel/QuixBugs")
+  .addOption(new Option("--set <name>", "of QuixBugs").choices(Object.keys(SETS)).default("held-out"))
+  .option("--task <names...>", "only these")
   .addOption(
     new Option("--serve", "start llama.cpp's server on the test model").conflicts(["baseUrl", "model"]),
   )
@@ -38,10 +41,15 @@ const program = new Command("npm run eval --")
 const options = program.opts();
 
 if (Boolean(options.baseUrl) !== Boolean(options.model)) program.error("--base-url and --model go together.");
-if (options.agent.includes("pi")) {
-  if (!options.serve && !options.baseUrl) program.error("pi needs --serve or --base-url.");
-  installAgents();
-}
+if (options.agent.some((name) => name !== "polycode") && !options.serve && !options.baseUrl)
+  program.error("pi and ceiling need --serve or --base-url.");
+if (options.agent.includes("ceiling") && !options.quixbugs) program.error("ceiling needs --quixbugs.");
+if (options.agent.includes("pi")) installAgents();
+
+const offered = options.quixbugs ? quixBugsTasks(options.quixbugs, options.set) : TASKS;
+const tasks = offered.filter(({ name }) => options.task?.includes(name) ?? true);
+if (tasks.length < (options.task?.length ?? 1))
+  program.error(`The tasks are: ${offered.map(({ name }) => name).join(", ")}.`);
 
 const llama = options.serve && (await startLlamaServer());
 const upstream = llama
@@ -84,7 +92,6 @@ const sum = (steps, field) => steps.reduce((total, step) => total + step[field],
 const costs = (steps) => [steps.length, sum(steps, "input"), sum(steps, "output")];
 const COSTS = ["Steps", "Input tokens", "Output tokens"];
 
-const tasks = TASKS.filter(({ name }) => options.task?.includes(name) ?? true);
 const totals = [];
 heading("Agent", "Task", "Result", ...COSTS);
 // One agent at a time, so that a server's prompt cache keeps that agent's prefix.

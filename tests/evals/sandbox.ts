@@ -11,6 +11,7 @@ import { AGENTS_BIN } from "../support/agent-clis.ts";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const DOORWAY = here("doorway.cjs");
+export const CEILING = here("ceiling.mjs");
 const PORT = 8080;
 
 /** The model server's address inside a sandbox. */
@@ -21,7 +22,7 @@ export const INNER_URL = `http://127.0.0.1:${PORT}/v1`;
  * appear at the same paths in every run, so that prompts are the same too.
  */
 export function sandboxed(root: string, command: string[], env: Record<string, string> = {}): string[] {
-  const programs = [here("../../dist"), here("../../node_modules"), dirname(AGENTS_BIN), DOORWAY];
+  const programs = [here("../../dist"), here("../../node_modules"), dirname(AGENTS_BIN), DOORWAY, CEILING];
   const system = ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", dirname(process.execPath)];
   const variables = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: "/home/user", ...env };
   return [
@@ -42,10 +43,16 @@ export interface Upstream {
 }
 
 /** Like `sandboxed`, with the model server at `INNER_URL`. Its key stays outside. */
-export async function sandboxedWithModel(root: string, command: string[], { url, key, maxReply }: Upstream) {
+export async function sandboxedWithModel(
+  root: string,
+  command: string[],
+  { url, key, maxReply }: Upstream,
+  admit: () => boolean,
+) {
   const fetch = createFetch(process.env);
   const relay = createServer(async (request, response) => {
     if (request.url !== "/v1/chat/completions") return response.writeHead(404).end();
+    if (!admit()) return;
     const left = new AbortController();
     response.on("close", () => left.abort());
     try {

@@ -5,7 +5,9 @@ export interface Task {
   /** A shell command, run in the project afterwards with the agent's last message in $ANSWER. Exit 0 passes. */
   check: string;
   /** A shell command that does the task and prints any answer. It proves that the check can be passed. */
-  solution: string;
+  solution?: string;
+  /** Files that are put back before the check, so that changing a test passes nothing. */
+  restored?: Record<string, string>;
 }
 
 const lines = (count, line) => `${Array.from({ length: count }, (_, index) => line(index)).join("\n")}\n`;
