@@ -18,7 +18,9 @@ export function define(command: Command, context: Context): void {
       const paths = resolvePaths(context);
       const id = given ?? newestSessionId(paths);
       const { file, format } = exportTarget(paths.cwd, id, options.output, options.format);
-      const text = await exportSession(paths.home, id, format);
+      const text = await exportSession(paths.home, id, format, (warning) =>
+        context.stderr.write(`${warning}\n`),
+      );
       if (options.output === "-") {
         context.stdout.write(text);
         return;

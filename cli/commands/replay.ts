@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { eventsOf } from "../../shared/history/event-schema.ts";
+import { eventsOf } from "../../shared/history/record.ts";
 import { isSessionId } from "../../shared/history/session-id.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { loadConfig } from "../config/load.ts";

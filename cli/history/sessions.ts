@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { RecordedEvent, TurnDigest } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
-import { eventsOf } from "../../shared/history/event-schema.ts";
+import { eventsOf } from "../../shared/history/record.ts";
 import type { Row } from "../../shared/history/row.ts";
 import { newSessionId } from "../../shared/history/session-id.ts";
 import { oneLine } from "../../shared/terminal-text.ts";

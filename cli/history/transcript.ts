@@ -1,6 +1,6 @@
 import { describeCall } from "../../shared/agent/describe.ts";
-import type { RecordedEvent } from "../../shared/agent/events.ts";
-import { eventOf } from "../../shared/history/event-schema.ts";
+import { isShown, type ShownEvent } from "../../shared/agent/events.ts";
+import { eventOf } from "../../shared/history/record.ts";
 import type { Row } from "../../shared/history/row.ts";
 import { harmless, oneLine } from "../../shared/terminal-text.ts";
 
@@ -11,14 +11,14 @@ export function* transcript(rows: readonly Row[]): Generator<string> {
     yield `${oneLine(`session ${first.session}: ${first.time}, without its earlier rows`, 500)}\n`;
   for (const row of rows) {
     const event = row.type === "import" ? eventOf({ ...row, type: "session" }) : eventOf(row);
-    const text = event && show(event, row);
+    const text = event && isShown(event) && show(event, row);
     if (!text) continue;
-    const agent = "agent" in event && event.agent;
+    const agent = event.agent;
     yield `${agent ? indented(`  @${oneLine(agent, 40)} `, text) : text}\n`;
   }
 }
 
-function show(event: RecordedEvent, row: Row): string {
+function show(event: ShownEvent, row: Row): string {
   switch (event.type) {
     case "session": {
       const origin = row.type === "import" ? "imported" : event.forked_from && "forked";
@@ -39,12 +39,12 @@ function show(event: RecordedEvent, row: Row): string {
       return "(context compacted)";
     case "turn_end": {
       const { stop_reason, substrate, result, provider, model, tokens } = event;
-      const isShown = stop_reason === "done" && substrate !== "image";
+      const wasSaid = stop_reason === "done" && substrate !== "image";
       const footer = oneLine(
         `[${stop_reason}: ${provider} ${model}, ${tokens.input} tokens in, ${tokens.output} out]`,
         300,
       );
-      return isShown ? footer : `${indented("  ", result)}\n${footer}`;
+      return wasSaid ? footer : `${indented("  ", result)}\n${footer}`;
     }
   }
 }

@@ -30,8 +30,13 @@ export async function exportSession(
   home: string,
   id: string,
   format: ExportFormat = "jsonl",
+  warn?: (text: string) => void,
 ): Promise<string> {
   const { lineage, events } = readSession(home, id);
+  if (events.some((event) => "other_sessions" in event && event.other_sessions))
+    warn?.(
+      "This export holds text that was recalled from other sessions in this folder. Read it before you share it.",
+    );
   return format === "markdown"
     ? toMarkdown(id, events)
     : formatExport(intact({ id, rows: lineage }).rows, sha256);

@@ -1,6 +1,7 @@
 import type { AgentOptions } from "../../shared/agent/agent.ts";
 import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
 import type { Extensions } from "../extensions/extensions.ts";
+import { sha256 } from "../system/sha256.ts";
 import type { Toolbox } from "../tools/registry.ts";
 
 interface Sources {
@@ -23,18 +24,21 @@ export function frames({
   extensions,
   instructions,
   redact,
-}: Sources): Pick<AgentOptions, "frameFor" | "chatPrompt"> {
+}: Sources): Pick<AgentOptions, "frameFor" | "chatFrame" | "sha256"> {
   const surroundings = `Commands run in ${toolbox.shellName} on ${SYSTEMS[process.platform] ?? process.platform}.`;
   return {
-    chatPrompt(budget) {
+    sha256,
+    chatFrame(budget) {
       const standing = extensions.offer(budget, () => false).instructions;
-      return redact(chatPrompt({ role: extensions.systemPrompt, instructions: [standing, instructions] }));
+      const system = redact(chatPrompt({ role: extensions.systemPrompt, instructions: [standing] }));
+      return { system, instructions: instructions && redact(instructions), tools: [] };
     },
     frameFor(budget, profile) {
       const offer = extensions.offer(budget, profile?.allows);
       const role = profile?.systemPrompt ?? extensions.systemPrompt;
       return {
-        system: redact(agentPrompt({ surroundings, role, instructions: [offer.instructions, instructions] })),
+        system: redact(agentPrompt({ surroundings, role, instructions: [offer.instructions] })),
+        instructions: instructions && redact(instructions),
         tools: [...toolbox.tools.filter(({ name }) => profile?.allows(name) ?? true), ...offer.tools],
       };
     },

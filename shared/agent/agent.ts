@@ -1,20 +1,29 @@
 import { messageOf } from "../errors.ts";
 import { picturePath, pictureTool } from "../files/picture.ts";
 import type { Workspace } from "../files/workspace.ts";
+import type { AsyncSha256 } from "../history/row.ts";
 import { guidanceFor } from "../intent/guidance.ts";
 import { type Intent, intentOf, requestOf } from "../intent/intent.ts";
 import { type Model, ModelError, type Picture, withAdvice } from "../models/model.ts";
 import { type ChainOptions, ModelChain } from "../models/model-chain.ts";
 import { findSecret } from "../secrets.ts";
-import type { AgentEvent, Attachment, Outcome, RecordedEvent, TurnDigest, TurnResult } from "./events.ts";
+import {
+  type AgentEvent,
+  type Attachment,
+  isShown,
+  type Outcome,
+  type RecordedEvent,
+  type TurnDigest,
+  type TurnResult,
+} from "./events.ts";
 import { Ledger } from "./ledger.ts";
 import { runLoop } from "./loop.ts";
 import { ownCall, runCall } from "./pipeline.ts";
-import { ContextCompiler } from "./prompt/compiler.ts";
+import { ContextCompiler, type Frame } from "./prompt/compiler.ts";
 import { Conversation } from "./prompt/conversation.ts";
 import type { Scope } from "./scope.ts";
 import { Steering } from "./steering.ts";
-import { chainFor, type Staffing, withDelegation } from "./sub-agent.ts";
+import { chainFor, type WorkOptions, withDelegation } from "./sub-agent.ts";
 import type { Guard, Profile } from "./tool.ts";
 
 export interface AgentModels {
@@ -31,12 +40,13 @@ export interface ExpandedPrompt {
   agent?: Profile;
 }
 
-export interface AgentOptions extends ChainOptions, Staffing {
+export interface AgentOptions extends ChainOptions, WorkOptions {
   guard: Guard;
   past?: readonly RecordedEvent[];
   forceBuild?: boolean;
-  /** The system prompt for a plain answer, within a request budget. */
-  chatPrompt(budget: number): string;
+  /** The frame for a plain answer, within a request budget. */
+  chatFrame(budget: number): Frame;
+  sha256: AsyncSha256;
   /** Keeps an event. If it throws, the turn fails: nothing goes on unrecorded. */
   store(event: RecordedEvent): void;
   onEvent(event: AgentEvent): void;
@@ -58,7 +68,7 @@ export interface TurnOptions {
 /** One conversation with a model. It knows no terminal, provider or storage. */
 export class Agent {
   readonly #conversation: Conversation;
-  readonly #compiler: ContextCompiler;
+  readonly #compiler = new ContextCompiler();
   #chain: ModelChain;
   #selector?: Model;
   #steering?: Steering;
@@ -68,7 +78,6 @@ export class Agent {
     private readonly options: AgentOptions,
   ) {
     this.#conversation = new Conversation(options.past);
-    this.#compiler = new ContextCompiler(this.#conversation);
     this.#chain = new ModelChain(models, options);
     this.#selector = selector;
   }
@@ -119,15 +128,25 @@ export class Agent {
   }
 
   #scope({ signal, turnId }: TurnOptions): Scope {
-    const { guard, store, onEvent } = this.options;
+    const { guard, store, onEvent, sha256 } = this.options;
     const conversation = this.#conversation;
     const record = (event: RecordedEvent) => {
       store(event);
       conversation.apply(event);
-      onEvent(event);
+      if (isShown(event)) onEvent(event);
     };
     const ledger = new Ledger();
-    const scope = { signal, turnId, guard, conversation, record, ledger, chain: this.#chain, show: onEvent };
+    const scope = {
+      signal,
+      turnId,
+      guard,
+      conversation,
+      record,
+      ledger,
+      sha256,
+      chain: this.#chain,
+      show: onEvent,
+    };
     return withDelegation(scope, this.options);
   }
 
@@ -150,6 +169,8 @@ export class Agent {
           hasAttachments: attached.length > 0,
           last: conversation.lastTurn,
         });
+    const note = noteOnUnfinished(conversation);
+    if (note) scope.record({ type: "note", text: note });
     scope.record({
       type: "prompt",
       text,
@@ -163,10 +184,7 @@ export class Agent {
       case "image":
         return this.#draw(request, scope);
       case "chat":
-        await this.#compiler.beginTurn(
-          { frameFor: (budget) => ({ system: this.options.chatPrompt(budget), tools: [] }) },
-          scope,
-        );
+        await this.#compiler.beginTurn({ frameFor: this.options.chatFrame }, scope);
         return runLoop(scope, this.#compiler, this.options);
       case "agent":
         return this.#work(scope, intent.page && guidanceFor(intent.page), expanded.agent);
@@ -209,6 +227,15 @@ export class Agent {
     scope.record({ type: "message", text, tool_calls: [], route: provider, model: id });
     return { stop_reason: "done", result: text };
   }
+}
+
+/** Without a word between them, a request that was not carried out would read as part of the next. */
+function noteOnUnfinished({ turn }: Conversation): string | undefined {
+  const ending = turn?.end?.stop_reason;
+  if (!turn || ending === "done" || ending === "needs_input") return undefined;
+  const how = ending === "interrupted" ? "The user stopped that request" : "That request failed";
+  const hasBegun = turn.summary || turn.steps.some(({ reply }) => reply.text || reply.toolCalls.length);
+  return `[${how} before it was ${hasBegun ? "finished" : "carried out"}. Go on with it only if asked to.]`;
 }
 
 /** The context that hooks add to a prompt, or why it goes no further: not to a model, and not to the log. */

@@ -1,129 +1,182 @@
-import type { JsonObject } from "../json.ts";
-import type { ModelEvent, ToolCall, Usage } from "../models/model.ts";
-
 // Events are public: they are the lines of stream-json and, where recorded, the rows of the history.
+import * as z from "zod/mini";
+import { isJsonObject, type JsonObject } from "../json.ts";
+import type { ModelEvent } from "../models/model.ts";
 
-export type Substrate = "agent" | "chat" | "image" | "ask";
+/** Completed facts. Each becomes one history row, and every request can be rebuilt from these alone. */
+function recordedEvents() {
+  const text = z.string();
+  const count = z.number();
+  const mark = z.optional(z.literal(true));
+  const substrate = z.enum(["agent", "chat", "image", "ask"]);
+  const usage = z.optional(
+    z.object({ input: count, output: count, cached: z.optional(count), cache_write: z.optional(count) }),
+  );
+  const event = <Type extends string, Shape extends z.core.$ZodShape>(type: Type, shape: Shape) =>
+    z.object({
+      type: z.literal(type),
+      /** The sub-agent that this belongs to. Absent for the conversation's own events. */
+      agent: z.optional(text),
+      ...shape,
+    });
 
-export type StopReason =
-  | "done"
-  | "needs_input"
-  | "max_steps"
-  | "unreliable_model"
-  | "hook_blocked"
-  | "secret_blocked"
-  | "rate_limited"
-  | "interrupted"
-  | "error";
+  return z.discriminatedUnion("type", [
+    event("session", { folder: text, git_commit: z.nullable(text), forked_from: z.optional(text) }),
+    event("prompt", {
+      text,
+      substrate,
+      /** Piped input, mentioned files, skills and a hook's context. */
+      attachments: z.optional(z.array(z.object({ name: text, text }))),
+      /** Typed during a turn, which it joins. */
+      steering: mark,
+    }),
+    event("message", {
+      text,
+      /** After repair, so their arguments are always JSON. */
+      tool_calls: z.array(z.object({ id: text, name: text, arguments: text })),
+      route: text,
+      model: text,
+      usage,
+      /** Unsigned reasoning, which goes back to the model for the rest of the turn. */
+      reasoning: z.optional(
+        z.object({ field: z.enum(["reasoning", "reasoning_content", "thinking"]), model: text, text }),
+      ),
+      /** The allowance of the request that this answers. Absent when the conversation was not sent for it. */
+      max_tokens: z.optional(count),
+      /** The reply broke off, and this is what had come. */
+      stopped: mark,
+    }),
+    event("tool_call", {
+      call_id: text,
+      name: text,
+      arguments: z.custom<JsonObject>(isJsonObject),
+      /** `allowed` needed no question, `approved` and `denied` are answers, `blocked` is a rule or hook, `invalid` never got that far. */
+      approval: z.enum(["allowed", "approved", "denied", "blocked", "invalid"]),
+      repaired: mark,
+    }),
+    event("tool_result", {
+      call_id: text,
+      name: text,
+      /** As the model saw it. */
+      text,
+      is_error: z.boolean(),
+      /** A path relative to the working folder with forward slashes, and SHA-256 hashes; null is no file. */
+      change: z.optional(z.object({ path: text, before: z.nullable(text), after: text })),
+      /** A unified diff of the change, for people. */
+      diff: z.optional(text),
+      /** Survives compaction. */
+      pinned: mark,
+    }),
+    event("compaction", {
+      /** `tool_output` replaces what `dropped` names; `summary` replaces old steps with `summary`. */
+      stage: z.enum(["tool_output", "summary"]),
+      /** How many of the newest steps were left whole. */
+      kept_steps: count,
+      summary: z.optional(text),
+      tokens_before: count,
+      /** What now stands for a call's result. Steps are counted from the oldest in view. */
+      dropped: z.optional(z.array(z.object({ step: count, call: count, text }))),
+      /** How many of the newest turns stay in view. */
+      kept_turns: z.optional(count),
+      /** Opens the conversation from now on, in place of what has left it. */
+      lead: z.optional(text),
+    }),
+    event("turn_end", {
+      /** The answer, the question that is waiting, or what went wrong. */
+      result: text,
+      is_error: z.boolean(),
+      stop_reason: z.enum([
+        "done",
+        "needs_input",
+        "max_steps",
+        "unreliable_model",
+        "hook_blocked",
+        "secret_blocked",
+        "rate_limited",
+        "interrupted",
+        "error",
+      ]),
+      cost_usd: count,
+      tokens: z.object({ input: count, output: count }),
+      reliability: z.object({
+        tool_calls: count,
+        repaired: count,
+        parse_errors: count,
+        gave_up: z.boolean(),
+      }),
+      fell_back_to: z.array(text),
+      denied: count,
+      substrate,
+      provider: text,
+      model: text,
+    }),
 
-export interface TurnResult {
-  /** The answer, the question that is waiting, or what went wrong. */
-  result: string;
-  is_error: boolean;
-  stop_reason: StopReason;
-  cost_usd: number;
-  tokens: { input: number; output: number };
-  reliability: { tool_calls: number; repaired: number; parse_errors: number; gave_up: boolean };
-  fell_back_to: string[];
-  denied: number;
-  substrate: Substrate;
-  provider: string;
-  model: string;
+    // The rest is what polycode itself tells the model. It is logged, and not shown.
+
+    /** The start of every request from here on. */
+    event("frame", {
+      /** The SHA-256 hashes of the system prompt and of the tools' JSON. */
+      system: text,
+      tools: text,
+      /** The hash of a caller's instructions, which end the system prompt and are never stored. */
+      instructions: z.optional(text),
+      /** The text of each hash that the session has not named before. */
+      texts: z.optional(z.record(text, text)),
+    }),
+    /** How the turn's prompt is put to the model, when that is not just as it was given. */
+    event("briefing", {
+      recalled: z.optional(text),
+      /** In place of the prompt and its attachments: their ends when they are too long, or a sub-agent's task. */
+      request: z.optional(text),
+      guidance: z.optional(text),
+      other_sessions: mark,
+    }),
+    /** Said after the newest step, such as a correction. */
+    event("note", { text }),
+    /** A request beside the conversation, such as for a summary. */
+    event("aside", {
+      system: text,
+      text,
+      /** The hashes of the pictures that went with it. */
+      images: z.optional(z.array(text)),
+      max_tokens: count,
+      /** Absent when the request failed. */
+      reply: z.optional(text),
+      model: text,
+      usage,
+      other_sessions: mark,
+    }),
+  ]);
 }
 
+/** Built on first use: a new session never needs it. */
+let schema: ReturnType<typeof recordedEvents> | undefined;
+
+/** The event, less any unknown fields. Undefined for an unknown type or a malformed event. */
+export function parseEvent(value: unknown) {
+  schema ??= recordedEvents();
+  return schema.safeParse(value).data;
+}
+
+// Taken from the function, whose type is written out in full, so that the package's types need no zod.
+export type RecordedEvent = NonNullable<ReturnType<typeof parseEvent>>;
+export type EventOf<Type extends RecordedEvent["type"]> = Extract<RecordedEvent, { type: Type }>;
+
+export type SessionEvent = EventOf<"session">;
+export type PromptEvent = EventOf<"prompt">;
+export type MessageEvent = EventOf<"message">;
+export type ToolCallEvent = EventOf<"tool_call">;
+export type ToolResultEvent = EventOf<"tool_result">;
+export type CompactionEvent = EventOf<"compaction">;
+export type TurnEndEvent = EventOf<"turn_end">;
+
+export type TurnResult = Omit<TurnEndEvent, "type" | "agent">;
 export type Outcome = Pick<TurnResult, "result" | "stop_reason">;
-
-/** Text that comes with a prompt: piped input, a mentioned file, a skill, a hook's context. */
-export interface Attachment {
-  name: string;
-  text: string;
-}
-
-/** A path relative to the working folder with forward slashes, and SHA-256 hashes; null is no file. */
-export interface FileChange {
-  path: string;
-  before: string | null;
-  after: string;
-}
-
-/** `allowed` needed no question, `approved` and `denied` are answers, `blocked` is a rule or hook, `invalid` never got that far. */
-export type Approval = "allowed" | "approved" | "denied" | "blocked" | "invalid";
-
-export interface SessionEvent {
-  type: "session";
-  folder: string;
-  git_commit: string | null;
-  forked_from?: string;
-}
-
-export interface PromptEvent {
-  type: "prompt";
-  text: string;
-  substrate: Substrate;
-  attachments?: Attachment[];
-  /** Typed during a turn, which it joins. */
-  steering?: true;
-}
-
-interface StepEvent {
-  /** The sub-agent that took this step. Absent for the conversation's own. */
-  agent?: string;
-}
-
-export interface MessageEvent extends StepEvent {
-  type: "message";
-  text: string;
-  /** After repair, so their arguments are always JSON. */
-  tool_calls: ToolCall[];
-  route: string;
-  model: string;
-  usage?: Usage;
-}
-
-export interface ToolCallEvent extends StepEvent {
-  type: "tool_call";
-  call_id: string;
-  name: string;
-  arguments: JsonObject;
-  approval: Approval;
-  repaired?: true;
-}
-
-export interface ToolResultEvent extends StepEvent {
-  type: "tool_result";
-  call_id: string;
-  name: string;
-  /** As the model saw it. */
-  text: string;
-  is_error: boolean;
-  change?: FileChange;
-  /** A unified diff of the change, for people. */
-  diff?: string;
-  /** Survives compaction. */
-  pinned?: true;
-}
-
-export interface CompactionEvent extends StepEvent {
-  type: "compaction";
-  /** `tool_output` empties old results; `summary` replaces old steps with `summary`. */
-  stage: "tool_output" | "summary";
-  /** How many of the newest steps were left whole. */
-  kept_steps: number;
-  summary?: string;
-  tokens_before: number;
-}
-
-export type TurnEndEvent = { type: "turn_end" } & TurnResult;
-
-/** Completed facts. Each becomes one history row, and a conversation is rebuilt from these alone. */
-export type RecordedEvent =
-  | SessionEvent
-  | PromptEvent
-  | MessageEvent
-  | ToolCallEvent
-  | ToolResultEvent
-  | CompactionEvent
-  | TurnEndEvent;
+export type StopReason = TurnResult["stop_reason"];
+export type Substrate = PromptEvent["substrate"];
+export type Attachment = NonNullable<PromptEvent["attachments"]>[number];
+export type Approval = ToolCallEvent["approval"];
+export type FileChange = NonNullable<ToolResultEvent["change"]>;
 
 /** Shown as it happens and never stored. */
 export type LiveEvent =
@@ -136,21 +189,14 @@ export type LiveEvent =
   | { type: "discard" }
   | { type: "status"; context_tokens: number; context_budget: number; turns_remaining?: number };
 
-export type AgentEvent = RecordedEvent | LiveEvent;
+const UNSHOWN = ["frame", "briefing", "note", "aside"] as const;
+export type ShownEvent = Exclude<RecordedEvent, { type: (typeof UNSHOWN)[number] }>;
 
-const RECORDED = new Set<string>([
-  "session",
-  "prompt",
-  "message",
-  "tool_call",
-  "tool_result",
-  "compaction",
-  "turn_end",
-] satisfies RecordedEvent["type"][]);
-
-export function isRecorded(event: { type: string }): event is RecordedEvent {
-  return RECORDED.has(event.type);
+export function isShown(event: RecordedEvent): event is ShownEvent {
+  return !UNSHOWN.some((type) => type === event.type);
 }
+
+export type AgentEvent = ShownEvent | LiveEvent;
 
 /** What is worth remembering of a finished turn. */
 export interface TurnDigest {

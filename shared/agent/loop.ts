@@ -2,10 +2,9 @@ import type { CheckedCall } from "./dialects/repair.ts";
 import type { Outcome, ToolResultEvent } from "./events.ts";
 import { runCall } from "./pipeline.ts";
 import type { ContextCompiler } from "./prompt/compiler.ts";
-import { resultRoom } from "./prompt/layout.ts";
 import type { Scope } from "./scope.ts";
 import type { Steering } from "./steering.ts";
-import { type Step, takeStep } from "./step.ts";
+import { type Reply, takeStep } from "./step.ts";
 import { Watchdog } from "./watchdog.ts";
 
 export interface LoopOptions {
@@ -34,6 +33,7 @@ export async function runLoop(
 ): Promise<Outcome> {
   const { chain, conversation, ledger, signal } = scope;
   const { maxSteps, steering, writesAtLength = false } = options;
+  const tell = (text: string) => scope.record({ type: "note", text });
   let watchdog = new Watchdog();
   /** The pieces of an answer that is longer than one reply may be. */
   let pieces: string[] = [];
@@ -49,16 +49,16 @@ export async function runLoop(
     if (step.calls.length) {
       pieces = [];
       watchdog.sawStep(step.calls, await runCalls(step.calls, scope, compiler));
-      if (watchdog.repeating) conversation.tell(STOP_REPEATING);
+      if (watchdog.repeating) tell(STOP_REPEATING);
     } else if (!step.text.trim() && pieces.length === 0) {
       if (step.rejection) countCall(scope, { problem: step.rejection });
       watchdog.sawFailure();
-      conversation.tell(correctionFor(step, compiler));
+      tell(correctionFor(step, compiler));
     } else if (MADE_UP_RESULT.test(step.text) && compiler.tools.length) {
       watchdog.sawFailure();
-      conversation.tell(ONLY_TOOLS_GIVE_RESULTS);
+      tell(ONLY_TOOLS_GIVE_RESULTS);
     } else if (pieces.push(step.text) <= MOST_CONTINUATIONS && cutOff) {
-      conversation.tell(GO_ON);
+      tell(GO_ON);
     } else if (steering?.waiting) {
       pieces = [];
     } else {
@@ -95,7 +95,7 @@ async function runCalls(
   compiler: ContextCompiler,
 ): Promise<ToolResultEvent[]> {
   // However many calls a step makes, their results together take no more than two would.
-  const room = Math.max(resultRoom(scope.chain.budget) / Math.max(1, calls.length / 2), SMALLEST_RESULT);
+  const room = Math.max(compiler.resultRoom(scope) / Math.max(1, calls.length / 2), SMALLEST_RESULT);
   const context = { scope, room, requestCompaction: () => compiler.requestCompaction() };
   const results: ToolResultEvent[] = [];
   for (const call of calls) {
@@ -105,7 +105,7 @@ async function runCalls(
   return results;
 }
 
-function correctionFor({ rejection, cutOff }: Step, { tools }: ContextCompiler): string {
+function correctionFor({ rejection, cutOff }: Reply, { tools }: ContextCompiler): string {
   if (cutOff) return "Your reply ran out of room, so nothing was done. Think less, and take a smaller step.";
   if (tools.length === 0) return "Answer in plain text. There are no tools.";
   if (!rejection) return "Your reply was empty. Call a tool, or give your answer.";
@@ -113,8 +113,9 @@ function correctionFor({ rejection, cutOff }: Step, { tools }: ContextCompiler):
   return `Your tool call was rejected: ${rejection}\nCall one of ${names}, with JSON arguments that fit its schema.`;
 }
 
-function warnOfGaps({ show }: Scope, { partsRead: { read, total } }: ContextCompiler, cutOff: boolean): void {
-  const warn = (text: string) => show({ type: "notice", level: "warning", text });
+function warnOfGaps(scope: Scope, compiler: ContextCompiler, cutOff: boolean): void {
+  const warn = (text: string) => scope.show({ type: "notice", level: "warning", text });
+  const { read = 0, total = 0 } = compiler.partsRead(scope) ?? {};
   if (cutOff) warn("The answer is longer than the model's limit allows, and stops short.");
   if (read < total)
     warn(`The input was too long for one request, and the model read ${read} of its ${total} parts.`);

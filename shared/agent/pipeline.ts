@@ -123,7 +123,8 @@ async function run(
       if (liveChars < MOST_LIVE_CHARS) showOutput(redactor.push(text));
       liveChars += text.length;
     },
-    complete: (request, model) => sideRequest(scope, request, model),
+    complete: ({ messages: [first], ...request }, model) =>
+      sideRequest(scope, { ...request, text: "", ...first }, model),
     delegate: scope.delegate,
     requestCompaction,
     async callTool(tool, input) {

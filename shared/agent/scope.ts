@@ -1,9 +1,10 @@
-import type { Model, ModelReply, ModelRequest } from "../models/model.ts";
+import type { AsyncSha256 } from "../history/row.ts";
+import type { Image, Model, ModelReply } from "../models/model.ts";
 import type { ModelChain, Requester } from "../models/model-chain.ts";
 import { promptTokens } from "../models/tokens.ts";
 import type { RecordedEvent } from "./events.ts";
 import type { Conversation } from "./prompt/conversation.ts";
-import type { Guard, ToolContext } from "./tool.ts";
+import type { Guard, Profile } from "./tool.ts";
 
 /** What the steps of one turn, or of one sub-agent within it, work with. */
 export interface Scope extends Requester {
@@ -13,24 +14,52 @@ export interface Scope extends Requester {
   conversation: Conversation;
   /** Adds the event to the conversation and the log, and shows it. */
   record(event: RecordedEvent): void;
-  delegate: ToolContext["delegate"];
+  delegate(profile: Profile, task: string): Promise<string>;
+  sha256: AsyncSha256;
 }
 
-/** A request beside the conversation. It is counted with the turn; its waits show and its text does not. */
-export function sideRequest(
-  scope: Scope,
-  request: Omit<ModelRequest, "turnId">,
-  model?: Model,
-): Promise<ModelReply> {
-  const chain = model ? scope.chain.with([model]) : scope.chain;
-  return chain.complete(
-    async (budget) => ({
-      ...request,
-      turnId: scope.turnId,
-      maxOutputTokens: Math.min(request.maxOutputTokens, budget.longestReply(promptTokens(request))),
-    }),
-    { ...scope, show: withoutText(scope.show) },
-  );
+/** One question, with no tools and none of the conversation. */
+export interface SideRequest {
+  system: string;
+  text: string;
+  images?: readonly Image[];
+  maxOutputTokens: number;
+  /** It quotes turns of other sessions. */
+  otherSessions?: true;
+}
+
+/** A request beside the conversation. It is logged and counted with the turn; its waits show and its text does not. */
+export async function sideRequest(scope: Scope, request: SideRequest, model?: Model): Promise<ModelReply> {
+  const { system, text, images, maxOutputTokens, otherSessions } = request;
+  const prompt = {
+    system,
+    tools: [],
+    messages: [{ role: "user" as const, text, ...(images && { images }) }],
+  };
+  let allowance = maxOutputTokens;
+  let reply: ModelReply | undefined;
+  try {
+    reply = await (model ? scope.chain.with([model]) : scope.chain).complete(
+      async (budget) => {
+        allowance = Math.min(maxOutputTokens, budget.longestReply(promptTokens(prompt)));
+        return { ...prompt, turnId: scope.turnId, maxOutputTokens: allowance };
+      },
+      { ...scope, show: withoutText(scope.show) },
+    );
+    return reply;
+  } finally {
+    scope.record({
+      type: "aside",
+      system,
+      text,
+      images: images && (await Promise.all(images.map(({ base64 }) => scope.sha256(base64)))),
+      max_tokens: allowance,
+      reply: reply?.text,
+      model: reply?.model ?? (model ?? scope.chain.current).info.id,
+      usage: reply?.usage,
+      other_sessions: otherSessions,
+    });
+  }
 }
 
 export function withoutText(show: Scope["show"]): Scope["show"] {

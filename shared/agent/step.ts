@@ -3,11 +3,12 @@ import { ModelError, type ModelReply } from "../models/model.ts";
 import { promptTokens } from "../models/tokens.ts";
 import { CallTextGate, mayHoldCall } from "./call-text.ts";
 import type { CheckedCall } from "./dialects/repair.ts";
-import type { LiveEvent } from "./events.ts";
+import type { LiveEvent, MessageEvent } from "./events.ts";
 import type { ContextCompiler } from "./prompt/compiler.ts";
 import type { Scope } from "./scope.ts";
 
-export interface Step {
+/** What the model said in one step. */
+export interface Reply {
   /** The model that replied, which a proxy may have chosen. */
   model: string;
   text: string;
@@ -19,57 +20,73 @@ export interface Step {
 }
 
 /** Asks the model once, shows and records its reply, and returns the calls in it. `wide` allows the longest reply. */
-export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: boolean): Promise<Step> {
+export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: boolean): Promise<Reply> {
   const { chain, ledger, conversation, turnId } = scope;
   let gate = new CallTextGate();
-  let size = 0;
+  let [size, allowance] = [0, 0];
+  /** What the user has seen of this attempt, and of the one that got furthest. */
+  let [shown, furthest] = ["", ""];
 
   const build = async (budget: Budget) => {
-    const prompt = await compiler.compile(scope, budget);
+    const prompt = await compiler.compile(scope);
     size = promptTokens(prompt);
-    return { ...prompt, turnId, maxOutputTokens: wide ? budget.longestReply(size) : budget.usualReply };
+    allowance = wide ? budget.longestReply(size) : budget.usualReply;
+    return { ...prompt, turnId, maxOutputTokens: allowance };
   };
-  const showText = (text: string) => text && scope.show({ type: "text_delta", text });
+  const showText = (text: string) => {
+    shown += text;
+    if (shown.length > furthest.length) furthest = shown;
+    if (text) scope.show({ type: "text_delta", text });
+  };
   const show = (event: LiveEvent) => {
-    if (event.type === "discard") gate = new CallTextGate();
-    if (event.type === "text_delta" && compiler.tools.length) showText(gate.push(event.text));
+    if (event.type === "discard") [gate, shown] = [new CallTextGate(), ""];
+    if (event.type === "text_delta") showText(compiler.tools.length ? gate.push(event.text) : event.text);
     else scope.show(event);
   };
+  const record = (message: Omit<MessageEvent, "type" | "route">) =>
+    scope.record({ type: "message", ...message, route: chain.current.info.provider, max_tokens: allowance });
 
   let rejection: string | undefined;
   const reply = await chain.complete(build, { ...scope, show }).catch((error): ModelReply => {
-    if (!(error instanceof ModelError) || error.kind !== "bad_tool_call") throw error;
+    const model = chain.current.info.id;
+    if (!(error instanceof ModelError) || error.kind !== "bad_tool_call") {
+      if (furthest.trim()) record({ text: furthest, tool_calls: [], model, stopped: true });
+      throw error;
+    }
     rejection = error.message;
     const text = error.details.failedGeneration ?? "";
-    const finish = mayBeCutOff(rejection, text) ? "length" : "stop";
-    return { text, toolCalls: [], finish, model: chain.current.info.id, costUsd: 0 };
+    return {
+      text,
+      toolCalls: [],
+      finish: mayBeCutOff(rejection, text) ? "length" : "stop",
+      model,
+      costUsd: 0,
+    };
   });
 
-  const { text, calls } = await read(reply, compiler);
-  const { model, usage, native, turnsRemaining } = reply;
-  const cutOff = reply.finish === "length" || calls.some((call) => "problem" in call && call.cutOff);
-  if (rejection !== undefined && calls.length === 0) return { model, text: "", calls, cutOff, rejection };
+  const { calls, ...said } = await read(reply, compiler);
+  const { model, usage, reasoning, native, turnsRemaining } = reply;
+  const text = rejection !== undefined && calls.length === 0 ? "" : said.text;
   if (compiler.tools.length) showText(gate.rest(text));
 
   const tool_calls = calls.map(({ id, name, input }) => ({ id, name, arguments: JSON.stringify(input) }));
   ledger.answeredBy = model;
-  scope.record({
-    type: "message",
+  record({
     text,
     tool_calls,
-    route: chain.current.info.provider,
     model,
     ...(usage && { usage }),
+    ...(reasoning && calls.length > 0 && { reasoning }),
   });
-  // The provider's own copy of the reply would contradict a repaired one.
-  if (native && calls.every((call) => "tool" in call && !call.repaired)) conversation.attachNative(native);
+  if (native) conversation.attachNative(native);
   scope.show({
     type: "status",
     context_tokens: usage ? usage.input + usage.output : chain.budget.corrected(size),
     context_budget: chain.budget.total,
     ...(turnsRemaining !== undefined && { turns_remaining: turnsRemaining }),
   });
-  return { model, text, calls, cutOff };
+  const cutOff = reply.finish === "length" || calls.some((call) => "problem" in call && call.cutOff);
+  return { model, text, calls, cutOff, rejection };
 }
 
 /** Groq reports a call that ran out of room as one that does not parse, and adds `"}` so that it looks closed. */
@@ -78,7 +95,7 @@ function mayBeCutOff(complaint: string, generation: string): boolean {
 }
 
 /** Repair is loaded only for a reply that may need it. */
-async function read(reply: ModelReply, { tools }: ContextCompiler): Promise<Pick<Step, "text" | "calls">> {
+async function read(reply: ModelReply, { tools }: ContextCompiler): Promise<Pick<Reply, "text" | "calls">> {
   const hasCalls = reply.toolCalls.length > 0 || mayHoldCall(reply.text);
   if (!hasCalls || tools.length === 0) return { text: reply.text, calls: [] };
   const { readReply } = await import("./dialects/repair.ts");

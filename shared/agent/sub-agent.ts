@@ -2,14 +2,13 @@ import type { Model } from "../models/model.ts";
 import type { ModelChain } from "../models/model-chain.ts";
 import type { RecordedEvent } from "./events.ts";
 import { runLoop } from "./loop.ts";
-import { ContextCompiler } from "./prompt/compiler.ts";
+import { ContextCompiler, type Frame } from "./prompt/compiler.ts";
 import { Conversation } from "./prompt/conversation.ts";
-import type { Frame } from "./prompt/layout.ts";
 import { type Scope, withoutText } from "./scope.ts";
 import type { Profile } from "./tool.ts";
 
 /** What it takes to set an agent to work. */
-export interface Staffing {
+export interface WorkOptions {
   /** The system prompt and tools for a request budget: the conversation's own, or a sub-agent's. */
   frameFor(budget: number, profile?: Profile): Frame;
   modelsNamed?(name: string): Promise<readonly [Model, ...Model[]]>;
@@ -21,7 +20,7 @@ const MOST_DEPTH = 2;
 export async function chainFor(
   { model }: Profile,
   { chain }: Scope,
-  { modelsNamed }: Staffing,
+  { modelsNamed }: WorkOptions,
 ): Promise<ModelChain> {
   return model && modelsNamed ? chain.with(await modelsNamed(model)) : chain;
 }
@@ -29,12 +28,12 @@ export async function chainFor(
 /** A scope whose tools can hand work to sub-agents. `above` are the profiles that it already runs under. */
 export function withDelegation(
   base: Omit<Scope, "delegate">,
-  staffing: Staffing,
+  options: WorkOptions,
   above: readonly Profile[] = [],
 ): Scope {
   const scope: Scope = {
     ...base,
-    delegate: (profile, task) => runSubAgent(task, profile, { scope, staffing, above }),
+    delegate: (profile, task) => runSubAgent(task, profile, { scope, options, above }),
   };
   return scope;
 }
@@ -42,28 +41,31 @@ export function withDelegation(
 async function runSubAgent(
   task: string,
   profile: Profile,
-  { scope: parent, staffing, above }: { scope: Scope; staffing: Staffing; above: readonly Profile[] },
+  { scope: parent, options, above }: { scope: Scope; options: WorkOptions; above: readonly Profile[] },
 ): Promise<string> {
   if (above.length >= MOST_DEPTH) throw new Error(`Sub-agents go only ${MOST_DEPTH} deep. Do this yourself.`);
   const lineage = [...above, profile];
   const narrowed: Profile = { ...profile, allows: (tool) => lineage.every(({ allows }) => allows(tool)) };
 
-  const conversation = new Conversation([{ type: "prompt", text: task, substrate: "agent" }]);
+  const conversation = new Conversation(
+    [{ type: "prompt", text: task, substrate: "agent" }],
+    parent.conversation.texts,
+  );
   const record = (event: RecordedEvent) => {
     // The tag keeps a step out of every conversation above this one.
-    parent.record({ agent: profile.name, ...event } as RecordedEvent);
+    parent.record({ agent: profile.name, ...event });
     conversation.apply(event);
   };
-  const chain = await chainFor(profile, parent, staffing);
+  const chain = await chainFor(profile, parent, options);
   const scope = withDelegation(
     { ...parent, conversation, record, chain, show: withoutText(parent.show) },
-    staffing,
+    options,
     lineage,
   );
 
-  const compiler = new ContextCompiler(conversation);
-  await compiler.beginTurn({ frameFor: (budget) => staffing.frameFor(budget, narrowed) }, scope);
-  const { stop_reason, result } = await runLoop(scope, compiler, { maxSteps: staffing.maxSteps });
+  const compiler = new ContextCompiler();
+  await compiler.beginTurn({ frameFor: (budget) => options.frameFor(budget, narrowed), isTask: true }, scope);
+  const { stop_reason, result } = await runLoop(scope, compiler, { maxSteps: options.maxSteps });
   if (stop_reason !== "done") throw new Error(`${profile.name} did not finish. ${result}`);
   return result;
 }

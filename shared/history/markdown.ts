@@ -31,6 +31,13 @@ function blocksOf(event: RecordedEvent): string[] {
       return [event.diff ? fenced(event.diff, "diff") : fenced(event.text)];
     case "compaction":
       return ["*The context was compacted.*"];
+    case "briefing":
+      return event.recalled ? ["Recalled:", fenced(event.recalled)] : [];
+    case "note":
+      return [`*Told to the model:* ${inert(oneLine(event.text, 2000))}`];
+    case "frame":
+    case "aside":
+      return [];
     case "turn_end": {
       const { stop_reason, tokens, result, substrate } = event;
       const footer = `*${stop_reason}: ${tokens.input} tokens in, ${tokens.output} out.*`;

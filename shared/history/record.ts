@@ -1,4 +1,4 @@
-import type { RecordedEvent } from "../agent/events.ts";
+import { parseEvent, type RecordedEvent } from "../agent/events.ts";
 import { type Json, type JsonObject, tryParseJson } from "../json.ts";
 import type { ToolCall } from "../models/model.ts";
 import { MAX_DEPTH, type Redact, type RowContent } from "./row.ts";
@@ -33,4 +33,13 @@ function clean(value: unknown, redact: Redact, depthLeft: number): Json {
       .filter(([, item]) => item !== undefined)
       .map(([key, item]) => [clean(key, redact, 0), clean(item, redact, depthLeft - 1)]),
   );
+}
+
+/** The event in a row. Undefined for an unknown type or a malformed event. */
+export function eventOf({ type, data }: RowContent): RecordedEvent | undefined {
+  return parseEvent({ ...data, type });
+}
+
+export function eventsOf(rows: readonly RowContent[]): RecordedEvent[] {
+  return rows.flatMap((row) => eventOf(row) ?? []);
 }

@@ -1,5 +1,6 @@
 // A model that answers from a script, and an agent around it with no process, network or disk.
 import { onTestFinished } from "vitest";
+import { sha256 } from "../../cli/system/sha256.ts";
 import { Agent } from "../../shared/agent/agent.ts";
 import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
 import { redact, redactStream } from "../../shared/secrets.ts";
@@ -74,7 +75,8 @@ export function testAgent(
     { models: [models].flat(), selector },
     {
       guard: openGuard,
-      chatPrompt: () => chatPrompt(),
+      sha256,
+      chatFrame: () => ({ system: chatPrompt(), tools: [] }),
       frameFor: (_budget, profile) => ({
         system: profile?.systemPrompt ?? system,
         tools: tools.filter(({ name }) => profile?.allows(name) ?? true),

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import type { AgentEvent, Attachment } from "../../../shared/agent/events.ts";
+import { type AgentEvent, type Attachment, isShown } from "../../../shared/agent/events.ts";
 import { messageOf } from "../../../shared/errors.ts";
 import { ModelError, withAdvice } from "../../../shared/models/model.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
@@ -161,7 +161,7 @@ export class Repl implements Controls, CommandHost {
 
   #introduce(): void {
     this.#notes.length = 0;
-    this.tally = new Tally(this.session.past);
+    this.tally = new Tally(this.session.past.filter(isShown));
     this.view.showSession();
     this.routeChanged();
   }

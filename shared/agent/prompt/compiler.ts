@@ -1,138 +1,193 @@
 import type { Budget } from "../../models/budget.ts";
-import { type Model, ModelError } from "../../models/model.ts";
-import { messagesTokens, promptTokens } from "../../models/tokens.ts";
-import type { TurnDigest } from "../events.ts";
-import { type Scope, sideRequest } from "../scope.ts";
+import type { Message } from "../../models/model.ts";
+import { estimateTokens, fits, messagesTokens, promptTokens, toolsTokens } from "../../models/tokens.ts";
+import type { EventOf } from "../events.ts";
+import type { Scope } from "../scope.ts";
 import type { Tool } from "../tool.ts";
-import { compact, summarise } from "./compaction.ts";
-import type { Conversation, Turn } from "./conversation.ts";
-import { type Frame, Layout, type Prompt, type Surround } from "./layout.ts";
-import { recall } from "./recall.ts";
-import { SELECTION_PROMPT } from "./wording.ts";
+import { compact, drop, type Room, summarise } from "./compaction.ts";
+import { digestOf, type Turn } from "./conversation.ts";
+import { Parts, withAttachments } from "./parts.ts";
+import { type RecallOptions, recall } from "./recall.ts";
 
-export interface Briefing {
+/** The stable start of every request. */
+export interface Frame {
+  system: string;
+  tools: readonly Tool[];
+  /** A calling program's own. They end the system prompt, and only their hash is logged. */
+  instructions?: string;
+}
+
+export interface Prompt extends Omit<Frame, "instructions"> {
+  messages: readonly Message[];
+}
+
+export interface TurnContext extends RecallOptions {
   /** The frame for a request budget. It must be the same whenever the budget is. */
   frameFor(budget: number): Frame;
   /** Advice for this kind of task, placed after the prompt. */
   guidance?: string;
-  /** Turns of the project's other sessions, oldest first. */
-  otherSessions?: readonly TurnDigest[];
-  selector?: Model;
+  /** A sub-agent's task, which no prompt event holds. */
+  isTask?: boolean;
 }
 
-// Shares of the room for a prompt.
-const HISTORY_SHARE = 0.5;
+// Shares of the room for a prompt, and for an input, of what the frame and the last answer leave of it.
+const RESULT_SHARE = 0.3;
 const RECALL_SHARE = 0.12;
+const WHOLE_INPUT_SHARE = 0.85;
+const ABRIDGED_INPUT_SHARE = 0.5;
+
+const LARGEST_RESULT = 25_000;
 const MOST_RECALL_TOKENS = 4_000;
 /** However large the budget, older turns are recalled by relevance rather than sent whole. */
 const MOST_WHOLE_TURNS = 40;
 
-/** Decides what the model sees. Each request extends the one before, so that caches hit, until room runs out. */
+/**
+ * Fits a conversation into a model's budget, and records each choice that it makes. Each request extends the one
+ * before, so that caches hit, until room runs out.
+ */
 export class ContextCompiler {
-  #briefing: Briefing = { frameFor: () => ({ system: "", tools: [] }) };
-  #layout?: Layout;
+  #context: TurnContext = { frameFor: () => ({ system: "", tools: [] }) };
+  #frame: Frame = { system: "", tools: [] };
+  /** The budget that the frame and the prompt were laid out for. */
+  #total = 0;
+  #recalled: Pick<EventOf<"briefing">, "recalled" | "other_sessions"> = {};
+  #parts?: Parts;
   #previous?: Prompt;
   #compactionRequested = false;
-  readonly #surrounds = new WeakMap<Turn, Surround>();
 
-  constructor(private readonly conversation: Conversation) {}
-
-  /** The tools that the newest request offered. */
   get tools(): readonly Tool[] {
-    return this.#previous?.tools ?? [];
-  }
-
-  get partsRead(): { read: number; total: number } {
-    return this.#layout?.parts.progressOf(this.conversation.turn?.prompt) ?? { read: 0, total: 0 };
+    return this.#frame.tools;
   }
 
   requestCompaction(): void {
     this.#compactionRequested = true;
   }
 
-  /** Chooses the history for the turn whose prompt has just been recorded. */
-  async beginTurn(briefing: Briefing, scope: Scope): Promise<void> {
-    const { turn } = this.conversation;
-    if (!turn) return;
-    const { budget } = scope.chain;
-    this.#briefing = briefing;
-    this.#layout = undefined;
-    this.#retireOldTurns(turn, budget);
+  /** How much of this turn's prompt the model has read, when it came in parts. */
+  partsRead({ conversation }: Scope): Parts["progress"] | undefined {
+    return this.#parts?.prompt === conversation.turn?.prompt ? this.#parts?.progress : undefined;
+  }
 
-    const inView = this.conversation.window.flatMap((old) => this.#surrounds.get(old)?.recalledTurns ?? []);
-    const unseen = (digest: TurnDigest) =>
-      !inView.some(({ time, prompt }) => time === digest.time && prompt === digest.prompt);
-    const { selector, otherSessions = [], guidance } = briefing;
-    const { text, turns } = await recall(
-      turn.prompt.text,
-      {
-        own: this.conversation.earlier.filter(unseen),
-        others: otherSessions.filter(unseen),
-        choose: selector && ((question) => askSelector(scope, selector, question)),
-      },
-      Math.min(budget.promptRoom * RECALL_SHARE, MOST_RECALL_TOKENS),
-    );
-    this.#surrounds.set(turn, { recalled: text, recalledTurns: turns, guidance });
-    this.#layout = undefined;
+  /** The most tokens that one tool result may take. */
+  resultRoom(scope: Scope): number {
+    const usual = usualResultRoom(scope.chain.budget);
+    return this.#parts ? usual : Math.min(usual, this.#room(scope).spare * 0.6);
+  }
+
+  /** Chooses what goes with the turn whose prompt has just been recorded. */
+  async beginTurn(context: TurnContext, scope: Scope): Promise<void> {
+    const { conversation, chain } = scope;
+    this.#context = context;
+    if (conversation.window.length > MOST_WHOLE_TURNS)
+      drop(scope, this.#room(scope), { dropped: [], keptTurns: MOST_WHOLE_TURNS / 2 });
+    const room = Math.min(chain.budget.promptRoom * RECALL_SHARE, MOST_RECALL_TOKENS);
+    this.#recalled = await recall(scope, context, room);
+    await this.#layOut(scope);
   }
 
   /** The next request's prompt, compacted if it would not fit. */
-  async compile(scope: Scope, budget: Budget): Promise<Prompt> {
-    const room = budget.promptRoom;
-    const layout = this.#layoutFor(budget);
-    const size = () => promptTokens(layout.assemble());
+  async compile(scope: Scope): Promise<Prompt> {
+    // A larger budget changes nothing within a turn: the prefix is worth more than the extra room.
+    if (scope.chain.budget.total < this.#total) await this.#layOut(scope);
     if (this.#compactionRequested) await this.summariseAll(scope);
-    if (size() > room) {
-      const fixed = layout.fixedParts().reduce((sum, { tokens }) => sum + tokens, 0);
-      if (fixed <= room) await compact(scope, room, size);
-      if (size() > room) throw tooBig(layout, budget);
-    }
+    const room = this.#room(scope);
+    if (room.used() > room.total && room.spare >= 0) await compact(scope, room);
+    if (room.used() > room.total) throw this.#tooBig(scope);
     // Signed reasoning is bound to everything before it, so it cannot outlive a change to the prefix.
-    if (this.#previous && !startsWith(layout.assemble(), this.#previous)) this.conversation.dropNative();
-    this.#previous = layout.assemble();
+    if (this.#previous && !startsWith(this.#assemble(scope), this.#previous)) scope.conversation.dropNative();
+    this.#previous = this.#assemble(scope);
     return this.#previous;
   }
 
   async summariseAll(scope: Scope): Promise<void> {
-    const { budget } = scope.chain;
-    const size = promptTokens(this.#layoutFor(budget).assemble());
     this.#compactionRequested = false;
-    await summarise(scope, { room: budget.promptRoom, keep: 0, size });
+    await summarise(scope, this.#room(scope), 0);
   }
 
-  #retireOldTurns(turn: Turn, budget: Budget): void {
-    const { conversation } = this;
-    const tooLong = () => {
-      const layout = this.#layoutFor(budget);
-      const earlier = conversation.window.slice(0, -1).flatMap((old) => layout.messagesOf(old));
-      return messagesTokens(earlier) > budget.promptRoom * HISTORY_SHARE;
+  #assemble({ conversation }: Scope): Prompt {
+    const { system, instructions, tools } = this.#frame;
+    return {
+      system: instructions ? `${system}\n\n${instructions}` : system,
+      tools,
+      messages: conversation.messages(),
     };
-    if (conversation.window.length > MOST_WHOLE_TURNS) conversation.retire(MOST_WHOLE_TURNS / 2);
-    if (tooLong()) conversation.retire(2);
-    // Unfinished work is left for compaction, which keeps notes on it.
-    if (tooLong() && !turn.earlierTask) conversation.retire(1);
   }
 
-  #layoutFor(budget: Budget): Layout {
-    // A larger budget changes nothing within a turn: the prefix is worth more than the extra room.
-    if (!this.#layout || budget.total < this.#layout.total) {
-      this.#layout = new Layout(
-        this.conversation,
-        this.#briefing.frameFor(budget.total),
-        this.#surrounds,
-        budget,
-      );
-    }
-    return this.#layout;
+  #room(scope: Scope): Room {
+    const total = scope.chain.budget.promptRoom;
+    const { turn } = scope.conversation;
+    const fixed = promptTokens({ ...this.#assemble(scope), messages: turn ? [turn.opening] : [] });
+    return { total, spare: total - fixed, used: () => promptTokens(this.#assemble(scope)) };
+  }
+
+  async #layOut(scope: Scope): Promise<void> {
+    const { conversation, chain, record } = scope;
+    const { turn, window } = conversation;
+    if (!turn) return;
+    const { frameFor, guidance, isTask } = this.#context;
+    const { total, promptRoom } = chain.budget;
+    this.#total = total;
+    this.#frame = frameFor(total);
+
+    const lastAnswer = window.map((each) => digestOf(each).answer).findLast(Boolean) ?? "";
+    const free =
+      promptRoom -
+      promptTokens({ ...this.#assemble(scope), messages: [] }) -
+      estimateTokens(`${this.#recalled.recalled ?? ""}${guidance ?? ""}`) -
+      Math.min(estimateTokens(lastAnswer), promptRoom / 2);
+    const isWhole = fits(withAttachments(turn.prompt), free * WHOLE_INPUT_SHARE);
+    // A follow-up can go on reading the parts of a prompt that is still in view.
+    const inParts = isWhole ? window.slice(0, -1).findLast(wasAbridged) : turn;
+    this.#parts =
+      inParts && new Parts(inParts.prompt, free * ABRIDGED_INPUT_SHARE, usualResultRoom(chain.budget) * 0.85);
+    if (this.#parts) this.#frame = { ...this.#frame, tools: [...this.#frame.tools, this.#parts.tool] };
+
+    const request = isWhole ? (isTask ? turn.prompt.text : undefined) : this.#parts?.abridged;
+    const briefing = { ...this.#recalled, ...(request && { request }), ...(guidance && { guidance }) };
+    if (turn.briefing || Object.keys(briefing).length > 0) record({ type: "briefing", ...briefing });
+    await recordFrame(this.#frame, scope);
+  }
+
+  #tooBig(scope: Scope): Error {
+    const { system, tools } = this.#assemble(scope);
+    const { turn } = scope.conversation;
+    const sizes = Object.entries({
+      "the system prompt and standing instructions": estimateTokens(system),
+      "the tool definitions": toolsTokens(tools),
+      "your request": turn ? messagesTokens([turn.opening]) : 0,
+    })
+      .sort(([, a], [, b]) => b - a)
+      .map(([name, tokens]) => `${name} (about ${tokens} tokens)`);
+    return new Error(
+      `This cannot fit in the ${scope.chain.budget.total} tokens that the model admits in one request, reply included. ` +
+        `Largest first: ${sizes.join(", ")}. Shorten the first, or use a model or key with more room.`,
+    );
   }
 }
 
-function tooBig(layout: Layout, budget: Budget): Error {
-  const sizes = layout.fixedParts().map(({ name, tokens }) => `${name} (about ${tokens} tokens)`);
-  return new Error(
-    `This cannot fit in the ${budget.total} tokens that the model admits in one request, reply included. ` +
-      `Largest first: ${sizes.join(", ")}. Shorten the first, or use a model or key with more room.`,
-  );
+function usualResultRoom({ promptRoom }: Budget): number {
+  return Math.floor(Math.min(promptRoom * RESULT_SHARE, LARGEST_RESULT));
+}
+
+function wasAbridged({ briefing }: Turn): boolean {
+  return briefing?.request !== undefined;
+}
+
+/** Logs a frame that differs from the one in force. Each text is stored once in a session, and then named by its hash. */
+async function recordFrame(frame: Frame, { conversation, record, sha256 }: Scope): Promise<void> {
+  const texts: Record<string, string> = {};
+  const named = async (text: string) => {
+    const hash = await sha256(text);
+    if (!conversation.texts.has(hash)) texts[hash] = text;
+    return hash;
+  };
+  const specs = frame.tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
+  const system = await named(frame.system);
+  const tools = await named(JSON.stringify(specs));
+  const instructions = frame.instructions ? await sha256(frame.instructions) : undefined;
+  const old = conversation.frame;
+  if (old?.system === system && old.tools === tools && old.instructions === instructions) return;
+  record({ type: "frame", system, tools, ...(instructions && { instructions }), texts });
 }
 
 function startsWith(next: Prompt, previous: Prompt): boolean {
@@ -142,15 +197,4 @@ function startsWith(next: Prompt, previous: Prompt): boolean {
     toolNames(next) === toolNames(previous) &&
     previous.messages.every((message, at) => message.text === next.messages[at]?.text)
   );
-}
-
-/** Selection by a model is a refinement: when it fails, the lexical order stands. */
-async function askSelector(scope: Scope, selector: Model, text: string): Promise<string> {
-  try {
-    const request = { system: SELECTION_PROMPT, tools: [], maxOutputTokens: 1_000 };
-    return (await sideRequest(scope, { ...request, messages: [{ role: "user", text }] }, selector)).text;
-  } catch (error) {
-    if (error instanceof ModelError) return "";
-    throw error;
-  }
 }

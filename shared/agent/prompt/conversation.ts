@@ -1,8 +1,16 @@
 import { type LastTurn, requestOf } from "../../intent/intent.ts";
 import type { AssistantMessage, Message, NativeState } from "../../models/model.ts";
-import type { CompactionEvent, PromptEvent, RecordedEvent, TurnDigest, TurnEndEvent } from "../events.ts";
+import type {
+  CompactionEvent,
+  EventOf,
+  PromptEvent,
+  RecordedEvent,
+  TurnDigest,
+  TurnEndEvent,
+} from "../events.ts";
+import { withAttachments } from "./parts.ts";
 
-type ToolMessage = Extract<Message, { role: "tool" }>;
+export type ToolMessage = Extract<Message, { role: "tool" }>;
 
 /** One reply, a result for each of its calls, and what was said to the model afterwards. */
 export interface Step {
@@ -13,35 +21,44 @@ export interface Step {
 
 export interface Turn {
   prompt: PromptEvent;
+  briefing?: EventOf<"briefing">;
+  /** The prompt as the model reads it. */
+  opening: Message;
+  /** Stands for the steps that came before `steps`. */
+  summary?: Message;
   steps: Step[];
   /** What the user typed while it ran. */
   steering: string[];
   changedFiles: Set<string>;
-  /** Stands for every step and turn that came before `steps`, and never changes once made. */
-  summary?: { notes: string; steering: string[]; changedFiles: string[] };
   /** The request of an unfinished turn that this one may be carrying on. */
   earlierTask?: string;
   end?: TurnEndEvent;
 }
 
 const NO_RESULT = "Interrupted: this call has no result, and may or may not have taken effect.";
-const STOPPED = "[The user stopped that request before it was answered.]";
-const DROPPED = "[Old output dropped to save room.]";
-/** Output this short costs less than looking it up again would. */
-const SHORT_OUTPUT_CHARS = 200;
 
-/** A conversation as the model may see it, built from recorded events alone, so a resumed one is the same. */
+const user = (text: string): Message => ({ role: "user", text });
+
+/** A conversation as the model sees it. It is built from recorded events alone, so a resumed one is the same. */
 export class Conversation {
-  /** The turns that are still sent whole, oldest first. */
-  window: Turn[] = [];
+  /** The turns that are still sent, oldest first. */
+  readonly window: Turn[] = [];
   /** Turns that have left the window. */
   readonly earlier: TurnDigest[] = [];
   readonly changedFiles = new Set<string>();
   /** Results that outlive their step, oldest first. */
   readonly pinned = new Set<ToolMessage>();
+  /** The result that changed each file last, oldest first. */
+  readonly lastChanges = new Map<string, ToolMessage>();
+  frame?: EventOf<"frame">;
+  lead?: Message;
   hasAgentWork = false;
 
-  constructor(past: readonly RecordedEvent[] = []) {
+  constructor(
+    past: readonly RecordedEvent[] = [],
+    /** The system prompts and tool lists that the log holds, by hash. Sub-agents share them. */
+    readonly texts = new Map<string, string>(),
+  ) {
     for (const event of past) this.apply(event);
   }
 
@@ -60,65 +77,26 @@ export class Conversation {
     return { request: prompt.text, kind: prompt.substrate, question };
   }
 
+  steps(): Step[] {
+    return this.window.flatMap((turn) => turn.steps);
+  }
+
+  messages(): Message[] {
+    return [...(this.lead ? [this.lead] : []), ...this.window.flatMap(messagesOfTurn)];
+  }
+
   apply(event: RecordedEvent): void {
+    if (event.type === "frame")
+      for (const [hash, text] of Object.entries(event.texts ?? {})) this.texts.set(hash, text);
     if (event.type === "tool_result" && event.change) {
       this.changedFiles.add(event.change.path);
       this.turn?.changedFiles.add(event.change.path);
     }
-    if ("agent" in event && event.agent) return;
-    switch (event.type) {
-      case "prompt":
-        if (event.steering && this.turn) {
-          this.turn.steering.push(event.text);
-          this.tell(event.text);
-        } else this.#open(event);
-        break;
-      case "message":
-        this.turn?.steps.push({
-          reply: { role: "assistant", text: event.text, toolCalls: event.tool_calls },
-          // Each call has a result from the start, so no crash or interruption can leave one without.
-          results: event.tool_calls.map(({ id, name }) => ({
-            role: "tool",
-            callId: id,
-            name,
-            text: NO_RESULT,
-            isError: true,
-          })),
-          followUps: [],
-        });
-        break;
-      case "tool_result": {
-        const results = this.#step?.results ?? [];
-        const at = results.findIndex(({ callId }) => callId === event.call_id);
-        const result: ToolMessage = {
-          role: "tool",
-          callId: event.call_id,
-          name: event.name,
-          text: event.text,
-          isError: event.is_error,
-        };
-        if (at !== -1) results[at] = result;
-        if (at !== -1 && event.pinned) this.pinned.add(result);
-        break;
-      }
-      case "compaction":
-        this.#compact(event);
-        break;
-      case "turn_end":
-        if (this.turn) this.turn.end = event;
-        break;
-    }
-  }
-
-  /** Says something to the model after the newest step. */
-  tell(text: string): void {
-    if (!this.#step)
-      this.turn?.steps.push({
-        reply: { role: "assistant", text: "", toolCalls: [] },
-        results: [],
-        followUps: [],
-      });
-    this.#step?.followUps.push({ role: "user", text });
+    if (event.agent) return;
+    const { turn } = this;
+    if (event.type === "frame") this.frame = event;
+    else if (event.type === "prompt" && !(event.steering && turn)) this.#open(event);
+    else if (turn) this.#extend(turn, event);
   }
 
   /** Provider state lives in memory only: it is bound to requests that a resumed session cannot repeat. */
@@ -133,65 +111,118 @@ export class Conversation {
     }
   }
 
-  steps(): Step[] {
-    return this.window.flatMap((turn) => turn.steps);
-  }
-
-  /** Whether the `tool_output` stage would free anything in this step. */
-  canDropOutput(step: Step): boolean {
-    return step.results.some((result) => this.#isDroppable(result));
-  }
-
-  /** Turns all but the newest `keep` turns into digests. */
-  retire(keep: number): void {
-    this.earlier.push(...this.window.splice(0, Math.max(0, this.window.length - keep)).map(digestOf));
-  }
-
-  #open(prompt: PromptEvent): void {
+  #open(given: PromptEvent): void {
     const previous = this.turn;
-    // With no reply between them, the two prompts would read as one request.
-    if (previous?.end?.stop_reason === "interrupted" && !this.#step) this.tell(STOPPED);
-    const text = requestOf(prompt.text, this.lastTurn);
-    const turn: Turn = { prompt: { ...prompt, text }, steps: [], steering: [], changedFiles: new Set() };
+    const prompt = { ...given, text: requestOf(given.text, this.lastTurn) };
+    const opening = user(withAttachments(prompt));
+    const turn: Turn = { prompt, opening, steps: [], steering: [], changedFiles: new Set() };
     if (this.lastTurn?.question) this.window.pop();
     else if (previous && previous.end?.stop_reason !== "done")
       turn.earlierTask = previous.earlierTask ?? previous.prompt.text;
+    // Reasoning goes back only within its own turn.
+    for (const step of previous?.steps ?? []) {
+      const { reasoning, ...reply } = step.reply;
+      if (reasoning) step.reply = reply;
+    }
     this.hasAgentWork ||= prompt.substrate === "agent";
     this.window.push(turn);
   }
 
-  #isDroppable(result: ToolMessage): boolean {
-    return result.text.length > SHORT_OUTPUT_CHARS && !this.pinned.has(result);
+  #extend(turn: Turn, event: RecordedEvent): void {
+    switch (event.type) {
+      case "briefing": {
+        const { recalled, request = withAttachments(turn.prompt), guidance } = event;
+        turn.briefing = event;
+        turn.opening = user([recalled, request, guidance].filter(Boolean).join("\n\n"));
+        break;
+      }
+      case "prompt":
+      case "note":
+        if (event.type === "prompt") turn.steering.push(event.text);
+        if (!this.#step) turn.steps.push(stepOf({ text: "", tool_calls: [] }));
+        this.#step?.followUps.push(user(event.text));
+        break;
+      case "message":
+        turn.steps.push(stepOf(event));
+        break;
+      case "tool_result":
+        this.#answerCall(event);
+        break;
+      case "compaction":
+        this.#compact(turn, event);
+        break;
+      case "turn_end":
+        turn.end = event;
+        break;
+    }
   }
 
-  #compact({ stage, kept_steps, summary }: CompactionEvent): void {
-    const { turn } = this;
-    if (!turn) return;
-    if (stage === "summary") {
-      this.retire(1);
-      turn.steps.splice(0, Math.max(0, turn.steps.length - kept_steps));
-      turn.summary = {
-        notes: summary ?? "",
-        steering: [...turn.steering],
-        changedFiles: [...this.changedFiles],
-      };
-      return;
-    }
+  #answerCall({
+    call_id: callId,
+    name,
+    text,
+    is_error: isError,
+    pinned,
+    change,
+  }: EventOf<"tool_result">): void {
+    const results = this.#step?.results ?? [];
+    const at = results.findIndex((result) => result.callId === callId && result.text === NO_RESULT);
+    if (at === -1) return;
+    const result: ToolMessage = { role: "tool", callId, name, text, isError };
+    results[at] = result;
+    if (pinned) this.pinned.add(result);
+    if (!change) return;
+    this.lastChanges.delete(change.path);
+    this.lastChanges.set(change.path, result);
+  }
+
+  #compact(
+    turn: Turn,
+    { stage, dropped = [], kept_turns, kept_steps, summary, lead }: CompactionEvent,
+  ): void {
     const steps = this.steps();
-    for (const step of steps.slice(0, Math.max(0, steps.length - kept_steps))) {
-      step.results = step.results.map((result) =>
-        this.#isDroppable(result) ? { ...result, text: DROPPED } : result,
-      );
+    for (const { step, call, text } of dropped) {
+      const results = steps[step]?.results;
+      if (results?.[call]) results[call] = { ...results[call], text };
     }
+    const keptTurns = stage === "summary" ? 1 : (kept_turns ?? this.window.length);
+    this.earlier.push(...this.window.splice(0, this.window.length - Math.max(1, keptTurns)).map(digestOf));
+    if (lead !== undefined) this.lead = lead ? user(lead) : undefined;
+    if (stage !== "summary") return;
+    turn.steps.splice(0, turn.steps.length - kept_steps);
+    turn.summary = summary ? user(summary) : undefined;
   }
 }
 
-export function messagesOf({ reply, results, followUps }: Step): Message[] {
+function stepOf({
+  text,
+  tool_calls,
+  reasoning,
+}: Pick<EventOf<"message">, "text" | "tool_calls" | "reasoning">): Step {
+  return {
+    reply: { role: "assistant", text, toolCalls: tool_calls, ...(reasoning && { reasoning }) },
+    // Each call has a result from the start, so no crash or interruption can leave one without.
+    results: tool_calls.map(({ id, name }) => ({
+      role: "tool",
+      callId: id,
+      name,
+      text: NO_RESULT,
+      isError: true,
+    })),
+    followUps: [],
+  };
+}
+
+export function messagesOfStep({ reply, results, followUps }: Step): Message[] {
   // Providers refuse an assistant message with nothing in it.
   return reply.text || reply.toolCalls.length ? [reply, ...results, ...followUps] : followUps;
 }
 
-function digestOf({ prompt, end, changedFiles }: Turn): TurnDigest {
-  const answer = end?.stop_reason === "done" ? end.result : "(not finished)";
+export function messagesOfTurn({ opening, summary, steps }: Turn): Message[] {
+  return [opening, ...(summary ? [summary] : []), ...steps.flatMap(messagesOfStep)];
+}
+
+export function digestOf({ prompt, end, changedFiles }: Turn): TurnDigest {
+  const answer = end?.stop_reason === "done" ? end.result : "";
   return { time: "", prompt: prompt.text, answer, changedFiles: [...changedFiles] };
 }

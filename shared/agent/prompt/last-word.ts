@@ -26,8 +26,7 @@ export async function askForLastWord(scope: Scope): Promise<void> {
   try {
     const { text, model, usage } = await sideRequest(scope, {
       system: LAST_WORD_PROMPT,
-      messages: [{ role: "user", text: `${findings}\n\n${request}` }],
-      tools: [],
+      text: `${findings}\n\n${request}`,
       maxOutputTokens: ANSWER_TOKENS,
     });
     if (!text.trim()) return;

@@ -6,20 +6,41 @@ import { head, shorten, tail } from "./cut.ts";
 
 const GLIMPSE_TOKENS = 250;
 
-/** Lays out a prompt within its room. What is too large becomes numbered parts that the model reads in turn. */
+export function withAttachments({
+  text,
+  attachments = [],
+}: Pick<PromptEvent, "text" | "attachments">): string {
+  const attached = attachments.map(
+    ({ name, text }) => `<attachment name=${JSON.stringify(name)}>\n${text}\n</attachment>`,
+  );
+  return [...attached, text].join("\n\n");
+}
+
+/** A prompt that is too large for its room. What does not fit becomes numbered parts that the model reads in turn. */
 export class Parts {
+  /** What the model is shown in place of the prompt. */
+  readonly abridged: string;
+  readonly tool: Tool;
   readonly #parts: string[] = [];
   readonly #read = new Set<number>();
-  /** The numbers of the parts that each prompt gave rise to. */
-  readonly #numbers = new Map<PromptEvent | undefined, number[]>();
-  #tool?: Tool;
 
-  constructor(private readonly partTokens: number) {}
+  constructor(
+    readonly prompt: PromptEvent,
+    room: number,
+    private readonly partTokens: number,
+  ) {
+    let left = room;
+    const place = (input: Attachment) => {
+      const text = fits(input.text, left)
+        ? input.text
+        : this.#split(input, Math.min(GLIMPSE_TOKENS, left / 3));
+      left -= estimateTokens(text);
+      return { ...input, text };
+    };
+    const { text } = place({ name: "This message", text: prompt.text });
+    this.abridged = withAttachments({ text, attachments: prompt.attachments?.map(place) });
 
-  /** The tool that reads parts, when there are any. */
-  get tools(): Tool[] {
-    if (this.#parts.length === 0) return [];
-    this.#tool ??= defineTool({
+    this.tool = defineTool({
       name: "read_part",
       description:
         "Read one part of a long input. Old parts get dropped, so put what you learnt from the last in notes.",
@@ -33,34 +54,10 @@ export class Parts {
         return { text: `[Part ${part} of ${this.#parts.length}]\n${text}` };
       },
     });
-    return [this.#tool];
   }
 
-  progressOf(prompt?: PromptEvent): { read: number; total: number } {
-    const numbers = this.#numbers.get(prompt) ?? [];
-    return { read: numbers.filter((part) => this.#read.has(part)).length, total: numbers.length };
-  }
-
-  layOut(prompt: PromptEvent, room: number): string {
-    const { text, attachments = [] } = prompt;
-    const before = this.#parts.length;
-    let left = room;
-    const place = (input: Attachment) => {
-      const placed = fits(input.text, left)
-        ? input.text
-        : this.#split(input, Math.min(GLIMPSE_TOKENS, left / 3));
-      left -= estimateTokens(placed);
-      return placed;
-    };
-    const request = place({ name: "This message", text });
-    const attached = attachments.map(
-      (input) => `<attachment name=${JSON.stringify(input.name)}>\n${place(input)}\n</attachment>`,
-    );
-    this.#numbers.set(
-      prompt,
-      this.#parts.slice(before).map((_, at) => before + at + 1),
-    );
-    return [...attached, request].join("\n\n");
+  get progress(): { read: number; total: number } {
+    return { read: this.#read.size, total: this.#parts.length };
   }
 
   /** Both ends stay in view, since that is where people put the question. */

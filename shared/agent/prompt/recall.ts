@@ -1,14 +1,18 @@
+import { type Model, ModelError } from "../../models/model.ts";
 import { estimateTokens } from "../../models/tokens.ts";
-import type { TurnDigest } from "../events.ts";
+import type { EventOf, TurnDigest } from "../events.ts";
+import { type Scope, sideRequest } from "../scope.ts";
 import { shorten } from "./cut.ts";
+import { SELECTION_PROMPT } from "./wording.ts";
 
-const ALWAYS_RECENT = 2;
 const MOST_RECALLED = 8;
 const MOST_CANDIDATES = 40;
 /** A long session's oldest turns stop being ranked, so that a prompt's cost stays flat. */
 const MOST_RANKED = 500;
 /** Only the start of a prompt or an answer is searched. */
 const SEARCHED_CHARS = 2_000;
+/** So much of a prompt tells whether its turn is in view already. */
+const KNOWN_BY_CHARS = 80;
 
 /** Words that say nothing of a turn's subject. */
 const FILLER = new Set(
@@ -23,13 +27,11 @@ const FILLER = new Set(
 const LOOKS_BACK =
   /\b(yesterday|earlier|previous(ly)?|last (time|week|night|session)|ago|remind me|remember|(did|have|had|were) (we|you)|we (decided?|agreed?|discussed|chose|said|did))\b/i;
 
-export interface RecallSources {
-  /** This session's turns that have left the window, oldest first. */
-  own: readonly TurnDigest[];
-  /** Turns of the project's other sessions, oldest first. */
-  others: readonly TurnDigest[];
-  /** Asks a model which of the numbered candidates matter. */
-  choose?(question: string): Promise<string>;
+export interface RecallOptions {
+  /** Finished turns of the project's other sessions, oldest first. */
+  otherSessions?: readonly TurnDigest[];
+  /** A cheap model that picks among the candidates when more are found than fit. */
+  selector?: Model;
 }
 
 function stem(word: string): string {
@@ -73,35 +75,44 @@ function rank(prompt: string, turns: readonly TurnDigest[], leastShare: number):
     .map(({ turn }) => turn);
 }
 
-function describe({ time, prompt, answer, changedFiles }: TurnDigest, tokens: number): string {
+function headingOf({ time }: TurnDigest): string {
+  return `[${time.slice(0, 10) || "this session"}] User: `;
+}
+
+function describe(turn: TurnDigest, tokens: number): string {
+  const { prompt, answer, changedFiles } = turn;
   return [
-    `[${time.slice(0, 10) || "this session"}] User: ${shorten(prompt, tokens * 0.35)}`,
-    `You: ${shorten(answer, tokens * 0.5)}`,
+    headingOf(turn) + shorten(prompt, tokens * 0.35),
+    `You: ${shorten(answer || "(not finished)", tokens * 0.5)}`,
     ...(changedFiles.length ? [`Changed: ${shorten(changedFiles.join(", "), tokens * 0.15)}`] : []),
   ].join("\n");
 }
 
-function candidatesFor(prompt: string, { own, others }: RecallSources): TurnDigest[] {
-  const ownTurns = own.slice(-MOST_RANKED);
-  const recent = ownTurns.slice(-ALWAYS_RECENT).reverse();
+function candidatesFor(prompt: string, own: TurnDigest[], others: TurnDigest[]): TurnDigest[] {
   if (!LOOKS_BACK.test(prompt.slice(0, SEARCHED_CHARS))) {
     // Unasked, another session's turn must be plainly about the same thing to be worth its tokens.
     const related = termsOf(prompt).length > 1 ? rank(prompt, others, 0.6).slice(0, 2) : [];
-    return [...recent, ...rank(prompt, ownTurns, 0.25), ...related.filter((turn) => turn.prompt !== prompt)];
+    return [...rank(prompt, own, 0.25), ...related.filter((turn) => turn.prompt !== prompt)];
   }
-  const matching = rank(prompt, [...others, ...ownTurns], 0);
-  return [...recent, ...(matching.length ? matching : others.slice(-MOST_RECALLED).reverse())];
+  const matching = rank(prompt, [...others, ...own], 0);
+  return matching.length ? matching : [...others, ...own].slice(-MOST_RECALLED).reverse();
 }
 
-/** The earlier turns that matter to `prompt`, as text of at most `room` tokens. */
+/** The turns out of view that matter to the newest prompt, as text of at most `room` tokens. */
 export async function recall(
-  prompt: string,
-  sources: RecallSources,
+  scope: Scope,
+  { otherSessions = [], selector }: RecallOptions,
   room: number,
-): Promise<{ text: string; turns: TurnDigest[] }> {
-  const each = Math.min(room / 3, 800);
-  let candidates = [...new Set(candidatesFor(prompt, sources))].slice(0, MOST_CANDIDATES);
+): Promise<Pick<EventOf<"briefing">, "recalled" | "other_sessions">> {
+  const { turn, window, earlier } = scope.conversation;
+  const prompt = turn?.prompt.text ?? "";
+  const inView = window.map(({ briefing }) => briefing?.recalled ?? "").join();
+  const unseen = (old: TurnDigest) => !inView.includes(headingOf(old) + old.prompt.slice(0, KNOWN_BY_CHARS));
+  const [own, others] = [earlier.slice(-MOST_RANKED).filter(unseen), otherSessions.filter(unseen)];
+  const isForeign = (turns: TurnDigest[]) => turns.some((one) => others.includes(one)) || undefined;
 
+  const each = Math.min(room / 3, 800);
+  let candidates = candidatesFor(prompt, own, others).slice(0, MOST_CANDIDATES);
   const fitting = () => {
     let left = room;
     return candidates.slice(0, MOST_RECALLED).filter((turn) => {
@@ -110,21 +121,29 @@ export async function recall(
     });
   };
 
-  if (sources.choose && fitting().length < candidates.length) {
+  if (selector && fitting().length < candidates.length) {
     const list = candidates.map((turn, at) => `${at + 1}. ${describe(turn, 200)}`).join("\n\n");
-    const answer = await sources.choose(`${list}\n\nNew request: ${shorten(prompt, 500)}`);
-    const chosen = (answer.match(/\d+/g) ?? []).flatMap((number) => candidates[Number(number) - 1] ?? []);
-    if (chosen.length) candidates = [...new Set([...sources.own.slice(-1), ...chosen])];
+    const text = `${scope.guard.redact(list)}\n\nNew request: ${shorten(prompt, 500)}`;
+    const request = {
+      system: SELECTION_PROMPT,
+      text,
+      maxOutputTokens: 1_000,
+      otherSessions: isForeign(candidates),
+    };
+    // Selection is a refinement: when it fails, the order by shared words stands.
+    const answer = await sideRequest(scope, request, selector).catch((error) => {
+      if (!(error instanceof ModelError)) throw error;
+    });
+    const chosen = (answer?.text.match(/\d+/g) ?? []).flatMap(
+      (number) => candidates[Number(number) - 1] ?? [],
+    );
+    if (chosen.length) candidates = [...new Set(chosen)];
   }
 
-  const chosen = new Set(fitting());
-  const turns = [...sources.others, ...sources.own].filter((turn) => chosen.has(turn));
-  const body = turns.map((turn) => describe(turn, each)).join("\n\n");
+  const chosen = fitting();
+  if (chosen.length === 0) return {};
+  const body = [...others, ...own].flatMap((turn) => (chosen.includes(turn) ? describe(turn, each) : []));
   const today = new Date().toISOString().slice(0, 10);
-  return {
-    turns,
-    text:
-      body &&
-      `<earlier_turns today="${today}" note="background only, already dealt with">\n${body}\n</earlier_turns>`,
-  };
+  const recalled = `<earlier_turns today="${today}" note="background only, already dealt with">\n${body.join("\n\n")}\n</earlier_turns>`;
+  return { recalled: scope.guard.redact(recalled), other_sessions: isForeign(chosen) };
 }

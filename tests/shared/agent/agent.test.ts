@@ -38,6 +38,7 @@ test("a turn records each step and adds up its totals", async () => {
   });
   expect(stored.map(({ type }) => type)).toEqual([
     "prompt",
+    "frame",
     "message",
     "tool_call",
     "tool_result",
@@ -247,17 +248,61 @@ describe("bounds and control", () => {
     await run("list the files");
     expect(model.requests.at(-1).messages.map(({ text }) => text)).toEqual([
       "delete the files",
-      "[The user stopped that request before it was answered.]",
+      "[The user stopped that request before it was carried out. Go on with it only if asked to.]",
       "list the files",
+    ]);
+  });
+
+  test("nor is one that failed", async () => {
+    const { run, model } = setUp([new ModelError("auth", "Refused."), "Listed."]);
+    await run("delete the files");
+    await run("list the files");
+    expect(model.requests[1].messages[1].text).toContain("That request failed before it was carried out");
+  });
+
+  test.each([
+    ["interrupted", (turn) => turn.abort()],
+    ["error", () => new ModelError("unavailable", "The stream broke off.")],
+  ])("an answer that ends as %s is kept as far as it came", async (ending, end) => {
+    const turn = new AbortController();
+    const begin = (_request, { onEvent }) => {
+      onEvent({ type: "text_delta", text: "First, open the" });
+      return end(turn);
+    };
+    const dead = ending === "error" ? [end(), end()] : [];
+    const { run, model, stored } = setUp([begin, ...dead, "Then close it."]);
+    expect((await run("go", { signal: turn.signal })).stop_reason).toBe(ending);
+    expect(stored.at(-2)).toMatchObject({ type: "message", text: "First, open the", stopped: true });
+    await run("go on");
+    expect(model.requests.at(-1).messages.slice(1, 3)).toMatchObject([
+      { role: "assistant", text: "First, open the" },
+      { text: expect.stringContaining("before it was finished") },
+    ]);
+  });
+
+  test("reasoning goes back with its call, repaired or not, until the turn ends", async () => {
+    const reasoning = { field: "reasoning", model: "scripted", text: "Look first." };
+    const { run, model } = setUp([{ calls: [["read", { file: "a" }]], reasoning }, "Done.", "Again."]);
+    await run("go");
+    await run("more");
+    expect(model.requests.slice(1).map(({ messages }) => messages[1].reasoning)).toEqual([
+      reasoning,
+      undefined,
     ]);
   });
 
   test("a session that died between a call and its result resumes with the pair whole", async () => {
     const first = setUp([read(), "Done."]);
     await first.run("go");
-    const { run, model } = setUp(["Resumed."], { past: first.stored.slice(0, 3) });
+    const { run, model } = setUp(["Resumed."], { past: first.stored.slice(0, 4) });
     await run("continue");
-    expect(model.requests[0].messages.map(({ role }) => role)).toEqual(["user", "assistant", "tool", "user"]);
+    expect(model.requests[0].messages.map(({ role }) => role)).toEqual([
+      "user",
+      "assistant",
+      "tool",
+      "user",
+      "user",
+    ]);
   });
 
   test("text typed during a turn joins it, even after what would have been the answer", async () => {

@@ -3,7 +3,7 @@ import { isKeyRelease, matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
 import { ProcessTerminal } from "@earendil-works/pi-tui/dist/terminal.js";
 import { setCapabilities } from "@earendil-works/pi-tui/dist/terminal-image.js";
 import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
-import type { AgentEvent } from "../../../../shared/agent/events.ts";
+import { type AgentEvent, isShown } from "../../../../shared/agent/events.ts";
 import { messageOf } from "../../../../shared/errors.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Approver } from "../../../safety/approval.ts";
@@ -76,7 +76,7 @@ export class RichView implements View {
   showSession(): void {
     const { session } = this.#controls;
     this.#transcript.add(headerLines(session, this.#width));
-    this.#transcript.replay(session.past);
+    this.#transcript.replay(session.past.filter(isShown));
     this.#screen.renderNow();
   }
 

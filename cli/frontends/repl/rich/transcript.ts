@@ -1,9 +1,4 @@
-import type {
-  AgentEvent,
-  RecordedEvent,
-  ToolCallEvent,
-  TurnEndEvent,
-} from "../../../../shared/agent/events.ts";
+import type { AgentEvent, ShownEvent, ToolCallEvent, TurnEndEvent } from "../../../../shared/agent/events.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Tone } from "../view.ts";
 import { counted, inReplTerms } from "../words.ts";
@@ -59,7 +54,7 @@ export class Transcript {
   }
 
   /** Shows the last turns of a resumed session. */
-  replay(past: readonly RecordedEvent[]): void {
+  replay(past: readonly ShownEvent[]): void {
     const starts = past.flatMap((event, index) => (event.type === "prompt" && !event.steering ? index : []));
     const hidden = Math.max(0, starts.length - REPLAYED_TURNS);
     if (hidden) this.add(wrapped(`${counted(hidden, "earlier turn")} not shown.`, this.paper.width(), dim));

@@ -31,7 +31,7 @@ export const save: Action = async ({ session: { id, config, persists }, view }, 
   if (!hasSession(config.home, id)) throw new UsageError("There is nothing to save yet.");
   const { file, format } = exportTarget(config.cwd, id, pathOf(argument, config));
   if (existsSync(file) && !(await view.confirm(`${file} exists. Replace it?`))) return;
-  writeExport(file, await exportSession(config.home, id, format));
+  writeExport(file, await exportSession(config.home, id, format, (text) => view.say(text, "warning")));
   view.say(`Saved ${file}`);
 };
 

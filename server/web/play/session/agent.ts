@@ -1,6 +1,8 @@
 import { Agent, type AgentOptions } from "../../../../shared/agent/agent.ts";
 import { agentPrompt, chatPrompt } from "../../../../shared/agent/prompt/wording.ts";
 import type { Guard } from "../../../../shared/agent/tool.ts";
+import { sha256 } from "../../../../shared/files/save.ts";
+import { encode } from "../../../../shared/files/text.ts";
 import { fileTools } from "../../../../shared/files/tools.ts";
 import { realClock } from "../../../../shared/models/clock.ts";
 import type { Endpoint } from "../../../../shared/models/endpoint.ts";
@@ -37,7 +39,8 @@ export function createAgent(
       ...options,
       guard: GUARD,
       frameFor: () => frame,
-      chatPrompt: () => chatPrompt(),
+      chatFrame: () => ({ system: chatPrompt(), tools: [] }),
+      sha256: (text) => sha256(encode(text)),
       workspace,
       makePicture: hostedPictures(proxy),
       maxSteps: 50,
