@@ -145,7 +145,7 @@ export function Composer({ session, link }: Props) {
           {state.kind === "connecting" && "Connecting…"}
         </span>
         <span>
-          There is no shell here. To run commands, <a href="/">use the terminal</a>.
+          There is no shell here. <a href="/">Use the terminal</a>
         </span>
       </p>
     </div>

@@ -63,7 +63,7 @@ export function Frame({ files, address, stores, controls, onArrive, onProblem, o
     const wanted = pathOf(at);
     const path = wanted && servedFor(wanted, files);
     if (!path) return onLost(`The page went to ${oneLine(wanted ?? at, 200)}, which does not exist.`);
-    if (journey.unaskedMoves > MOST_UNASKED_MOVES) return onLost("The page kept reloading or redirecting.");
+    if (journey.unaskedMoves++ > MOST_UNASKED_MOVES) return onLost("The page kept reloading or redirecting.");
     onArrive(path, at);
     chartsFor(files.get(path)).then(
       (charts) => send({ type: "show", path, files, charts, stores }),
@@ -73,7 +73,7 @@ export function Frame({ files, address, stores, controls, onArrive, onProblem, o
 
   function leave(byUser: boolean) {
     journey.isUnderWay = true;
-    journey.unaskedMoves = byUser ? 0 : journey.unaskedMoves + 1;
+    if (byUser) journey.unaskedMoves = 0;
   }
 
   useLayoutEffect(() => {

@@ -103,9 +103,14 @@ function Showing({ onFix, onReload, onArrive, ...frame }: ShowingProps) {
                 <li key={text}>{text}</li>
               ))}
             </ul>
-            <button type="button" onClick={() => onFix(problems)}>
-              Ask for a fix
-            </button>
+            <div class="actions">
+              <button type="button" onClick={() => onFix(problems)}>
+                Ask for a fix
+              </button>
+              <button type="button" class="quiet" onClick={() => setProblems([])}>
+                Hide
+              </button>
+            </div>
           </div>
         )}
       </div>
