@@ -11,7 +11,7 @@ for (const [name, dialect] of [
   ["sqlite", "sqlite"],
   ["postgres", "postgresql"],
 ]) {
-  const folder = `infra/migrations/${name}`;
+  const folder = `server/store/migrations/${name}`;
   const flags = [`--dialect=${dialect}`, `--schema=server/store/${name}-schema.ts`, `--out=${folder}`];
   execFileSync(process.execPath, [drizzleKit, "generate", ...flags, ...process.argv.slice(2)], {
     stdio: "inherit",

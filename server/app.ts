@@ -2,15 +2,15 @@ import { Hono, type MiddlewareHandler } from "hono";
 import { routePath } from "hono/route";
 import { HEADERS, PATHS } from "../shared/protocol/wire.ts";
 import { ClientLeft, ProxyError, rootCause } from "./errors.ts";
+import { refuseForeignPage } from "./gate.ts";
 import { adminRoutes } from "./routes/admin.ts";
-import { chatRoutes } from "./routes/chat.ts";
-import type { App, AppEnv, RequestContext } from "./routes/context.ts";
-import { healthRoutes } from "./routes/health.ts";
-import { imageRoutes } from "./routes/images.ts";
+import { modelRoutes } from "./routes/chat.ts";
+import { type App, type AppEnv, isAdmin, type RequestContext } from "./routes/context.ts";
 import { installRoutes } from "./routes/installs.ts";
 import { pageRoutes } from "./routes/pages.ts";
 import type { Services } from "./services.ts";
 import { noteFailure, type Report } from "./telemetry/report.ts";
+import { noTotals } from "./telemetry/usage.ts";
 
 /** nginx's status for a client that hung up. Only logs see it. */
 const CLIENT_LEFT = 499;
@@ -18,16 +18,14 @@ const CLIENT_LEFT = 499;
 /** The proxy, for any platform. Each request's `env` is its `Connection`. */
 export function createApp(services: Services): App {
   const app = new Hono<AppEnv>();
-  app.use(observe(services));
-  for (const addRoutes of [chatRoutes, imageRoutes, installRoutes, healthRoutes, adminRoutes, pageRoutes]) {
-    addRoutes(app, services);
-  }
-  app.notFound((c) => refuse(new ProxyError("not_found", "There is no such route."), c));
-  app.onError(refuse);
+  app.use(observe(services), gate(services));
+  for (const addRoutes of [modelRoutes, installRoutes, adminRoutes, pageRoutes]) addRoutes(app, services);
+  app.notFound((c) => refuse(new ProxyError("not_found", "There is no such route."), c, services));
+  app.onError((error, c) => refuse(error, c, services));
   return app;
 }
 
-function refuse(error: Error, c: RequestContext): Response {
+async function refuse(error: Error, c: RequestContext, { burst, health }: Services): Promise<Response> {
   const report = c.get("report");
   if (error instanceof ClientLeft) {
     noteFailure(report, error);
@@ -38,6 +36,8 @@ function refuse(error: Error, c: RequestContext): Response {
       ? error
       : new ProxyError("internal_error", "The proxy failed. Try again.", { reason: rootCause(error) });
   noteFailure(report, failure);
+  if (failure.code === "unavailable") health.noteStoreFailure();
+  await burst.penalise(c.get("address"), failure);
   const { body, status } = failure;
   if (body.error.retry_after) c.header("retry-after", String(body.error.retry_after));
   if (status === 401) c.header("www-authenticate", "Bearer");
@@ -45,33 +45,41 @@ function refuse(error: Error, c: RequestContext): Response {
   return c.json(body, status);
 }
 
+function gate({ settings, nameAddress, burst }: Services): MiddlewareHandler<AppEnv> {
+  return async (c, next) => {
+    const { req, env } = c;
+    const address = await nameAddress(env.peer, req.header("x-forwarded-for"));
+    c.set("address", address);
+    const refusal = await burst.refusalOf(address);
+    // The operator and the load balancer may share their address with a flood.
+    if (refusal && !/^\/(health|ready)z$/.test(req.path) && !(await isAdmin(c, settings))) throw refusal;
+    if (req.method !== "GET") refuseForeignPage((name) => req.header(name), env.peer, settings.hosts);
+    await next();
+  };
+}
+
 /** Logs and counts each request once its reply is complete. */
-function observe({ log, metrics, usage }: Services): MiddlewareHandler<AppEnv> {
+function observe({ log, metrics, usage, conditions }: Services): MiddlewareHandler<AppEnv> {
   return async (c, next) => {
     const startedAt = Date.now();
-    const report: Report = {
-      startedAt,
-      outcome: "ok",
-      latencyMs: 0,
-      turns: 0,
-      inputTokens: 0,
-      outputTokens: 0,
-      costUsd: 0,
-    };
+    const report: Report = Object.assign(noTotals(), { startedAt, outcome: "ok" as const });
     c.set("report", report);
     metrics.openRequests++;
     await next();
-    report.latencyMs = Date.now() - startedAt;
     // The pattern and never the path, which is a client's own text.
-    const route = routePath(c, -1);
+    const route = routePath(c);
     const { method } = c.req;
     const { status } = c.res;
+    const repliedAt = Date.now();
 
     function finish() {
       const { outcome, reason, install, model } = report;
       metrics.openRequests--;
       metrics.record(route, status, report);
-      if (install && (route === PATHS.chat || route === PATHS.images)) usage.record(install, report);
+      const isMetered = install && (route === PATHS.chat || route === PATHS.images);
+      if (isMetered || outcome === "address_limit") usage.record(report);
+      const saving = conditions.save();
+      if (saving) c.env.defer(saving);
       log({
         event: "request",
         method,
@@ -83,7 +91,7 @@ function observe({ log, metrics, usage }: Services): MiddlewareHandler<AppEnv> {
         model,
         input_tokens: report.inputTokens || undefined,
         output_tokens: report.outputTokens || undefined,
-        first_byte_ms: report.latencyMs,
+        first_byte_ms: report.firstTokenMs ?? repliedAt - startedAt,
         ms: Date.now() - startedAt,
       });
     }

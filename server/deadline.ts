@@ -1,5 +1,5 @@
 import { ProxyError, rootCause } from "./errors.ts";
-import { SECOND } from "./time.ts";
+import { isWithin, SECOND } from "./time.ts";
 
 const DEADLINE_MS = 1.5 * SECOND;
 const PROBE_EVERY_MS = SECOND / 2;
@@ -11,7 +11,8 @@ export type Deadline = <T>(operation: () => Promise<T>) => Promise<T>;
  * that work does not pile up behind it; the first answer lets everything through again.
  */
 export function deadlineFor(backend: "limiter" | "store"): Deadline {
-  let nextProbeAt: number | undefined;
+  /** Set while the backend hangs. */
+  let probedAt: number | undefined;
 
   const unavailable = (reason: string) =>
     new ProxyError("unavailable", `The proxy's ${backend} is not answering. Try again shortly.`, {
@@ -21,19 +22,19 @@ export function deadlineFor(backend: "limiter" | "store"): Deadline {
 
   return (operation) =>
     new Promise((resolve, reject) => {
-      if (nextProbeAt !== undefined) {
-        if (Date.now() < nextProbeAt) return reject(unavailable("still hung"));
-        nextProbeAt = Date.now() + PROBE_EVERY_MS;
+      if (probedAt !== undefined) {
+        if (isWithin(PROBE_EVERY_MS, probedAt)) return reject(unavailable("still hung"));
+        probedAt = Date.now();
       }
       const timer = setTimeout(() => {
-        nextProbeAt ??= Date.now();
+        probedAt ??= 0;
         reject(unavailable(`no answer in ${DEADLINE_MS} ms`));
       }, DEADLINE_MS);
       operation()
         .then(resolve, (error) => reject(unavailable(rootCause(error))))
         .finally(() => {
           clearTimeout(timer);
-          nextProbeAt = undefined;
+          probedAt = undefined;
         });
     });
 }

@@ -1,15 +1,24 @@
+import type { UpstreamState } from "../shared/protocol/admin.ts";
 import {
   ERROR_STATUS,
   type ErrorBody,
   type ErrorCode,
   type ErrorDetails,
 } from "../shared/protocol/errors.ts";
-import { SECOND } from "./time.ts";
+import { inSeconds } from "./time.ts";
 
-interface Extras extends ErrorDetails {
+export type Trouble = Exclude<UpstreamState, "serving" | "budget_spent">;
+
+export interface Extras extends ErrorDetails {
   retryAfterMs?: number;
   /** For the operator's log only. It must hold no prompt, key or address. */
   reason?: string;
+  /** What it says of the upstream, beyond this one request. */
+  trouble?: Trouble;
+  /** Whether that goes for all of the upstream's models. */
+  strikesAll?: boolean;
+  /** The model's tokens a day, if the upstream named them. */
+  allowance?: number;
 }
 
 /** A refusal or failure whose message is fit for the client. */
@@ -29,10 +38,19 @@ export class ProxyError extends Error {
   }
 
   get body(): ErrorBody {
-    const { retryAfterMs, reason: _, ...details } = this.extras;
-    const retry_after =
-      retryAfterMs === undefined ? undefined : Math.max(1, Math.ceil(retryAfterMs / SECOND));
-    return { error: { code: this.code, message: this.message, ...details, retry_after } };
+    const { retryAfterMs, failed_generation, limit, requested, scope } = this.extras;
+    const retry_after = retryAfterMs === undefined ? undefined : inSeconds(retryAfterMs);
+    return {
+      error: {
+        code: this.code,
+        message: this.message,
+        failed_generation,
+        limit,
+        requested,
+        scope,
+        retry_after,
+      },
+    };
   }
 }
 

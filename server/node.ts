@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import { codeOf, messageOf, UsageError } from "../shared/errors.ts";
@@ -10,7 +10,7 @@ import { rootCause } from "./errors.ts";
 import { openBackends } from "./node/backends.ts";
 import { nodeConnection } from "./node/connection.ts";
 import type { Log } from "./platform.ts";
-import { createServices } from "./services.ts";
+import { createServices, type Services } from "./services.ts";
 import { readSettings, type Variables } from "./settings.ts";
 import { MINUTE, SECOND } from "./time.ts";
 
@@ -43,20 +43,48 @@ async function listen(server: Server, host: string, port: number): Promise<strin
   return `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 }
 
-/** Stops accepting, and hangs up on each connection as soon as it is idle or the time is up. */
-async function drain(server: Server, timeoutMs: number): Promise<void> {
-  const sweep = setInterval(() => server.closeIdleConnections(), 50);
-  const cutOff = setTimeout(() => server.closeAllConnections(), timeoutMs);
-  await once(server.close(), "close");
-  clearInterval(sweep);
-  clearTimeout(cutOff);
+/** Returns a function that stops accepting, and hangs up on each connection once it is idle or the time is up. */
+function drainer(server: Server) {
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
+  const answering = new WeakMap<Socket, ServerResponse>();
+  server.on("request", ({ socket }, response) => answering.set(socket, response));
+
+  return async (timeoutMs: number): Promise<void> => {
+    // Node's own closeIdleConnections spares a connection that has sent nothing, or half a request.
+    const sweep = setInterval(() => {
+      for (const socket of sockets) if (answering.get(socket)?.writableFinished ?? true) socket.destroy();
+    }, 50);
+    const cutOff = setTimeout(() => server.closeAllConnections(), timeoutMs);
+    await once(server.close(), "close");
+    clearInterval(sweep);
+    clearTimeout(cutOff);
+  };
+}
+
+/** What the operator should read at start-up. */
+async function introduction({ settings, health }: Services): Promise<string[]> {
+  const { limits, problems } = await health.adminStatus();
+  const source =
+    limits.set_by === "allowance" ? ", which is the upstreams' own allowance as far as it is known" : "";
+  return [
+    ...settings.upstreams.map(({ name, models }) => `Serving ${models.join(", ")} from ${name}.`),
+    `Limits: ${limits.turns_per_hour} turns an hour for each install, and ${limits.tokens_per_day.toLocaleString("en")} tokens a day in all${source}.`,
+    ...problems.map(({ what, remedy }) => `Warning: ${what} ${remedy}`),
+  ];
 }
 
 /** Starts the proxy on Node. Throws a `UsageError` that names the setting if it cannot. */
 export async function startServer({ env, host, port, dataDir, fetch, log }: ServerOptions) {
   const settings = readSettings(env);
-  const backends = await openBackends(settings, dataDir, log);
-  const services = await createServices({ ...backends, settings, fetch, log });
+  const backends = await openBackends(settings, dataDir);
+  for (const { what, remedy } of backends.problems ?? [])
+    log({ event: "warning", message: `${what} ${remedy}` });
+  async function closeAndThrow(error: unknown): Promise<never> {
+    await backends.close();
+    throw error;
+  }
+  const services = await createServices({ ...backends, settings, fetch, log }).catch(closeAndThrow);
   const app = createApp(services);
 
   const deferred = new Set<Promise<unknown>>();
@@ -82,10 +110,8 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
       app.fetch(request, nodeConnection(incoming as IncomingMessage, outgoing as ServerResponse, defer)),
     ),
   );
-  const url = await listen(server, host, port).catch(async (error) => {
-    await backends.close();
-    throw error;
-  });
+  const drain = drainer(server);
+  const url = await listen(server, host, port).catch(closeAndThrow);
 
   const chores = new AbortController();
   const prune = () =>
@@ -100,11 +126,11 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
 
   return {
     url,
-    settings,
+    introduction: () => introduction(services),
 
     /** Lets open streams finish, for up to POLYCODE_DRAIN_TIMEOUT. */
     async close(): Promise<void> {
-      await drain(server, settings.drainMs);
+      await drain(settings.drainMs);
       chores.abort();
       const patience = new AbortController();
       await Promise.race([saveLastRecords(), sleep(3 * SECOND, undefined, patience)]);

@@ -3,7 +3,7 @@ import type * as z from "zod/mini";
 import { tryParseJson } from "../shared/json.ts";
 import { oneLine } from "../shared/terminal-text.ts";
 import { ClientLeft, ProxyError } from "./errors.ts";
-import type { Connection } from "./platform.ts";
+import { type Connection, joinBytes } from "./platform.ts";
 import { SECOND } from "./time.ts";
 
 /** Above any tool schema in real use, and far below what would overflow the stack of JSON.stringify. */
@@ -14,20 +14,38 @@ const UPLOADS_PER_SENDER = 4;
 
 const english = { error: en().localeError };
 
-/** Checked first, so that validation never meets a huge list of small wrong values. */
-function checkShape(body: unknown): void {
-  let values = 0;
-  const visit = (value: unknown, depth: number) => {
-    if (++values > MAX_VALUES || depth > MAX_DEPTH) {
-      throw new ProxyError(
-        "body_too_large",
-        `The body has over ${MAX_VALUES} values or ${MAX_DEPTH} levels.`,
-      );
+const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Array.from(
+  '"\\,[]{}',
+  (sign) => sign.charCodeAt(0),
+);
+
+/** Follows a body's bytes as they arrive, so that one too deep or too full is never held, let alone parsed. */
+class Shape {
+  private depth = 0;
+  private values = 0;
+  private inString = false;
+  /** Where the next chunk's reading begins: 1 if its first byte is escaped. */
+  private skip = 0;
+
+  check(chunk: Uint8Array): void {
+    let { depth, values, inString, skip: at } = this;
+    for (; at < chunk.length; at++) {
+      const byte = chunk[at];
+      if (byte === QUOTE) inString = !inString;
+      else if (inString) at += byte === BACKSLASH ? 1 : 0;
+      else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) depth--;
+      else if (byte === COMMA || byte === OPEN_LIST || byte === OPEN_OBJECT) {
+        if (byte !== COMMA) depth++;
+        if (++values > MAX_VALUES || depth > MAX_DEPTH) {
+          throw new ProxyError(
+            "body_too_large",
+            `The body has over ${MAX_VALUES} values or ${MAX_DEPTH} levels.`,
+          );
+        }
+      }
     }
-    if (typeof value !== "object" || value === null) return;
-    for (const inner of Array.isArray(value) ? value : Object.values(value)) visit(inner, depth + 1);
-  };
-  visit(body, 0);
+    Object.assign(this, { depth, values, inString, skip: at - chunk.length });
+  }
 }
 
 export function validated<T>(schema: z.ZodMiniType<T>, value: unknown): T {
@@ -63,7 +81,8 @@ export function bodyReader(timeoutMs: number) {
   async function collect({ connection, sender, maxBytes, contentLength }: Upload): Promise<Uint8Array> {
     const tooLarge = () => new ProxyError("body_too_large", `The body is over ${maxBytes} bytes.`);
     if (Number(contentLength) > maxBytes) throw tooLarge();
-    const chunks: Uint8Array<ArrayBuffer>[] = [];
+    const chunks: Uint8Array[] = [];
+    const shape = new Shape();
     let size = 0;
     try {
       for await (const chunk of connection.body()) {
@@ -76,6 +95,7 @@ export function bodyReader(timeoutMs: number) {
             retryAfterMs: SECOND,
           });
         }
+        shape.check(chunk);
         chunks.push(chunk);
       }
     } catch (error) {
@@ -83,9 +103,7 @@ export function bodyReader(timeoutMs: number) {
     } finally {
       hold(sender, -size);
     }
-    return chunks.length === 1 && chunks[0]
-      ? chunks[0]
-      : new Uint8Array(await new Blob(chunks).arrayBuffer());
+    return joinBytes(chunks);
   }
 
   return async <T>(upload: Upload, schema: z.ZodMiniType<T>): Promise<{ body: T; bytes: number }> => {
@@ -101,7 +119,6 @@ export function bodyReader(timeoutMs: number) {
     });
     const json = bytes.length === 0 ? {} : tryParseJson(decoder.decode(bytes));
     if (json === undefined) throw new ProxyError("invalid_request", "The body is not JSON.");
-    checkShape(json);
     return { body: validated(schema, json), bytes: bytes.length };
   };
 }

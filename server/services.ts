@@ -1,56 +1,69 @@
 import type { Fetch } from "../shared/models/http.ts";
+import type { Problem } from "../shared/protocol/admin.ts";
 import { deadlineFor } from "./deadline.ts";
+import { burstLimit } from "./gate.ts";
+import { createHealth } from "./health.ts";
 import { addressNamer } from "./identity/address.ts";
 import { createInstalls } from "./identity/installs.ts";
 import { installTokens, TOKEN_LIFETIME } from "./identity/tokens.ts";
+import { createWitness } from "./identity/witness.ts";
 import type { Ledger } from "./limiter/ledger.ts";
 import { createLimiter } from "./limiter/limiter.ts";
-import type { Log } from "./platform.ts";
+import type { Log, WorkersAi } from "./platform.ts";
 import { bodyReader } from "./request-body.ts";
 import type { Settings } from "./settings.ts";
+import { conditionBoard } from "./store/conditions.ts";
 import type { Store } from "./store/store.ts";
 import { Metrics } from "./telemetry/metrics.ts";
 import { usageRecorder } from "./telemetry/usage.ts";
 import { chatUpstream } from "./upstream/chat.ts";
-import { FairShare } from "./upstream/fair-share.ts";
 import { offerModels } from "./upstream/models.ts";
-import { imageApi, type PictureService } from "./upstream/pictures.ts";
+import { pictureService } from "./upstream/pictures.ts";
 
 /** What a platform hands to the app. */
 export interface Parts {
   settings: Settings;
-  /** Signs install tokens. */
+  /** Signs install tokens, and gives the key for receipts. */
   secret: string;
   store: Store;
   ledger: Ledger;
   fetch: Fetch;
   log: Log;
-  /** Used when the settings name no image API. */
-  pictures?: PictureService;
+  ai?: WorkersAi;
+  /** Found while the backends were opened. */
+  problems?: Problem[];
 }
 
 /** Everything that the routes share. */
-export async function createServices({ settings, secret, store, ledger, fetch, log, pictures }: Parts) {
+export async function createServices({
+  settings,
+  secret,
+  store,
+  ledger,
+  fetch,
+  log,
+  ai,
+  problems = [],
+}: Parts) {
   const storeInTime = deadlineFor("store");
-  const models = offerModels(settings.upstream);
+  const conditions = conditionBoard(store, storeInTime);
+  const models = offerModels(settings, secret, conditions, log);
+  const limiter = createLimiter(ledger, settings.limits, settings.paced, models.capacity);
+  const common = { settings, log, store, storeInTime, conditions, models, limiter };
+  const health = createHealth({ ...common, standingProblems: problems });
   return {
-    settings,
-    fetch,
-    log,
-    models,
-    chat: chatUpstream(settings.upstream, models, log),
-    pictures: imageApi(settings.images) ?? pictures,
-    fairShare: new FairShare(),
-    limiter: createLimiter(ledger),
+    ...common,
+    health,
+    status: health.status,
+    chat: chatUpstream(settings, models, fetch, ai),
+    pictures: pictureService(settings.images, fetch, ai),
+    burst: burstLimit(settings.burstPerAddress),
     installs: createInstalls(store, storeInTime, await installTokens(secret, settings.previousSecret)),
-    nameAddress: await addressNamer(secret, settings.trustedProxies),
+    witness: await createWitness(secret, store, storeInTime),
+    nameAddress: await addressNamer(secret, settings.trustedProxies, health.noteUntrustedFront),
     readBody: bodyReader(settings.clientTimeoutMs),
     usage: usageRecorder(store, log),
     metrics: new Metrics(),
-    store,
-    storeInTime,
-    /** Rejects unless the store answers in time. */
-    pingStore: () => storeInTime(() => store.findInstall("")),
 
     async prune(): Promise<void> {
       const now = Date.now();

@@ -2,50 +2,27 @@ import { type AnyD1Database, drizzle } from "drizzle-orm/d1";
 import { UsageError } from "../shared/errors.ts";
 import { createApp } from "./app.ts";
 import { ProxyError, rootCause } from "./errors.ts";
-import { type SqlRunner, sqlLedger } from "./limiter/sql-ledger.ts";
-import { upstashLedger } from "./limiter/upstash.ts";
-import type { Connection, Log, ReplyStream } from "./platform.ts";
+import { upstashLedger } from "./limiter/redis-ledger.ts";
+import { type D1, d1Runner, sqlLedger } from "./limiter/sql-ledger.ts";
+import type { Connection, Log, ReplyStream, WorkersAi } from "./platform.ts";
 import { createServices } from "./services.ts";
 import { readSettings, type Variables } from "./settings.ts";
 import * as schema from "./store/sqlite-schema.ts";
 import { createStore } from "./store/store.ts";
 import { isoTime } from "./time.ts";
-import { upstreamError } from "./upstream/failures.ts";
-import type { PictureService } from "./upstream/pictures.ts";
 
 // The little that is used of Workers' own types, whose globals would clash with Node's.
 interface Bindings extends Variables {
-  DB?: { prepare(sql: string): { bind(...values: unknown[]): { first(): Promise<unknown> } } };
-  AI?: {
-    run(
-      model: string,
-      input: { prompt: string },
-      options: { signal: AbortSignal },
-    ): Promise<{ image?: string }>;
-  };
+  DB?: D1;
+  AI?: WorkersAi;
 }
 interface ExecutionContext {
   waitUntil(work: Promise<unknown>): void;
 }
 declare const IdentityTransformStream: new () => TransformStream<Uint8Array, Uint8Array>;
 
-const WORKERS_AI_MODEL = "@cf/black-forest-labs/flux-1-schnell";
-
 // biome-ignore lint/suspicious/noConsole: the console is a Worker's only log
 const log: Log = (fields) => console.log(JSON.stringify({ time: isoTime(Date.now()), ...fields }));
-
-function workersAi(ai: NonNullable<Bindings["AI"]>, model = WORKERS_AI_MODEL): PictureService {
-  return {
-    model,
-    async draw(prompt, { signal }) {
-      const { image } = await ai.run(model, { prompt }, { signal }).catch(() => {
-        throw upstreamError("could not make the picture", "Workers AI failed");
-      });
-      if (typeof image === "string") return image;
-      throw upstreamError("sent no picture", "POLYCODE_IMAGE_MODEL must answer with {image}");
-    },
-  };
-}
 
 async function start(bindings: Bindings) {
   const { DB, AI } = bindings;
@@ -58,16 +35,12 @@ async function start(bindings: Bindings) {
       "REDIS_URL and DATABASE_URL are for Node. Workers use D1, and Upstash if it is set.",
     );
   }
-  const run: SqlRunner["read"] = (sql, values) =>
-    DB.prepare(sql)
-      .bind(...values)
-      .first();
   const services = await createServices({
     settings,
     secret,
     store: createStore(drizzle(DB as AnyD1Database), schema),
-    ledger: backends.upstash ? upstashLedger(backends.upstash) : sqlLedger({ read: run, write: run }),
-    pictures: AI && workersAi(AI, settings.images.model),
+    ledger: backends.upstash ? upstashLedger(backends.upstash) : sqlLedger(d1Runner(DB)),
+    ai: AI,
     fetch,
     log,
   });
@@ -76,12 +49,11 @@ async function start(bindings: Bindings) {
 
 /** Workers' own pipe: unlike a stream made in JavaScript, it reports a client that left during a write. */
 function replyStream(headers: Record<string, string>, leave: () => void): ReplyStream {
-  const encoder = new TextEncoder();
   const { readable, writable } = new IdentityTransformStream();
   const writer = writable.getWriter();
   return {
     response: new Response(readable, { headers }),
-    write: (text) => writer.write(encoder.encode(text)).catch(leave),
+    write: (bytes) => writer.write(bytes).catch(leave),
     end: () => void writer.close().catch(() => {}),
     drop: () => void writer.abort(new Error("The client reads too slowly.")).catch(() => {}),
   };

@@ -4,12 +4,14 @@ import { tryParseObject } from "../../shared/json.ts";
 import { attempt, type Endpoint, jsonHeaders } from "../../shared/models/endpoint.ts";
 import { textOf } from "../../shared/models/http.ts";
 import {
+  type AdminStatus,
   INSTALL_VIEWS,
   type InstallList,
   type InstallRecord,
   type UsageReport,
   type UsageTotals,
 } from "../../shared/protocol/admin.ts";
+import { STATE_IN_WORDS } from "../../shared/protocol/status.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import { createFetch } from "../system/net/fetch.ts";
 import { type Context, wholeNumber } from "./command.ts";
@@ -59,6 +61,11 @@ export function define(command: Command, context: Context): void {
     show<InstallRecord>(describeInstall, method, `/installs/${encodeURIComponent(id)}/${action}`, body);
 
   command
+    .command("status")
+    .description("show the proxy's state, what needs you, and each upstream")
+    .action(() => show<AdminStatus>(describeStatus, "GET", "/status"));
+
+  command
     .command("usage")
     .description("show turns, tokens, cost, errors and what is left of today's budget")
     .option("--hours <number>", "how far back", wholeNumber, 24)
@@ -70,8 +77,13 @@ export function define(command: Command, context: Context): void {
     .addOption(new Option("--view <which>", "which installs").choices(INSTALL_VIEWS).default("heaviest"))
     .option("--days <number>", "UTC days of usage, counting today", wholeNumber, 1)
     .option("--count <number>", "how many to list", wholeNumber, 20)
-    .action(({ view, days, count }) =>
-      show<InstallList>(describeInstalls, "GET", `/installs?view=${view}&days=${days}&limit=${count}`),
+    .option("--search <start>", "only ids that start so")
+    .action(({ view, days, count: limit, search = "" }) =>
+      show<InstallList>(
+        describeInstalls,
+        "GET",
+        `/installs?${new URLSearchParams({ view, days, limit, search })}`,
+      ),
     );
 
   command
@@ -94,10 +106,15 @@ export function define(command: Command, context: Context): void {
 
 const count = (number: number) => number.toLocaleString("en");
 
+function costOf({ cost_usd, unpriced_tokens }: UsageTotals): string {
+  if (!unpriced_tokens) return `$${cost_usd.toFixed(4)}`;
+  return cost_usd > 0 ? `over $${cost_usd.toFixed(4)}` : "unknown";
+}
+
 const TOTAL_HEADINGS = ["turns", "requests", "tokens in", "tokens out", "cost"];
 const totalCells = (totals: UsageTotals) => [
   ...[totals.turns, totals.requests, totals.input_tokens, totals.output_tokens].map(count),
-  `$${totals.cost_usd.toFixed(4)}`,
+  costOf(totals),
 ];
 
 /** The first column is text and the rest are figures. */
@@ -107,6 +124,23 @@ function table(rows: string[][]): string {
   const pad = (cell: string, column: number) =>
     cell[column === 0 ? "padEnd" : "padStart"](widths[column] ?? 0);
   return rows.map((row) => row.map(pad).join("  ")).join("\n");
+}
+
+function describeStatus({ state, problems, upstreams }: AdminStatus): string {
+  const figure = (tokens: number | null) => (tokens === null ? "-" : count(tokens));
+  return [
+    `The proxy ${STATE_IN_WORDS[state]}.`,
+    ...problems.map(({ what, remedy }) => `- ${what} ${remedy}`),
+    "",
+    table([
+      ["upstream", "state", "tokens today", "budget", "allowance"],
+      ...upstreams.map((one) => [
+        one.name,
+        one.state,
+        ...[one.tokens_today, one.budget, one.allowance].map(figure),
+      ]),
+    ]),
+  ].join("\n");
 }
 
 function describeUsage({ series, totals, models, budget }: UsageReport): string {
@@ -121,14 +155,15 @@ function describeUsage({ series, totals, models, budget }: UsageReport): string 
     ]),
     "",
     `Errors: ${errors.join(", ") || "none"}`,
-    ...(p50 === null ? [] : [`First byte: half within ${p50} ms, 95% within ${p95} ms`]),
+    ...(p50 === null ? [] : [`First token: half within ${p50} ms, 95% within ${p95} ms`]),
     `Today's tokens: ${count(budget.remaining)} of ${count(budget.limit)} left until ${budget.reset_at}`,
   ].join("\n");
 }
 
-function describeInstalls({ installs }: InstallList): string {
+function describeInstalls({ installs, total }: InstallList): string {
   if (installs.length === 0) return "No installs to show.";
-  return table([
+  const more = total > installs.length ? `\n${count(installs.length)} of ${count(total)} are shown.` : "";
+  const rows = table([
     ["install", ...TOTAL_HEADINGS, "limit"],
     ...installs.map(({ install_id, usage, revoked_at, turn_limit }) => [
       install_id,
@@ -136,6 +171,7 @@ function describeInstalls({ installs }: InstallList): string {
       revoked_at ? "revoked" : String(turn_limit ?? "default"),
     ]),
   ]);
+  return rows + more;
 }
 
 function describeInstall({ install_id, revoked_at, turn_limit }: InstallRecord): string {

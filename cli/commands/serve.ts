@@ -43,13 +43,8 @@ export function define(command: Command, context: Context): void {
         log: (fields) => stdout.write(`${JSON.stringify({ time: new Date().toISOString(), ...fields })}\n`),
       });
       const stopped = stopSignal();
-      const { limits, upstream } = server.settings;
-      stderr.write(
-        `Listening on ${server.url}\n` +
-          `Serving ${upstream.models.join(", ")} from ${new URL(upstream.url).host}: ` +
-          `${limits.turnsPerInstall} turns an hour for each install, ${limits.tokensPerDay.toLocaleString("en")} tokens a day in all.\n` +
-          `To use it: ${programName} login --proxy ${server.url}\n`,
-      );
+      const lines = [`Listening on ${server.url}`, ...(await server.introduction())];
+      stderr.write(`${lines.join("\n")}\nTo use it: ${programName} login --proxy ${server.url}\n`);
       await stopped;
       stderr.write("Stopping once open streams have finished.\n");
       await server.close();

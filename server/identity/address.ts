@@ -7,6 +7,7 @@ export type AddressRange = [Address, number];
 
 /** Providers commonly give one home a /56, which is 256 networks of the smallest size. */
 const IPV6_PREFIX_BYTES = 56 / 8;
+const NEARBY = ["loopback", "private", "uniqueLocal"];
 
 function parse(text = ""): Address | undefined {
   // Some load balancers add the port: 192.0.2.1:4711, [2001:db8::1]:4711.
@@ -14,40 +15,47 @@ function parse(text = ""): Address | undefined {
   return ipaddr.isValid(bare) ? ipaddr.process(bare) : undefined;
 }
 
+export const isLoopback = (host = ""): boolean =>
+  /(^|\.)localhost$/.test(host) || parse(host)?.range() === "loopback";
+
 /**
- * The network that a request came from. Each trusted proxy vouches for the hop before it, so the
- * header is read from its end, and whatever a client wrote at its start is never reached.
+ * The client of a request. Each trusted proxy vouches for the hop before it, so the header is read from
+ * its end, and whatever a client wrote at its start is never reached.
  */
-function clientNetwork(peer: string | undefined, forwardedFor: string, trusted: AddressRange[]): string {
+function clientOf(peer: string | undefined, forwardedFor: string, trusted: AddressRange[]) {
   const isTrusted = (address: Address) =>
     trusted.some((range) => range[0].kind() === address.kind() && address.match(range));
   const hops = forwardedFor.split(",");
   let address = parse(peer);
-  while (address && isTrusted(address)) {
-    const before = parse(hops.pop());
-    if (!before) break;
-    address = before;
-  }
-  return address?.toByteArray().slice(0, IPV6_PREFIX_BYTES).join(".") ?? "unknown";
+  let before = parse(hops.pop());
+  while (address && before && isTrusted(address)) [address, before] = [before, parse(hops.pop())];
+  return {
+    network: address?.toByteArray().slice(0, IPV6_PREFIX_BYTES).join(".") ?? "unknown",
+    // A stranger can send the header too, but not from the operator's own network.
+    isUntrustedFront: before !== undefined && NEARBY.includes(address?.range() ?? ""),
+  };
 }
 
 /** Names a client's network by a keyed hash. A plain hash of an IPv4 address could be reversed by trying them all. */
-export async function addressNamer(secret: string, trusted: AddressRange[]) {
+export async function addressNamer(secret: string, trusted: AddressRange[], onUntrustedFront = () => {}) {
   const encoder = new TextEncoder();
   const algorithm = { name: "HMAC", hash: "SHA-256" };
   const key = await crypto.subtle.importKey("raw", encoder.encode(`address:${secret}`), algorithm, false, [
     "sign",
   ]);
-  const names = new QuickLRU<string, string>({ maxSize: 10_000 });
+  const clients = new QuickLRU<string, { name: string; isUntrustedFront: boolean }>({ maxSize: 10_000 });
 
   return async (peer: string | undefined, forwardedFor = ""): Promise<string> => {
-    const hops = trusted.length > 0 ? forwardedFor.slice(-256) : "";
+    const hops = forwardedFor.slice(-256);
     const seen = `${peer} ${hops}`;
-    const known = names.get(seen);
-    if (known) return known;
-    const digest = await crypto.subtle.sign("HMAC", key, encoder.encode(clientNetwork(peer, hops, trusted)));
-    const name = base64url.encode(new Uint8Array(digest, 0, 12));
-    names.set(seen, name);
-    return name;
+    let client = clients.get(seen);
+    if (!client) {
+      const { network, isUntrustedFront } = clientOf(peer, hops, trusted);
+      const digest = await crypto.subtle.sign("HMAC", key, encoder.encode(network));
+      client = { name: base64url.encode(new Uint8Array(digest, 0, 12)), isUntrustedFront };
+      clients.set(seen, client);
+    }
+    if (client.isUntrustedFront) onUntrustedFront();
+    return client.name;
   };
 }

@@ -4,7 +4,7 @@ import type { Registration } from "../../shared/protocol/wire.ts";
 import type { Deadline } from "../deadline.ts";
 import { ProxyError } from "../errors.ts";
 import type { Install, Store } from "../store/store.ts";
-import { SECOND } from "../time.ts";
+import { isWithin, SECOND } from "../time.ts";
 import type { InstallTokens } from "./tokens.ts";
 
 /** How long another replica may go on serving a revoked install. */
@@ -20,11 +20,16 @@ function refuseIfRevoked(install: Install | undefined): void {
 }
 
 export function createInstalls(store: Store, inTime: Deadline, tokens: InstallTokens) {
-  const cache = new QuickLRU<string, Install>({ maxSize: 10_000, maxAge: CACHE_MS });
+  const cache = new QuickLRU<string, { install: Install; at: number }>({ maxSize: 1000 });
+
+  function cached(id: string): Install | undefined {
+    const entry = cache.get(id);
+    return entry && isWithin(CACHE_MS, entry.at) ? entry.install : undefined;
+  }
 
   async function load(id: string): Promise<Install | undefined> {
     const install = await inTime(() => store.findInstall(id));
-    if (install) cache.set(id, install);
+    if (install) cache.set(id, { install, at: Date.now() });
     return install;
   }
 
@@ -52,7 +57,7 @@ export function createInstalls(store: Store, inTime: Deadline, tokens: InstallTo
           "The install token has expired. Renew it at POST /v1/installs.",
         );
       }
-      const install = claims && (cache.get(claims.install) ?? (await load(claims.install)));
+      const install = claims && (cached(claims.install) ?? (await load(claims.install)));
       if (!install) {
         throw new ProxyError(
           "token_invalid",
@@ -66,7 +71,7 @@ export function createInstalls(store: Store, inTime: Deadline, tokens: InstallTo
     async change(id: string, change: Parameters<Store["changeInstall"]>[1]): Promise<Install> {
       const install = await inTime(() => store.changeInstall(id, change));
       if (!install) throw new ProxyError("install_not_found", "There is no install with that id.");
-      cache.set(id, install);
+      cache.set(id, { install, at: Date.now() });
       return install;
     },
   };

@@ -1,155 +1,215 @@
-import { Ratelimit, type RatelimitConfig } from "@upstash/ratelimit";
 import { OWN_KEY_ADVICE } from "../../shared/protocol/errors.ts";
-import type { Quota } from "../../shared/protocol/wire.ts";
+import type { TighterLimit } from "../../shared/protocol/wire.ts";
 import { deadlineFor } from "../deadline.ts";
 import { ProxyError } from "../errors.ts";
-import { DAY, inWords, isoTime, SECOND, startOf } from "../time.ts";
-import type { Claim, Ledger, Refusal, Settlement, Verdict } from "./ledger.ts";
+import { DAY, inSeconds, inWords, SECOND, startOf } from "../time.ts";
+import type { Caps, Claim, Ledger, Refusal, Settlement, Spending, Verdict } from "./ledger.ts";
+import { paceAt, releasedAt, UNPACED } from "./pace.ts";
 
-type Algorithm = ReturnType<RatelimitConfig["limiter"]>;
-type Decision = Omit<Awaited<ReturnType<Algorithm["limit"]>>, "pending">;
+const NO_CAP = 1e13;
+const NO_TOKENS = { charged: 0, paced: 0 };
+const REFUND: Settlement = { tokens: NO_TOKENS, steps: 0 };
 
-const unused = () => Promise.reject(new Error("The proxy only ever calls limit()."));
+/** What a request asks for. The limiter adds the rest of its claim. */
+export type Application = Pick<Claim, "install" | "address" | "topic" | "tokens"> & {
+  turn: string | undefined;
+  turnLimit: number | null;
+};
+
+type Defer = (work: Promise<unknown>) => void;
+
+/** What the agent's smallest request holds. A budget with less left serves nobody. */
+const SMALLEST_REQUEST = 8000;
+export const isUsedUp = (budget: number, used: number): boolean =>
+  budget - used < Math.min(SMALLEST_REQUEST, budget / 4);
+
+const endOfDay = (now: number) => startOf(DAY, now) + DAY;
 
 /**
- * Puts `Ratelimit` in front of an exact algorithm. Its own sliding window weighs two clock hours, which
- * admits up to twice the limit around their boundary.
+ * Every call fails closed: with no answer from the ledger in time, it rejects with a 503.
+ * `allowance` gives the tokens a day that the upstreams admit together, as far as that is known.
  */
-function ratelimit<Result extends Decision>(identifier: string, decide: () => Promise<Result>) {
-  const front = new Ratelimit({
-    redis: { evalsha: unused, get: unused, set: unused },
-    limiter: () => ({
-      limit: async () => Object.assign(await decide(), { pending: Promise.resolve() }),
-      getRemaining: unused,
-      resetTokens: unused,
-    }),
-    // Its timeout admits a request when the backend hangs, and its cache would outlast a refund.
-    timeout: 0,
-    ephemeralCache: false,
-    enableTelemetry: false,
-  });
-  return front.limit(identifier) as Promise<Decision> as Promise<Result>;
-}
-
-function explain(refusal: Refusal, { limits, now }: Claim, freesAt: number): ProxyError {
-  const retryAfterMs = freesAt - now;
-  const when = `in ${inWords(retryAfterMs)}`;
-  const refuse = (message: string, details: { limit?: number; scope?: "minute" | "day" }) =>
-    new ProxyError(refusal, `${message} ${OWN_KEY_ADVICE}`, { ...details, retryAfterMs });
-  switch (refusal) {
-    case "turn_limit":
-      return refuse(`You have used all ${limits.turnsPerInstall} turns of the hour. One frees up ${when}.`, {
-        limit: limits.turnsPerInstall,
-      });
-    case "address_limit":
-      return refuse(
-        `Your network has used all ${limits.turnsPerAddress} turns of the hour. One frees up ${when}.`,
-        { limit: limits.turnsPerAddress },
-      );
-    case "stream_limit":
-      return refuse("This install has too many requests open. Wait for one to finish.", {
-        limit: limits.streamsPerInstall,
-        scope: "minute",
-      });
-    case "service_limit":
-      return refuse(`This proxy's tokens for today do not cover this request. They renew ${when}.`, {
-        scope: "day",
-      });
-    case "token_limit":
-      return refuse(
-        `Your share of today's tokens, or your network's, does not cover this request. It renews ${when}.`,
-        {
-          scope: "day",
-        },
-      );
-  }
-}
-
-/** Every call fails closed: with no answer from the ledger in time, it rejects with a 503. */
-export function createLimiter(ledger: Ledger) {
+export function createLimiter(ledger: Ledger, caps: Caps, isPaced: boolean, allowance: () => number) {
   const inTime = deadlineFor("limiter");
+  const budget = () => Math.min(caps.tokensPerDay, allowance());
+  const pace = (now: number) => (isPaced ? paceAt(budget(), now) : UNPACED);
 
-  async function freesAt(refusal: Refusal, { install, address, limits, now }: Claim): Promise<number> {
-    if (refusal === "stream_limit") return now + SECOND;
-    if (refusal === "service_limit" || refusal === "token_limit") return startOf(DAY, now) + DAY;
-    const window = await (refusal === "turn_limit"
-      ? ledger.turns({ kind: "install", id: install }, limits.turnsPerInstall, now)
-      : ledger.turns({ kind: "address", id: address }, limits.turnsPerAddress, now));
-    return window.freesAt ?? now;
-  }
+  /** An install's own limit is of no use if its address's is lower. */
+  const capsFor = (turns: number | null): Caps =>
+    turns
+      ? { ...caps, turnsPerInstall: turns, turnsPerAddress: Math.max(turns, caps.turnsPerAddress) }
+      : caps;
 
-  async function decide(claim: Claim): Promise<Decision & Verdict> {
-    const { refusal, charged, turns } = await ledger.admit(claim);
-    const limit = claim.limits.turnsPerInstall;
-    const reset = refusal ? await freesAt(refusal, claim) : claim.now;
+  /** The tokens that an install can spend now, and when that will next grow. */
+  function room({ install, address, service }: Spending, now: number) {
+    const { lightShare, lightLine, heavyLine } = pace(now);
+    const left = caps.tokensPerDay - service.charged;
+    const capped = Math.min(
+      caps.tokensPerInstall - install,
+      caps.tokensPerAddress - address.charged,
+      (left - install) / 2,
+      budget() - service.paced,
+    );
+    const asLight = Math.min(lightShare - address.paced, lightLine - service.paced);
+    const released = Math.max(asLight, heavyLine - service.paced);
     return {
-      success: !refusal,
-      limit,
-      remaining: Math.max(0, limit - turns),
-      reset,
-      refusal,
-      charged,
-      turns,
+      tokens: Math.max(0, Math.floor(Math.min(capped, released))),
+      growsAt:
+        released < capped ? releasedAt(budget(), service.paced, address.paced === 0, now) : endOfDay(now),
     };
   }
 
-  /** Undoes an admission that may yet be made, although its client was told 503. */
-  async function withdraw(claim: Claim, pending: Promise<unknown>) {
-    const undo = () => ledger.settle(claim, { tokens: 0, failed: true });
-    // At once, to queue behind it on a frozen connection; and after it, for backends that keep no order.
-    await Promise.allSettled([undo(), pending.then(undo, undo)]);
+  async function explain(refusal: Refusal, claim: Claim, { address, service }: Spending) {
+    const { limits, now } = claim;
+    const refuse = (
+      code: ProxyError["code"],
+      message: string,
+      until: number,
+      details: ProxyError["extras"],
+    ) =>
+      new ProxyError(code, `${message} in ${inWords(until - now)}. ${OWN_KEY_ADVICE}`, {
+        ...details,
+        retryAfterMs: until - now,
+      });
+    const outOfTurns = async (kind: "install" | "address", who: string, limit: number) => {
+      const { freesAt } = await inTime(() => ledger.turns({ kind, id: claim[kind] }, limit, now));
+      const message = `${who} used all ${limit} turns of the hour. One frees up`;
+      return refuse(kind === "install" ? "turn_limit" : "address_limit", message, freesAt ?? now, { limit });
+    };
+    const today = { scope: "day" } as const;
+    switch (refusal) {
+      case "turn_limit":
+        return outOfTurns("install", "You have", limits.turnsPerInstall);
+      case "address_limit":
+        return outOfTurns("address", "Your network has", limits.turnsPerAddress);
+      case "stream_limit":
+        return new ProxyError(refusal, "This install has too many requests open. Wait for one to finish.", {
+          limit: limits.streamsPerInstall,
+          scope: "minute",
+          retryAfterMs: SECOND,
+        });
+      case "service_limit":
+        return refuse(
+          refusal,
+          "This proxy's tokens for today do not cover this request. They renew",
+          endOfDay(now),
+          today,
+        );
+      case "token_limit": {
+        const message =
+          "Your share of today's tokens, or your network's, does not cover this request. It renews";
+        return refuse(refusal, message, endOfDay(now), today);
+      }
+      case "not_yet_released": {
+        const isLight = address.paced === 0 || address.paced + claim.tokens.paced <= claim.pace.lightShare;
+        const until = releasedAt(budget(), service.paced, isLight, now);
+        const why = isLight
+          ? "all that it has released so far are used"
+          : "your network has had its share of them for now";
+        const message = `This proxy releases its tokens through the day, and ${why}. There should be more`;
+        return refuse(isLight ? "service_limit" : "token_limit", message, until, today);
+      }
+    }
+  }
+
+  async function decide(claim: Claim, defer: Defer): Promise<Verdict> {
+    let pending: Promise<Verdict> | undefined;
+    try {
+      return await inTime(() => {
+        pending = ledger.admit(claim);
+        return pending;
+      });
+    } catch (error) {
+      // The admission may yet be made, although its client is told 503. It is undone at once, to queue
+      // behind it on a frozen connection, and after it, for backends that keep no order.
+      const undo = () => ledger.settle(claim, REFUND);
+      if (pending) defer(Promise.allSettled([undo(), pending.then(undo, undo)]));
+      throw error;
+    }
   }
 
   return {
+    budget,
+    room,
+
     /** An admitted claim must be settled. */
-    async admit(claim: Claim, defer: (work: Promise<unknown>) => void) {
-      let pending: Promise<Decision & Verdict> | undefined;
-      try {
-        const { refusal, reset, remaining, charged } = await inTime(() => {
-          pending = ratelimit(claim.install, () => decide(claim));
-          return pending;
-        });
-        return { remaining, charged, refusal: refusal && explain(refusal, claim, reset) };
-      } catch (error) {
-        if (pending) defer(withdraw(claim, pending));
-        throw error;
-      }
+    async admit({ install, address, turn, topic, tokens, turnLimit }: Application, defer: Defer) {
+      const [id, now, limits] = [crypto.randomUUID(), Date.now(), capsFor(turnLimit)];
+      const claim: Claim = {
+        id,
+        now,
+        install,
+        address,
+        turn: turn ?? id,
+        topic,
+        tokens,
+        limits,
+        pace: pace(now),
+      };
+      const verdict = await decide(claim, defer);
+      const refusal = verdict.refusal && (await explain(verdict.refusal, claim, verdict.spending));
+      return { claim, verdict, refusal, turnsLeft: Math.max(0, limits.turnsPerInstall - verdict.turns) };
     },
 
     /** Never rejects, and is sent even to a hung ledger. If it is lost, the turn and the tokens stay spent. */
     async settle(claim: Claim, settlement: Settlement): Promise<void> {
       const sent = ledger.settle(claim, settlement).catch(() => {});
-      if (settlement.failed) await inTime(() => sent).catch(() => {});
-      else await sent;
+      await (settlement.steps === 0 ? inTime(() => sent).catch(() => {}) : sent);
     },
 
-    async register(address: string, limit: number): Promise<void> {
+    /** Admits a turn that is nobody's and gives it back, which proves that a real one could be recorded. */
+    async rehearse(defer: Defer): Promise<void> {
+      const [id, nobody] = [crypto.randomUUID(), { install: "nobody", address: "nowhere", topic: "" }];
+      const limits = { ...capsFor(NO_CAP), streamsPerInstall: NO_CAP, tokensPerDay: NO_CAP };
+      const claim = { ...nobody, id, turn: id, now: Date.now(), tokens: NO_TOKENS, limits, pace: UNPACED };
+      await decide(claim, defer);
+      await inTime(() => ledger.settle(claim, REFUND));
+    },
+
+    /** Counts one more of what an address may do `limit` times a day, or gives the wait until it may. */
+    async countDaily(subject: string, limit: number): Promise<number | undefined> {
       const now = Date.now();
-      const { success, reset } = await inTime(() =>
-        ratelimit(address, async () => {
-          const { refusedUntil } = await ledger.register(address, limit, now);
-          return { success: refusedUntil === null, limit, remaining: 0, reset: refusedUntil ?? now };
-        }),
-      );
-      if (success) return;
-      throw new ProxyError(
-        "address_limit",
-        `Your network has registered ${limit} installs in a day, which is all that this proxy allows. Try again in ${inWords(reset - now)}. ${OWN_KEY_ADVICE}`,
-        { limit, retryAfterMs: reset - now },
-      );
+      const { refusedUntil } = await inTime(() => ledger.register(subject, limit, now));
+      return refusedUntil === null ? undefined : refusedUntil - now;
     },
 
-    async quota(install: string, limit: number): Promise<Quota> {
-      const { used, freesAt } = await inTime(() =>
-        ledger.turns({ kind: "install", id: install }, limit, Date.now()),
+    async quota(install: string, address: string, turnLimit: number | null, tokensPerTurn: number) {
+      const [now, { turnsPerInstall: limit, turnsPerAddress }] = [Date.now(), capsFor(turnLimit)];
+      const [own, network, spending] = await inTime(() =>
+        Promise.all([
+          ledger.turns({ kind: "install", id: install }, limit, now),
+          ledger.turns({ kind: "address", id: address }, turnsPerAddress, now),
+          ledger.spending(install, address, now),
+        ]),
       );
-      return {
-        limit,
-        remaining: Math.max(0, limit - used),
-        reset_at: freesAt === null ? null : isoTime(freesAt),
-      };
+      const remaining = Math.max(0, limit - own.used);
+      const networkLeft = Math.max(0, turnsPerAddress - network.used);
+      const { tokens, growsAt } = room(spending, now);
+      let tighter: TighterLimit | undefined;
+      if (tokens < Math.min(remaining, networkLeft) * tokensPerTurn) {
+        tighter = { unit: "tokens", remaining: tokens, retry_after: inSeconds(growsAt - now) };
+      } else if (networkLeft < remaining) {
+        const retry_after = inSeconds((network.freesAt ?? now) - now);
+        tighter = { unit: "network_turns", remaining: networkLeft, retry_after };
+      }
+      return { limit, remaining, freesAt: own.freesAt, tighter };
     },
 
-    tokensUsedToday: () => inTime(() => ledger.tokensUsed(Date.now())),
+    /** The service's tokens today, and when a newcomer will be admitted if none is now. */
+    async today(): Promise<{ used: number; left: number; closedUntil?: number }> {
+      const now = Date.now();
+      const { service } = await inTime(() => ledger.spending("nobody", "nowhere", now));
+      const used = budget() < caps.tokensPerDay ? service.paced : service.charged;
+      const figures = { used, left: Math.max(0, budget() - used) };
+      if (isUsedUp(caps.tokensPerDay, service.charged)) return { ...figures, closedUntil: endOfDay(now) };
+      const isAhead = service.paced >= pace(now).lightLine;
+      return isAhead ? { ...figures, closedUntil: releasedAt(budget(), service.paced, true, now) } : figures;
+    },
+
+    /** Adds to an upstream's own count, unless that would pass `cap`. Adding 0 only reads it. */
+    spend: (upstream: string, tokens: number, now: number, cap = NO_CAP) =>
+      inTime(() => ledger.spend(upstream, tokens, now, cap)),
   };
 }
+
+export type Limiter = ReturnType<typeof createLimiter>;

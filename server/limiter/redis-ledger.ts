@@ -1,12 +1,17 @@
 // The ledger as Lua scripts, for Redis and Upstash alike. Every key expires by itself.
-import { DAY, startOf } from "../time.ts";
+import { Redis } from "@upstash/redis";
+import { DAY, SECOND, startOf } from "../time.ts";
 import {
+  CLOCK_SLACK,
   type Claim,
   type Ledger,
   LONGEST_REQUEST,
   REGISTRATION_WINDOW,
-  REQUESTS_PER_TURN,
   type Refusal,
+  type Spending,
+  STEPS_PER_TURN,
+  TOPIC_LENGTH,
+  TOPICS_PER_TURN,
   TURN_WINDOW,
 } from "./ledger.ts";
 
@@ -15,16 +20,29 @@ export type Script = (keys: string[], args: string[]) => Promise<unknown>;
 /** The braces keep every key in one slot of a cluster, as a script needs. */
 const PREFIX = "{polycode}:";
 
-const CLAIM_KEYS =
-  "local turns, addressTurns, charges, open, request, installTokens, addressTokens, dayTokens = unpack(KEYS)";
+/** The first five keys are the counters of a `Spending`. */
+const SPENDING = `local spent = redis.call('MGET', unpack(KEYS, 1, 5))
+for i = 1, 5 do spent[i] = tonumber(spent[i]) or 0 end`;
 
-// `turns` and `addressTurns` hold charges by time. `charges` maps each charge of one turn id to the
-// number of its requests that are answered or in flight.
-const ADMIT = `${CLAIM_KEYS}
-local id, now, tokens = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
-local since = now - ${TURN_WINDOW}
+// `turns` and `addressTurns` hold charges by time. `turn` holds, for one turn's name, who served it, its
+// latest charge, that charge's topics, and the steps of each of its charges.
+const CLAIM = `local turns, addressTurns, turn, open, request = unpack(KEYS, 6)
+local id = ARGV[1]
+local function spend(charged, paced)
+  for i, amount in ipairs({charged, charged, paced, charged, paced}) do
+    if redis.call('INCRBY', KEYS[i], amount) == tonumber(amount) then redis.call('PEXPIRE', KEYS[i], ${2 * DAY}) end
+  end
+end`;
 
-local function count(log)
+const ADMIT = `${CLAIM}
+${SPENDING}
+local topic, numbers = ARGV[2], {}
+for i = 3, #ARGV do numbers[i - 2] = tonumber(ARGV[i]) end
+local now, charged, paced, turnsPerInstall, turnsPerAddress, streams, tokensPerInstall, tokensPerAddress,
+  tokensPerDay, lightShare, lightLine, heavyLine = unpack(numbers)
+local byInstall, byAddress, pacedByAddress, byAll, pacedByAll = unpack(spent)
+
+local function count(log, since)
   redis.call('ZREMRANGEBYSCORE', log, '-inf', since)
   return redis.call('ZCARD', log)
 end
@@ -33,138 +51,176 @@ local function add(log, score, keep)
   redis.call('PEXPIRE', log, keep)
 end
 
-local used = count(turns)
-local charge, chargedAt
-local known = redis.call('HGETALL', charges)
-for i = 1, #known, 2 do
-  local at = tonumber(redis.call('ZSCORE', turns, known[i]))
-  if not at then
-    redis.call('HDEL', charges, known[i])
-  elseif tonumber(known[i + 1]) < ${REQUESTS_PER_TURN}
-    and (not charge or at < chargedAt or (at == chargedAt and known[i] < charge)) then
-    charge, chargedAt = known[i], at
-  end
-end
+local used = count(turns, now - ${TURN_WINDOW})
+local charge, topics, servedBy = unpack(redis.call('HMGET', turn, 'charge', 'topics', 'servedBy'))
+local isKnown = charge and string.find(topics, topic, 1, true)
+local joins = charge and redis.call('ZSCORE', turns, charge)
+  and tonumber(redis.call('HGET', turn, charge)) < ${STEPS_PER_TURN}
+  and (isKnown or #topics < ${TOPICS_PER_TURN * TOPIC_LENGTH})
+local isLight = pacedByAddress == 0 or pacedByAddress + paced <= lightShare
+redis.call('ZREMRANGEBYSCORE', open, now + ${2 * LONGEST_REQUEST}, '+inf')
 
-if not charge and used >= tonumber(ARGV[4]) then return {'turn_limit', 0, used} end
-if not charge and count(addressTurns) >= tonumber(ARGV[5]) then return {'address_limit', 0, used} end
-redis.call('ZREMRANGEBYSCORE', open, '-inf', now)
-if redis.call('ZCARD', open) >= tonumber(ARGV[6]) then return {'stream_limit', 0, used} end
-local left = tonumber(ARGV[8]) - (redis.call('GET', dayTokens) or 0)
-if tokens > left then return {'service_limit', 0, used} end
-if tokens + (redis.call('GET', installTokens) or 0) > math.min(tonumber(ARGV[7]), left)
-  or tokens + (redis.call('GET', addressTokens) or 0) > tonumber(ARGV[9]) then
-  return {'token_limit', 0, used}
-end
+local refusal = (not joins and used >= turnsPerInstall and 'turn_limit')
+  or (not joins and count(addressTurns, now - ${TURN_WINDOW}) >= turnsPerAddress and 'address_limit')
+  or (count(open, now) >= streams and 'stream_limit')
+  or (charged + byAll > tokensPerDay and 'service_limit')
+  or (charged + byInstall > math.min(tokensPerInstall, tokensPerDay - byAll) and 'token_limit')
+  or (charged + byAddress > tokensPerAddress and 'token_limit')
+  or (pacedByAll >= (isLight and lightLine or heavyLine) and 'not_yet_released')
+if refusal then return {refusal, 0, used, '', unpack(spent)} end
 
-local charged = charge and 0 or 1
-if not charge then
+if not joins then
   charge = id
   add(turns, now, ${TURN_WINDOW})
   add(addressTurns, now, ${TURN_WINDOW})
+  redis.call('HSET', turn, 'charge', id, 'topics', topic)
+  redis.call('PEXPIRE', turn, ${TURN_WINDOW + LONGEST_REQUEST})
+elseif not isKnown then
+  redis.call('HSET', turn, 'topics', topics .. topic)
 end
-redis.call('HINCRBY', charges, charge, 1)
-redis.call('PEXPIRE', charges, ${TURN_WINDOW})
+redis.call('HINCRBY', turn, charge, 1)
 add(open, now + ${LONGEST_REQUEST}, ${LONGEST_REQUEST})
 redis.call('SET', request, charge, 'PX', ${2 * LONGEST_REQUEST})
-for _, counter in ipairs({installTokens, addressTokens, dayTokens}) do
-  if redis.call('INCRBY', counter, tokens) == tokens then redis.call('PEXPIRE', counter, ${2 * DAY}) end
-end
-return {'', charged, used + charged}`;
+spend(ARGV[4], ARGV[5])
+local opened = joins and 0 or 1
+return {'', opened, used + opened, servedBy or '', unpack(spent)}`;
 
-const SETTLE = `${CLAIM_KEYS}
-local id, correction, failed = ARGV[1], ARGV[2], ARGV[3] == 'true'
+const SETTLE = `${CLAIM}
 local charge = redis.call('GETDEL', request)
 if not charge then return 0 end
 redis.call('ZREM', open, id)
-for _, counter in ipairs({installTokens, addressTokens, dayTokens}) do
-  redis.call('INCRBY', counter, correction)
-end
-if failed and redis.call('HINCRBY', charges, charge, -1) <= 0 then
-  redis.call('HDEL', charges, charge)
+spend(ARGV[2], ARGV[3])
+if redis.call('HEXISTS', turn, charge) == 0 then return 1 end
+if ARGV[5] ~= '' then redis.call('HSET', turn, 'servedBy', ARGV[5]) end
+if redis.call('HINCRBY', turn, charge, ARGV[4]) <= 0 then
   redis.call('ZREM', turns, charge)
   redis.call('ZREM', addressTurns, charge)
 end
 return 1`;
 
-const WINDOW = `
-local since = '(' .. ARGV[1]
-local used = redis.call('ZCOUNT', KEYS[1], since, '+inf')
-local skip = math.max(0, used - ARGV[2])
-local entry = redis.call('ZRANGEBYSCORE', KEYS[1], since, '+inf', 'WITHSCORES', 'LIMIT', skip, 1)
+const REDATE = `local log, now, limit = KEYS[1], ARGV[1], tonumber(ARGV[2])
+for _, entry in ipairs(redis.call('ZRANGEBYSCORE', log, '(' .. (now + ${CLOCK_SLACK}), '+inf')) do
+  redis.call('ZADD', log, now, entry)
+end`;
+
+const WINDOW = `${REDATE}
+local since = '(' .. (now - ${TURN_WINDOW})
+local used = redis.call('ZCOUNT', log, since, '+inf')
+local entry = redis.call('ZRANGEBYSCORE', log, since, '+inf', 'WITHSCORES', 'LIMIT', math.max(0, used - limit), 1)
 return {used, tonumber(entry[2])}`;
 
-const REGISTER = `
-redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', ARGV[1] - ${REGISTRATION_WINDOW})
-if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[2]) then
-  return redis.call('ZRANGE', KEYS[1], 0, 0, 'WITHSCORES')[2] + ${REGISTRATION_WINDOW}
+const REGISTER = `${REDATE}
+redis.call('ZREMRANGEBYSCORE', log, '-inf', now - ${REGISTRATION_WINDOW})
+if redis.call('ZCARD', log) >= limit then
+  return redis.call('ZRANGE', log, 0, 0, 'WITHSCORES')[2] + ${REGISTRATION_WINDOW}
 end
-redis.call('ZADD', KEYS[1], ARGV[1], ARGV[3])
-redis.call('PEXPIRE', KEYS[1], ${REGISTRATION_WINDOW})
+redis.call('ZADD', log, now, ARGV[3])
+redis.call('PEXPIRE', log, ${REGISTRATION_WINDOW})
 return 0`;
 
-const COUNTER = "return tonumber(redis.call('GET', KEYS[1]) or 0)";
+const SPEND = `local sum = (redis.call('GET', KEYS[1]) or 0) + ARGV[1]
+if ARGV[1] == '0' then return {sum} end
+if sum > tonumber(ARGV[2]) then return {} end
+redis.call('INCRBY', KEYS[1], ARGV[1])
+redis.call('PEXPIRE', KEYS[1], ${2 * DAY})
+return {sum}`;
 
 const turnsKey = (kind: string, id: string) => `${PREFIX}turns:${kind}:${id}`;
 const tokensKey = (now: number) => `${PREFIX}tokens:${startOf(DAY, now)}`;
 
+type Counters = [number, number, number, number, number];
+
+function counterKeys(install: string, address: string, now: number): string[] {
+  const day = tokensKey(now);
+  return [`${day}:${install}`, `${day}:${address}`, `${day}:${address}:paced`, day, `${day}:paced`];
+}
+
+const spendingOf = ([install, byAddress, pacedByAddress, byAll, pacedByAll]: Counters): Spending => ({
+  install,
+  address: { charged: byAddress, paced: pacedByAddress },
+  service: { charged: byAll, paced: pacedByAll },
+});
+
 const keysOf = ({ id, now, install, address, turn }: Claim) => [
+  ...counterKeys(install, address, now),
   turnsKey("install", install),
   turnsKey("address", address),
-  `${PREFIX}charges:${install}:${turn}`,
+  `${PREFIX}turn:${install}:${turn}`,
   `${PREFIX}open:${install}`,
   `${PREFIX}request:${id}`,
-  `${tokensKey(now)}:${install}`,
-  `${tokensKey(now)}:${address}`,
-  tokensKey(now),
 ];
 
 export function redisLedger(compile: (lua: string) => Script): Ledger {
   const define = <Result>(lua: string) => {
     const script = compile(lua);
-    return (keys: string[], ...args: (string | number | boolean)[]) =>
+    return (keys: string[], ...args: (string | number)[]) =>
       script(keys, args.map(String)) as Promise<Result>;
   };
-  const admit = define<[refusal: Refusal | "", charged: number, turns: number]>(ADMIT);
+  const admit =
+    define<[refusal: Refusal | "", opened: number, turns: number, servedBy: string, ...Counters]>(ADMIT);
   const settle = define(SETTLE);
   const window = define<[used: number, chargedAt?: number]>(WINDOW);
   const register = define<number>(REGISTER);
-  const counter = define<number>(COUNTER);
+  const spending = define<Counters>(`${SPENDING}\nreturn spent`);
+  const spend = define<[sum?: number]>(SPEND);
 
   return {
     async admit(claim) {
-      const { id, now, tokens, limits } = claim;
-      const [refusal, charged, turns] = await admit(
+      const { id, topic, now, tokens, limits, pace } = claim;
+      const [refusal, opened, turns, servedBy, ...counters] = await admit(
         keysOf(claim),
-        id,
-        now,
-        tokens,
-        limits.turnsPerInstall,
-        limits.turnsPerAddress,
-        limits.streamsPerInstall,
-        limits.tokensPerInstall,
-        limits.tokensPerDay,
-        limits.tokensPerAddress,
+        ...[id, topic, now, tokens.charged, tokens.paced],
+        ...[limits.turnsPerInstall, limits.turnsPerAddress, limits.streamsPerInstall],
+        ...[limits.tokensPerInstall, limits.tokensPerAddress, limits.tokensPerDay],
+        ...[pace.lightShare, pace.lightLine, pace.heavyLine],
       );
-      return { refusal: refusal || null, charged: charged === 1, turns };
+      return {
+        refusal: refusal || null,
+        opened: opened === 1,
+        turns,
+        servedBy,
+        spending: spendingOf(counters),
+      };
     },
 
-    async settle(claim, { tokens, failed }) {
-      await settle(keysOf(claim), claim.id, tokens - claim.tokens, failed);
+    async settle(claim, { tokens, steps, servedBy = "" }) {
+      const corrections = [tokens.charged - claim.tokens.charged, tokens.paced - claim.tokens.paced];
+      await settle(keysOf(claim), claim.id, ...corrections, steps - 1, servedBy);
     },
 
     async turns({ kind, id }, limit, now) {
-      const [used, chargedAt] = await window([turnsKey(kind, id)], now - TURN_WINDOW, limit);
+      const [used, chargedAt] = await window([turnsKey(kind, id)], now, limit);
       return { used, freesAt: chargedAt === undefined ? null : chargedAt + TURN_WINDOW };
     },
+
+    spending: async (install, address, now) => spendingOf(await spending(counterKeys(install, address, now))),
+
+    spend: async (upstream, tokens, now, cap) =>
+      (await spend([`${tokensKey(now)}:upstream:${upstream}`], tokens, cap))[0] ?? null,
 
     async register(address, limit, now) {
       const until = await register([`${PREFIX}registrations:${address}`], now, limit, crypto.randomUUID());
       return { refusedUntil: until || null };
     },
 
-    tokensUsed: (now) => counter([tokensKey(now)]),
-
     async prune() {},
   };
+}
+
+export function upstashLedger({ url, token }: { url: string; token: string }): Ledger {
+  const redis = new Redis({
+    url,
+    token,
+    // A repeated admission would be counted twice.
+    retry: { retries: 0 },
+    // Clients hear of a hung service long before this. It frees the connection, and lets start-up fail.
+    signal: () => AbortSignal.timeout(10 * SECOND),
+    // Workers cancel a request that waits on another request's I/O.
+    enableAutoPipelining: false,
+    enableTelemetry: false,
+  });
+  return redisLedger((lua) => {
+    const script = redis.createScript(lua);
+    return (keys, args) => script.exec(keys, args);
+  });
 }

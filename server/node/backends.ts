@@ -1,13 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { codeOf, UsageError } from "../../shared/errors.ts";
 import { rootCause } from "../errors.ts";
-import type { Log } from "../platform.ts";
 import type { Parts } from "../services.ts";
 import type { Settings } from "../settings.ts";
 
-type Backends = Pick<Parts, "secret" | "store" | "ledger"> & { close(): Promise<unknown> };
+type Backends = Pick<Parts, "secret" | "store" | "ledger" | "problems"> & { close(): Promise<unknown> };
 
 /** Made on the first start. Linking fails if the file exists, so it is never replaced or seen half written. */
 function keptSecret(dataDir: string): string {
@@ -38,14 +37,13 @@ async function opening<T>(setting: string, open: () => Promise<T>): Promise<T> {
   }
 }
 
-async function sharedLedger({ redisUrl, upstash }: Settings["backends"], log: Log) {
-  if (redisUrl)
-    return opening("REDIS_URL", async () => (await import("./redis.ts")).openRedis(redisUrl, log));
+async function sharedLedger({ redisUrl, upstash }: Settings["backends"]) {
+  if (redisUrl) return opening("REDIS_URL", async () => (await import("./redis.ts")).openRedis(redisUrl));
   if (!upstash) return undefined;
   return opening("UPSTASH_REDIS_REST_URL and UPSTASH_REDIS_REST_TOKEN", async () => {
-    const ledger = (await import("../limiter/upstash.ts")).upstashLedger(upstash);
-    await ledger.tokensUsed(Date.now());
-    return { ledger, async close() {} };
+    const ledger = (await import("../limiter/redis-ledger.ts")).upstashLedger(upstash);
+    await ledger.spending("nobody", "nowhere", Date.now());
+    return { ledger, problems: [], async close() {} };
   });
 }
 
@@ -54,7 +52,12 @@ async function openStore({ backends: { databaseUrl }, secret }: Settings, dataDi
     return opening(`the data folder ${dataDir} (--data-dir)`, async () => {
       mkdirSync(dataDir, { recursive: true, mode: 0o700 });
       const kept = secret ?? keptSecret(dataDir);
-      return { secret: kept, ...(await import("./libsql.ts")).openLibsql(join(dataDir, "proxy.db")) };
+      const { openLibsql, syncPath } = await import("./libsql.ts");
+      const opened = openLibsql(join(dataDir, "proxy.db"));
+      // A new file's name lasts only once its folder is synced. Windows has no way to do that.
+      if (process.platform !== "win32")
+        for (const folder of [dataDir, dirname(dataDir)]) await syncPath(folder);
+      return { secret: kept, ...opened };
     });
   }
   if (!secret) throw new UsageError("With DATABASE_URL, set POLYCODE_JWT_SECRET, the same on every replica.");
@@ -65,15 +68,15 @@ async function openStore({ backends: { databaseUrl }, secret }: Settings, dataDi
 }
 
 /** Each driver is loaded only if the settings call for it. */
-export async function openBackends(settings: Settings, dataDir: string, log: Log): Promise<Backends> {
-  const shared = await sharedLedger(settings.backends, log);
+export async function openBackends(settings: Settings, dataDir: string): Promise<Backends> {
+  const shared = await sharedLedger(settings.backends);
   const own = await openStore(settings, dataDir).catch(async (error) => {
     await shared?.close();
     throw error;
   });
   const close = () => Promise.all([own.close(), shared?.close()]);
   const ledger = shared?.ledger ?? own.ledger;
-  if (ledger) return { secret: own.secret, store: own.store, ledger, close };
+  if (ledger) return { secret: own.secret, store: own.store, ledger, problems: shared?.problems, close };
   await close();
   throw new UsageError(
     "With DATABASE_URL, set REDIS_URL or UPSTASH_REDIS_REST_URL: replicas must share a limiter.",

@@ -12,8 +12,8 @@ function replyStream(outgoing: ServerResponse, headers: Record<string, string>):
   setImmediate(() => socket?.uncork());
   return {
     response: RESPONSE_ALREADY_SENT,
-    write(text) {
-      if (outgoing.write(text) || outgoing.destroyed) return undefined;
+    write(bytes) {
+      if (outgoing.write(bytes) || outgoing.destroyed) return undefined;
       return new Promise((resolve) => {
         const done = () => {
           outgoing.off("drain", done).off("close", done);

@@ -1,11 +1,14 @@
+import { open } from "node:fs/promises";
 import { setImmediate } from "node:timers/promises";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
 import Database from "libsql";
-import migrations from "../../infra/migrations/sqlite/bundled.json";
 import { UsageError } from "../../shared/errors.ts";
-import { type SqlRunner, sqlLedger } from "../limiter/sql-ledger.ts";
+import { type SqlRunner, type Statement, sqlLedger } from "../limiter/sql-ledger.ts";
+import migrations from "../store/migrations/sqlite/bundled.json";
 import * as schema from "../store/sqlite-schema.ts";
 import { createStore } from "../store/store.ts";
+
+const SYNC_WITHIN_MS = 500;
 
 function migrate(db: Database.Database, path: string): void {
   db.transaction(() => {
@@ -56,27 +59,26 @@ function groupCommits(db: Database.Database) {
   }
 
   return {
-    write: <T>(change: () => T) =>
-      new Promise<T>((resolve, reject) => {
-        let result: T;
-        waiting.push(() => {
-          try {
-            result = change();
-          } catch (error) {
-            // A statement fails alone, unless SQLite gave up the whole transaction, as it may on a full disk.
-            if (!db.inTransaction) throw error;
-            reject(error);
-          }
-        });
-        committed ??= commit();
-        committed.then(() => resolve(result), reject);
-      }),
+    /** If one change fails, all of its transaction do: what fails here is the disk. */
+    write<T>(change: () => T): Promise<T> {
+      let result: T;
+      waiting.push(() => {
+        result = change();
+      });
+      committed ??= commit();
+      return committed.then(() => result);
+    },
 
     async close(): Promise<void> {
       while (committed) await committed.catch(() => {});
       db.close();
     },
   };
+}
+
+export async function syncPath(path: string, flags = "r"): Promise<void> {
+  const file = await open(path, flags);
+  await file.sync().finally(() => file.close());
 }
 
 /** The store and the ledger in one libSQL file. */
@@ -90,12 +92,29 @@ export function openLibsql(path: string) {
   db.exec("PRAGMA wal_autocheckpoint = 4000");
 
   const using = statementCache(db);
-  const { write, close } = groupCommits(db);
+  const commits = groupCommits(db);
 
-  const firstRow = (sql: string, values: unknown[]) => using(sql, (statement) => statement.get(values));
+  // SQLite would sync its log only at a checkpoint, or else block on every commit. This does it off the main thread.
+  const syncLog = async () => (path === ":memory:" ? undefined : syncPath(`${path}-wal`, "r+"));
+  let isSyncDue = false;
+  function syncNow() {
+    isSyncDue = false;
+    syncLog().catch(() => {});
+  }
+  function write<T>(change: () => T): Promise<T> {
+    if (!isSyncDue) setTimeout(syncNow, SYNC_WITHIN_MS).unref();
+    isSyncDue = true;
+    return commits.write(change);
+  }
+  const durably =
+    <Args extends unknown[], T>(change: (...args: Args) => Promise<T>) =>
+    (...args: Args) =>
+      change(...args).finally(syncLog);
+
+  const firstRow = ([sql, values]: Statement) => using(sql, (statement) => statement.get(values));
   const runner: SqlRunner = {
-    read: async (sql, values) => firstRow(sql, values),
-    write: (sql, values) => write(() => firstRow(sql, values)),
+    read: async (statement) => firstRow(statement),
+    write: (statements) => write(() => statements.map(firstRow)[0]),
   };
 
   const orm = drizzle(async (sql, values, method) => {
@@ -108,5 +127,16 @@ export function openLibsql(path: string) {
     return { rows: sql.startsWith("select") ? run() : await write(run) };
   });
 
-  return { store: createStore(orm, schema), ledger: sqlLedger(runner), close };
+  const store = createStore(orm, schema);
+  return {
+    // Whoever is told of an install, a revocation or a key must find it after a power cut.
+    store: {
+      ...store,
+      saveInstall: durably(store.saveInstall),
+      changeInstall: durably(store.changeInstall),
+      addWitnessKey: durably(store.addWitnessKey),
+    },
+    ledger: sqlLedger(runner),
+    close: commits.close,
+  };
 }

@@ -1,6 +1,6 @@
 import { drizzle } from "drizzle-orm/postgres-js";
 import postgres from "postgres";
-import migrations from "../../infra/migrations/postgres/bundled.json";
+import migrations from "../store/migrations/postgres/bundled.json";
 import * as schema from "../store/postgres-schema.ts";
 import { createStore, type Database, type Schema } from "../store/store.ts";
 

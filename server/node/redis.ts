@@ -1,11 +1,18 @@
 import { Redis } from "ioredis";
+import type { Problem } from "../../shared/protocol/admin.ts";
 import { redisLedger } from "../limiter/redis-ledger.ts";
-import type { Log } from "../platform.ts";
 import { SECOND } from "../time.ts";
 
 type Command = (keyCount: number, ...keysAndArgs: string[]) => Promise<unknown>;
 
-export async function openRedis(url: string, log: Log) {
+const FORGETFUL: Problem = {
+  kind: "forgetful_redis",
+  stops_service: false,
+  what: "Redis may forget counted turns and tokens, when it restarts or fills up.",
+  remedy: "Run it with appendonly yes and maxmemory-policy noeviction, and restart the proxy.",
+};
+
+export async function openRedis(url: string) {
   const redis = new Redis(url, {
     lazyConnect: true,
     // A command that cannot be sent now fails now: sent later or twice, it would charge a turn that nobody got.
@@ -28,13 +35,8 @@ export async function openRedis(url: string, log: Log) {
   }
 
   // Some hosted services hide INFO; they see to persistence themselves.
-  const persistence = await redis.info("persistence").catch(() => "");
-  if (persistence.includes("aof_enabled:0")) {
-    log({
-      event: "warning",
-      message: "Redis has appendonly off: if it restarts, counted turns are forgotten.",
-    });
-  }
+  const info = await redis.info().catch(() => "");
+  const isForgetful = /^aof_enabled:0|^maxmemory_policy:(?!noeviction)/m.test(info);
 
   /** The commands of one event-loop turn share a packet, and Redis appends them to its file at once. */
   function gather() {
@@ -54,5 +56,5 @@ export async function openRedis(url: string, log: Log) {
       return command.call(redis, keys.length, ...keys, ...args);
     };
   });
-  return { ledger, close: async () => redis.disconnect() };
+  return { ledger, problems: isForgetful ? [FORGETFUL] : [], close: async () => redis.disconnect() };
 }

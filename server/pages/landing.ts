@@ -6,7 +6,7 @@ import type { Markup } from "./document.ts";
 const HEALTH = {
   up: "Up and taking turns",
   spent: "Today’s tokens are used up. They return at 00:00 UTC",
-  down: "Down: the proxy’s database is not answering",
+  down: "Down: the proxy cannot answer turns",
 };
 
 const FROM_SOURCE = {
@@ -14,13 +14,10 @@ const FROM_SOURCE = {
   command: "npm ci && npm i -g .",
 };
 
-async function healthOf({ limiter, pingStore, settings }: Services): Promise<keyof typeof HEALTH> {
-  try {
-    const [used] = await Promise.all([limiter.tokensUsedToday(), pingStore()]);
-    return used < settings.limits.tokensPerDay ? "up" : "spent";
-  } catch {
-    return "down";
-  }
+async function healthOf({ status }: Services): Promise<keyof typeof HEALTH> {
+  const { state } = await status();
+  if (state === "serving") return "up";
+  return state === "budget_spent" ? "spent" : "down";
 }
 
 function steps({ installCommand, inviteCode }: Settings, origin: string) {

@@ -1,5 +1,4 @@
 import { createMiddleware } from "hono/factory";
-import { timingSafeEqual } from "hono/utils/buffer";
 import * as z from "zod/mini";
 import {
   INSTALL_VIEWS,
@@ -11,10 +10,9 @@ import { ProxyError } from "../errors.ts";
 import { validated } from "../request-body.ts";
 import type { Services } from "../services.ts";
 import type { Install, ServiceUsage } from "../store/store.ts";
-import { summarise, totalsOnWire } from "../telemetry/summary.ts";
-import { USAGE_PERIOD } from "../telemetry/usage.ts";
+import { summarise, totalsOnWire, USAGE_PERIOD } from "../telemetry/usage.ts";
 import { DAY, HOUR, isoTime, MINUTE, startOf } from "../time.ts";
-import { type App, type AppEnv, bearerOf, readJson } from "./context.ts";
+import { type App, type AppEnv, isAdmin, readJson } from "./context.ts";
 
 const upTo = (most: number) => z.int().check(z.gte(1), z.lte(most));
 const parameter = (most: number, usual: number) => z._default(z.pipe(z.coerce.number(), upTo(most)), usual);
@@ -23,7 +21,10 @@ const usageQuery = z.object({ hours: parameter(366 * 24, 24) });
 const installsQuery = z.object({
   view: z._default(z.enum(INSTALL_VIEWS), "heaviest"),
   days: parameter(366, 1),
+  hours: z.optional(z.pipe(z.coerce.number(), upTo(366 * 24))),
   limit: parameter(1000, 20),
+  offset: z._default(z.pipe(z.coerce.number(), z.int().check(z.gte(0), z.lte(1e9))), 0),
+  search: z._default(z.string().check(z.trim(), z.toLowerCase(), z.maxLength(200)), ""),
 });
 const limitBody = z.object({ turn_limit: z.nullable(upTo(1e9)) });
 
@@ -46,10 +47,11 @@ async function usageReport(services: Services, hours: number): Promise<UsageRepo
   const step = hours <= 6 ? USAGE_PERIOD : hours <= 7 * 24 ? HOUR : DAY;
   const steps = Math.ceil((hours * HOUR) / step);
   const since = startOf(step, now) - (steps - 1) * step;
-  const used = await services.limiter.tokensUsedToday();
+  await services.conditions.read();
+  const { used, left: remaining } = await services.limiter.today();
   const rows = await services.store.serviceUsage(since, step);
   const byPeriod = groupBy(rows, (row) => row.period);
-  const limit = services.settings.limits.tokensPerDay;
+  const limit = services.limiter.budget();
   return {
     step_minutes: step / MINUTE,
     series: Array.from({ length: steps }, (_, index) => since + index * step).map((period) => ({
@@ -60,18 +62,17 @@ async function usageReport(services: Services, hours: number): Promise<UsageRepo
     models: [...groupBy(rows, (row) => row.model)]
       .filter(([model]) => model)
       .map(([model, group]) => ({ model, ...summarise(group) })),
-    budget: { limit, used, remaining: Math.max(0, limit - used), reset_at: isoTime(startOf(DAY, now) + DAY) },
+    budget: { limit, used, remaining, reset_at: isoTime(startOf(DAY, now) + DAY) },
   };
 }
 
 /** Adds nothing unless there is an admin token. `/admin` itself is left free for a page. */
 export function adminRoutes(app: App, services: Services): void {
   const { settings, installs, store, usage } = services;
-  const { adminToken } = settings;
-  if (!adminToken) return;
+  if (!settings.adminToken) return;
 
   const asAdmin = createMiddleware<AppEnv>(async (c, next) => {
-    if (!(await timingSafeEqual(bearerOf(c) ?? "", adminToken))) {
+    if (!(await isAdmin(c, settings))) {
       throw new ProxyError("token_invalid", "The admin token is missing or wrong.");
     }
     c.header("cache-control", "no-store");
@@ -84,10 +85,15 @@ export function adminRoutes(app: App, services: Services): void {
     await next();
   });
 
-  app.get("/metrics", asAdmin, async (c) => {
-    const used = await services.limiter.tokensUsedToday().catch(() => undefined);
-    const left = used === undefined ? undefined : Math.max(0, settings.limits.tokensPerDay - used);
-    return c.body(services.metrics.render(left), 200, { "content-type": "text/plain; version=0.0.4" });
+  app.get("/metrics", asAdmin, async (c) =>
+    c.body(services.metrics.render(await services.health.adminStatus()), 200, {
+      "content-type": "text/plain; version=0.0.4",
+    }),
+  );
+
+  app.get("/admin/status", asAdmin, async (c) => {
+    await services.storeInTime(usage.flush).catch(() => {});
+    return c.json(await services.health.adminStatus());
   });
 
   app.get("/admin/usage", asAdmin, upToDate, async (c) =>
@@ -95,9 +101,12 @@ export function adminRoutes(app: App, services: Services): void {
   );
 
   app.get("/admin/installs", asAdmin, upToDate, async (c) => {
-    const { view, days, limit } = validated(installsQuery, c.req.query());
-    const rows = await store.listInstalls(view, startOf(DAY, Date.now()) - (days - 1) * DAY, limit);
+    const { days, hours, ...query } = validated(installsQuery, c.req.query());
+    const since = startOf(DAY, Date.now() - (hours ? hours * HOUR : (days - 1) * DAY));
+    const { rows, total } = await store.listInstalls({ ...query, since });
     return c.json<InstallList>({
+      total,
+      since: isoTime(since),
       installs: rows.map(({ install, totals }) => ({ ...recordOf(install), usage: totalsOnWire(totals) })),
     });
   });

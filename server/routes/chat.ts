@@ -1,18 +1,29 @@
+// The routes that reach a model: chat, and pictures.
 import { costOf } from "../../shared/models/catalogue.ts";
 import type { HttpResponse } from "../../shared/models/http.ts";
-import { chatRequestSchema } from "../../shared/protocol/requests.ts";
-import { HEADERS, type ModelList, PATHS, TURN_ID } from "../../shared/protocol/wire.ts";
+import { chatRequestSchema, imageRequestSchema } from "../../shared/protocol/requests.ts";
+import {
+  type GeneratedImages,
+  HEAD_HASH,
+  HEADERS,
+  type ModelList,
+  PATHS,
+  TURN_ID,
+} from "../../shared/protocol/wire.ts";
 import { ClientLeft, ProxyError } from "../errors.ts";
+import { STEPS_PER_ANSWER } from "../limiter/ledger.ts";
 import type { ReplyStream } from "../platform.ts";
 import type { Services } from "../services.ts";
 import { noteFailure } from "../telemetry/report.ts";
-import type { ChatPlan } from "../upstream/chat.ts";
+import { SECOND } from "../time.ts";
+import { inputTokensOf, servedByAfter } from "../upstream/chat.ts";
 import type { Exchange } from "../upstream/exchange.ts";
-import { busy } from "../upstream/failures.ts";
-import type { Model } from "../upstream/models.ts";
-import { ReplyReader } from "../upstream/reply.ts";
+import type { UpstreamModel } from "../upstream/models.ts";
+import { eventOf, ReplyReader } from "../upstream/reply.ts";
 import { type App, authenticate, type RequestContext, readJson } from "./context.ts";
 import { admit } from "./metered.ts";
+
+type Failure = ProxyError | ClientLeft;
 
 const STREAM_HEADERS = {
   "content-type": "text/event-stream; charset=utf-8",
@@ -21,65 +32,131 @@ const STREAM_HEADERS = {
   "x-accel-buffering": "no",
 };
 
-export function chatRoutes(app: App, services: Services): void {
-  app.post(PATHS.chat, (c) => complete(c, services));
+/** An event rather than a comment, since clients rightly give up on a stream of comments alone. */
+const STILL_WORKING = eventOf({ object: "chat.completion.chunk", choices: [{ index: 0, delta: {} }] });
 
-  app.get(PATHS.models, (c) =>
-    c.json<ModelList>({
+export function modelRoutes(app: App, services: Services): void {
+  app.post(PATHS.chat, (c) => complete(c, services));
+  app.post(PATHS.images, (c) => draw(c, services));
+
+  app.get(PATHS.models, async (c) => {
+    await services.conditions.freshen();
+    return c.json<ModelList>({
       object: "list",
       data: services.models.list(),
       images: services.pictures !== undefined,
-    }),
-  );
+    });
+  });
+}
+
+function checkedHeader(c: RequestContext, name: string, pattern: RegExp, rule: string): string | undefined {
+  const value = c.req.header(name);
+  if (value === undefined || pattern.test(value)) return value;
+  throw new ProxyError("invalid_request", `The header ${name} must be ${rule}.`);
+}
+
+async function readPlan(c: RequestContext, services: Services, install: string) {
+  const { maxBodyBytes: maxBytes, maxMessages } = services.settings;
+  const { body, bytes } = await readJson(c, services, chatRequestSchema, { sender: install, maxBytes });
+  if (body.messages.length > maxMessages) {
+    throw new ProxyError("body_too_large", `The request has over ${maxMessages} messages.`);
+  }
+  await services.conditions.freshen();
+  return services.chat.plan(body, bytes);
 }
 
 async function complete(c: RequestContext, services: Services): Promise<Response> {
-  const { settings, models } = services;
+  const { settings, models, limiter } = services;
   const report = c.get("report");
   const install = await authenticate(c, services);
-  const turn = turnOf(c);
+  const turn = checkedHeader(c, HEADERS.turn, TURN_ID, "16 to 64 of A-Z, a-z, 0-9, _ and -");
+  const head = checkedHeader(c, HEADERS.head, HEAD_HASH, "a SHA-256 hash in lower-case hex");
   const plan = await readPlan(c, services, install.id);
-  const admission = await admit(c, services, install, { turn, tokens: plan.mostTokens });
-  const { exchange } = admission;
-  const reader = new ReplyReader(settings.upstream.key);
-  let model: Model | undefined;
+  const tokens = { charged: plan.mostTokens, paced: plan.likelyInputTokens };
+  const admission = await admit(c, services, install, { turn, topic: plan.topic, tokens });
+  const { exchange, servedBy } = admission;
+  /** The one being tried, and then the one that answers. */
+  let model = plan.candidates[0] as UpstreamModel;
+  let reader: ReplyReader | undefined;
 
-  function settle(failure?: ProxyError | ClientLeft): Promise<void> {
-    // Unless the upstream turned the request away, it may have done work that it never reported.
-    const worked = model || exchange.signal.aborted || (failure as ProxyError).code === "tool_use_failed";
-    const guess = { input: plan.likelyInputTokens, output: reader.likelyOutputTokens };
-    const usage = reader.usage ?? (worked ? guess : { input: 0, output: 0 });
-    report.inputTokens = usage.input;
-    report.outputTokens = usage.output;
-    report.costUsd = costOf(usage, model?.spec.price);
-    const tokens = worked && !reader.usage && failure ? plan.mostTokens : usage.input + usage.output;
-    return admission.settle({ failure, answered: reader.answered, tokens });
+  function choose(next: UpstreamModel) {
+    model = next;
+    return admission.spendAt(next.upstream);
   }
 
-  try {
-    const opened = await openInTurn(services, plan, install.id, exchange);
-    model = opened.model;
-    report.model = model.id;
-    const headers = {
+  async function open() {
+    const { response } = await services.chat.open(plan, { install: install.id, exchange, servedBy, choose });
+    reader = new ReplyReader(model.upstream.key);
+    return { response, reader };
+  }
+
+  async function headers(): Promise<Record<string, string>> {
+    // A turn goes on without its receipt.
+    const receipt = head && (await services.witness.sign(install.id, head).catch(() => undefined));
+    return {
       ...admission.headers,
+      ...(receipt && { [HEADERS.receipt]: receipt }),
       [HEADERS.model]: model.id,
       [HEADERS.requestBudget]: String(models.budgetOf(model)),
     };
+  }
+
+  function settle(failure?: Failure): Promise<void> {
+    const answeredAt = reader?.answeredAt;
+    const answered = answeredAt !== undefined;
+    if (reader && failure instanceof ProxyError && !(answered && failure.extras.trouble === "down")) {
+      models.noteFailure(model, failure);
+    }
+    // Unless the upstream turned the request away, it may have done work that it never reported.
+    const isSpoilt = failure instanceof ProxyError && failure.code === "tool_use_failed";
+    const worked = reader || exchange.signal.aborted || isSpoilt;
+    const unsent = isSpoilt ? Math.ceil((failure.extras.failed_generation?.length ?? 0) / 4) : 0;
+    const usage = reader?.usage ?? {
+      input: worked ? Math.min(inputTokensOf(plan, models.budgetOf(model)), plan.mostTokens) : 0,
+      output: (reader?.events ?? 0) + unsent,
+    };
+    const charged = usage.input + usage.output;
+    const { price } = model.spec;
+    if (worked) report.model = model.id;
+    report.inputTokens = usage.input;
+    report.outputTokens = usage.output;
+    report.costUsd = costOf(usage, price);
+    report.unpricedTokens = price ? 0 : charged;
+    report.firstTokenMs = answeredAt && answeredAt - report.startedAt;
+    // Groq leaves cached tokens out of its allowance, so the pace does too when that is what it shares out.
+    const isCacheFree = model.upstream.kind === "groq" && limiter.budget() < settings.limits.tokensPerDay;
+    return admission.settle({
+      failure,
+      answered,
+      tokens: { charged, paced: charged - (isCacheFree ? (usage.cached ?? 0) : 0) },
+      steps: answered && plan.isBeyondTopic && !reader?.callsTool ? STEPS_PER_ANSWER : 1,
+      servedBy: reader && servedByAfter(servedBy, model),
+    });
+  }
+
+  try {
+    const opening = open();
     if (!plan.request.stream) {
-      const text = await reader.whole(opened.response);
+      const opened = await opening;
+      const text = await opened.reader.whole(opened.response);
+      const all = { ...(await headers()), "content-type": "application/json" };
       await settle();
-      return new Response(text, { headers: { ...headers, "content-type": "application/json" } });
+      return new Response(text, { headers: all });
     }
 
-    const stream = c.env.stream({ ...headers, ...STREAM_HEADERS });
-    report.finished = relay(opened.response, reader, stream, exchange, settings.clientTimeoutMs).then(
-      async (failure) => {
-        if (failure) noteFailure(report, failure);
-        await settle(failure);
-        if (failure instanceof ProxyError) stream.write(`data: ${JSON.stringify(failure.body)}\n\n`);
-        stream.end();
-      },
-    );
+    // A slow upstream sends nothing before its first token, so the stream may have to begin without it.
+    await new Promise((resolve, reject) => {
+      exchange.onQuiet = () => resolve(undefined);
+      opening.then(resolve, reject);
+    });
+    const stream = c.env.stream({ ...(await headers()), ...STREAM_HEADERS });
+    exchange.onQuiet = () => stream.write(STILL_WORKING);
+    report.finished = relay(opening, stream, exchange, settings.clientTimeoutMs).then(async (failure) => {
+      if (failure) noteFailure(report, failure);
+      await settle(failure);
+      if (failure instanceof ProxyError) stream.write(eventOf(failure.body));
+      stream.end();
+    });
     return stream.response;
   } catch (error) {
     const failure = exchange.explain(error);
@@ -88,50 +165,15 @@ async function complete(c: RequestContext, services: Services): Promise<Response
   }
 }
 
-function turnOf(c: RequestContext): string | undefined {
-  const turn = c.req.header(HEADERS.turn);
-  if (turn === undefined || TURN_ID.test(turn)) return turn;
-  throw new ProxyError("invalid_request", "X-Polycode-Turn must be 16 to 64 of A-Z, a-z, 0-9, _ and -.");
-}
-
-async function readPlan(c: RequestContext, services: Services, install: string): Promise<ChatPlan> {
-  const { maxBodyBytes: maxBytes, maxMessages } = services.settings;
-  const { body, bytes } = await readJson(c, services, chatRequestSchema, { sender: install, maxBytes });
-  if (body.messages.length > maxMessages) {
-    throw new ProxyError("body_too_large", `The request has over ${maxMessages} messages.`);
-  }
-  return services.chat.plan(body, bytes);
-}
-
-/** Opens the upstream request, unless others have a better claim to a scarce upstream. */
-async function openInTurn(
-  { chat, fairShare }: Services,
-  plan: ChatPlan,
-  install: string,
-  exchange: Exchange,
-) {
-  const waitMs = fairShare.holdBackMs(install, Date.now());
-  if (waitMs > 0) throw busy("minute", waitMs);
-  try {
-    const opened = await chat.open(plan, install, exchange);
-    fairShare.served(install, plan.likelyInputTokens);
-    return opened;
-  } catch (error) {
-    if (error instanceof ProxyError && error.extras.scope === "minute") {
-      fairShare.refused(install, error.extras.retryAfterMs ?? 0, Date.now());
-    }
-    throw error;
-  }
-}
-
 /** Copies events as they come, no faster than the client reads. Resolves to what went wrong, if anything. */
 async function relay(
-  response: HttpResponse,
-  reader: ReplyReader,
+  opening: Promise<{ response: HttpResponse; reader: ReplyReader }>,
   stream: ReplyStream,
   exchange: Exchange,
   patienceMs: number,
-): Promise<ProxyError | ClientLeft | undefined> {
+): Promise<Failure | undefined> {
+  let reader: ReplyReader | undefined;
+
   async function catchUp(caughtUp: Promise<void>) {
     const timer = setTimeout(() => {
       exchange.abort(new ClientLeft());
@@ -142,18 +184,60 @@ async function relay(
   }
 
   try {
-    for await (const chunk of response.body ?? []) {
-      exchange.heard();
+    const opened = await opening;
+    reader = opened.reader;
+    for await (const chunk of opened.response.body ?? []) {
+      const before = reader.events;
       for (const events of reader.read(chunk)) {
         const behind = stream.write(events);
         if (behind) await catchUp(behind);
       }
+      // Comments alone are no sign of life.
+      if (reader.events > before) exchange.heard();
     }
     for (const event of reader.end()) stream.write(event);
     return undefined;
   } catch (error) {
     const failure = exchange.explain(error);
     // Clients hang up as soon as they have read the last event.
-    return failure instanceof ClientLeft && reader.usage && reader.finished ? undefined : failure;
+    return failure instanceof ClientLeft && reader?.usage && reader.finished ? undefined : failure;
+  }
+}
+
+async function draw(c: RequestContext, services: Services): Promise<Response> {
+  const { pictures, settings } = services;
+  const install = await authenticate(c, services);
+  if (!pictures) {
+    throw new ProxyError(
+      "images_unavailable",
+      "This proxy makes no pictures. Its operator can set POLYCODE_IMAGE_URL, or you can add an OpenAI key: run `polycode login`.",
+    );
+  }
+  const { body } = await readJson(c, services, imageRequestSchema, { sender: install.id });
+  const cost = settings.images.tokens;
+  // Pictures come from a service of their own, and use none of the upstreams' allowance.
+  const tokens = {
+    charged: cost,
+    paced: services.limiter.budget() < settings.limits.tokensPerDay ? 0 : cost,
+  };
+  // Every picture is a turn of its own: one turn's name would otherwise buy many.
+  const { exchange, headers, settle } = await admit(c, services, install, {
+    turn: undefined,
+    topic: "",
+    tokens,
+  });
+  const { model } = pictures;
+  try {
+    exchange.expect(settings.images.stallMs);
+    const b64_json = await pictures.draw(body.prompt, exchange.signal);
+    Object.assign(c.get("report"), { model, outputTokens: cost, unpricedTokens: cost });
+    await settle({ answered: true, tokens, steps: 1 });
+    const reply: GeneratedImages = { created: Math.floor(Date.now() / SECOND), model, data: [{ b64_json }] };
+    return c.json(reply, 200, { ...headers, [HEADERS.model]: model });
+  } catch (error) {
+    const failure = exchange.explain(error);
+    const spent = exchange.signal.aborted ? tokens : { charged: 0, paced: 0 };
+    await settle({ failure, answered: false, tokens: spent, steps: 1 });
+    throw failure;
   }
 }

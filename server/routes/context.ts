@@ -1,13 +1,15 @@
 import type { Context, Hono } from "hono";
+import { timingSafeEqual } from "hono/utils/buffer";
 import type * as z from "zod/mini";
 import type { Connection } from "../platform.ts";
 import type { Services } from "../services.ts";
+import type { Settings } from "../settings.ts";
 import type { Install } from "../store/store.ts";
 import type { Report } from "../telemetry/report.ts";
 
 export interface AppEnv {
   Bindings: Connection;
-  Variables: { report: Report };
+  Variables: { report: Report /** A keyed hash of the client's network. */; address: string };
 }
 export type App = Hono<AppEnv>;
 export type RequestContext = Context<AppEnv>;
@@ -18,8 +20,8 @@ const SMALL_BODY_BYTES = 32_000;
 export const bearerOf = (c: RequestContext): string | undefined =>
   /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
 
-export const addressOf = (c: RequestContext, services: Services): Promise<string> =>
-  services.nameAddress(c.env.peer, c.req.header("x-forwarded-for"));
+export const isAdmin = async (c: RequestContext, { adminToken }: Settings): Promise<boolean> =>
+  adminToken !== undefined && timingSafeEqual(bearerOf(c) ?? "", adminToken);
 
 export async function authenticate(c: RequestContext, services: Services): Promise<Install> {
   const install = await services.installs.authenticate(bearerOf(c));

@@ -1,66 +1,87 @@
 import { HEADERS } from "../../shared/protocol/wire.ts";
 import { type ClientLeft, ProxyError } from "../errors.ts";
-import type { Claim } from "../limiter/ledger.ts";
+import type { Settlement } from "../limiter/ledger.ts";
+import type { Application } from "../limiter/limiter.ts";
 import type { Services } from "../services.ts";
+import type { UpstreamSettings } from "../settings.ts";
 import type { Install } from "../store/store.ts";
+import { DAY, startOf } from "../time.ts";
 import { Exchange } from "../upstream/exchange.ts";
-import { addressOf, type RequestContext } from "./context.ts";
+import { busy } from "../upstream/failures.ts";
+import type { RequestContext } from "./context.ts";
 
-interface Spending {
+interface Ending extends Settlement {
   failure?: ProxyError | ClientLeft;
   /** Whether the client got any of the model's work. */
   answered: boolean;
-  tokens: number;
 }
 
-const isOurFault = (failure: Spending["failure"]) =>
+const isOurFault = (failure: Ending["failure"]) =>
   failure instanceof ProxyError && (failure.status >= 500 || failure.code === "upstream_busy");
 
 /** Admits a request that will spend the operator's money, or throws the refusal. It must then be settled once. */
 export async function admit(
   c: RequestContext,
-  services: Services,
+  { limiter, settings }: Services,
   install: Install,
-  { turn, tokens }: { turn: string | undefined; tokens: number },
+  { turn, topic, tokens }: Pick<Application, "turn" | "topic" | "tokens">,
 ) {
-  const { limiter, settings } = services;
   const report = c.get("report");
-  const id = crypto.randomUUID();
-  const limits = install.turnLimit ? ownLimits(settings.limits, install.turnLimit) : settings.limits;
-  const address = await addressOf(c, services);
-  const claim: Claim = {
-    id,
-    now: Date.now(),
+  const { defer } = c.env;
+  const application = {
     install: install.id,
-    address,
-    turn: turn ?? id,
+    address: c.get("address"),
+    turnLimit: install.turnLimit,
+    turn,
+    topic,
     tokens,
-    limits,
   };
-
-  const { remaining, charged, refusal } = await limiter.admit(claim, c.env.defer);
-  report.turnsRemaining = remaining;
+  const { claim, verdict, refusal, turnsLeft } = await limiter.admit(application, defer);
+  report.turnsRemaining = turnsLeft;
   if (refusal) throw refusal;
-  const exchange = new Exchange(services.fetch, settings.upstream.stallMs, c.env);
+
+  const exchange = new Exchange(c.env);
+  const headers: Record<string, string> = { [HEADERS.turnsRemaining]: String(turnsLeft) };
+  const tokensLeft = Math.max(0, limiter.room(verdict.spending, claim.now).tokens - tokens.paced);
+  // Each later turn will cost at least this prompt.
+  if (tokensLeft < turnsLeft * tokens.paced) headers[HEADERS.tokensRemaining] = String(tokensLeft);
+
+  /** The upstream whose own count this request is in, and for how much. */
+  let held: { upstream: UpstreamSettings; tokens: number } | undefined;
+
+  function release(spent: number): void {
+    if (held && spent !== held.tokens)
+      defer(limiter.spend(held.upstream.name, spent - held.tokens, claim.now).catch(() => {}));
+    held = undefined;
+  }
+
+  async function hold(upstream: UpstreamSettings): Promise<void> {
+    release(0);
+    const { name, tokensPerDay } = upstream;
+    if (tokensPerDay && (await limiter.spend(name, tokens.charged, claim.now, tokensPerDay)) === null) {
+      throw busy("day", startOf(DAY, claim.now) + DAY - claim.now);
+    }
+    held = { upstream, tokens: tokensPerDay ? tokens.charged : 0 };
+  }
 
   return {
     exchange,
-    headers: { [HEADERS.turnsRemaining]: String(remaining) },
+    headers,
+    servedBy: verdict.servedBy,
+
+    /** Moves the request to that upstream's count, or throws. A sole upstream's count is the service's. */
+    spendAt: (upstream: UpstreamSettings): Promise<void> | undefined =>
+      settings.upstreams.length === 1 || held?.upstream === upstream ? undefined : hold(upstream),
 
     /** A refund is waited for, so that a client that hears of the failure finds its turn back. */
-    async settle({ failure, answered, tokens }: Spending): Promise<void> {
+    async settle({ failure, answered, ...settlement }: Ending): Promise<void> {
       exchange.end();
-      const failed = !answered && isOurFault(failure);
-      if (charged && failed) report.turnsRemaining = remaining + 1;
-      else if (charged) report.turns = 1;
-      const settled = limiter.settle(claim, { tokens, failed });
-      if (failed) await settled;
-      else c.env.defer(settled);
+      release(settlement.tokens.charged);
+      const isRefunded = !answered && isOurFault(failure);
+      if (verdict.opened && isRefunded) report.turnsRemaining = turnsLeft + 1;
+      else if (verdict.opened) report.turns = 1;
+      if (isRefunded) await limiter.settle(claim, { tokens: settlement.tokens, steps: 0 });
+      else defer(limiter.settle(claim, settlement));
     },
   };
-}
-
-/** An install's own limit is of no use if its address's is lower. */
-function ownLimits(limits: Claim["limits"], turns: number): Claim["limits"] {
-  return { ...limits, turnsPerInstall: turns, turnsPerAddress: Math.max(turns, limits.turnsPerAddress) };
 }

@@ -9,6 +9,7 @@ const totals = () => ({
   inputTokens: whole("input_tokens").notNull(),
   outputTokens: whole("output_tokens").notNull(),
   costUsd: doublePrecision("cost_usd").notNull(),
+  unpricedTokens: whole("unpriced_tokens").notNull().default(0),
 });
 
 export const installs = pgTable(
@@ -19,6 +20,10 @@ export const installs = pgTable(
     renewedAt: whole("renewed_at").notNull(),
     revokedAt: whole("revoked_at"),
     turnLimit: whole("turn_limit"),
+    receipts: whole("receipts").notNull().default(0),
+    head: text("head"),
+    previousHead: text("previous_head"),
+    witnessedAt: whole("witnessed_at"),
   },
   (table) => [index("installs_renewed_at").on(table.renewedAt)],
 );
@@ -40,3 +45,14 @@ export const serviceUsage = pgTable(
   },
   (table) => [primaryKey({ columns: [table.period, table.model, table.outcome, table.latencyMs] })],
 );
+
+export const conditions = pgTable("conditions", {
+  subject: text("subject").primaryKey(),
+  trouble: text("trouble"),
+  seenAt: whole("seen_at").notNull(),
+  endsAt: whole("ends_at"),
+  tokensPerRequest: whole("tokens_per_request"),
+  tokensPerDay: whole("tokens_per_day"),
+});
+
+export const witnessKeys = pgTable("witness_keys", { key: text("key").primaryKey() });

@@ -10,6 +10,7 @@ const totals = () => ({
   inputTokens: count("input_tokens"),
   outputTokens: count("output_tokens"),
   costUsd: real("cost_usd").notNull(),
+  unpricedTokens: count("unpriced_tokens").default(0),
 });
 
 export const installs = sqliteTable(
@@ -20,6 +21,11 @@ export const installs = sqliteTable(
     renewedAt: integer("renewed_at").notNull(),
     revokedAt: integer("revoked_at"),
     turnLimit: integer("turn_limit"),
+    // Its latest receipt.
+    receipts: count("receipts").default(0),
+    head: text("head"),
+    previousHead: text("previous_head"),
+    witnessedAt: integer("witnessed_at"),
   },
   (table) => [index("installs_renewed_at").on(table.renewedAt)],
 );
@@ -42,3 +48,16 @@ export const serviceUsage = sqliteTable(
   },
   (table) => [primaryKey({ columns: [table.period, table.model, table.outcome, table.latencyMs] })],
 );
+
+/** What requests have shown of a model, or of the deployment. Every replica reads it, and writes only changes. */
+export const conditions = sqliteTable("conditions", {
+  subject: text("subject").primaryKey(),
+  trouble: text("trouble"),
+  seenAt: integer("seen_at").notNull(),
+  endsAt: integer("ends_at"),
+  tokensPerRequest: integer("tokens_per_request"),
+  tokensPerDay: integer("tokens_per_day"),
+});
+
+/** Every public key that has signed a receipt. They are never pruned. */
+export const witnessKeys = sqliteTable("witness_keys", { key: text("key").primaryKey() });

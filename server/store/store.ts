@@ -1,6 +1,6 @@
-// Installs and usage. The queries are written once, in the SQL that SQLite, D1 and Postgres share, and
+// Installs, usage, conditions and public keys. The queries are written once, in the SQL that SQLite, D1 and Postgres share, and
 // each is a single statement, because D1 has no transactions.
-import { and, desc, eq, gte, inArray, isNotNull, isNull, lt, sql } from "drizzle-orm";
+import { and, count, countDistinct, desc, eq, gte, inArray, isNotNull, isNull, lt, sql } from "drizzle-orm";
 import type { BaseSQLiteDatabase, SQLiteColumn } from "drizzle-orm/sqlite-core";
 import type { InstallView } from "../../shared/protocol/admin.ts";
 import type * as sqliteSchema from "./sqlite-schema.ts";
@@ -11,10 +11,27 @@ export type Schema = typeof sqliteSchema;
 export type Install = Schema["installs"]["$inferSelect"];
 export type InstallUsage = Schema["installUsage"]["$inferSelect"];
 export type ServiceUsage = Schema["serviceUsage"]["$inferSelect"];
+export type Condition = Schema["conditions"]["$inferSelect"];
 
-export const TOTALS = ["turns", "requests", "inputTokens", "outputTokens", "costUsd"] as const;
+interface InstallQuery {
+  view: InstallView;
+  /** The first day whose usage counts. */
+  since: number;
+  /** The start of an id. */
+  search: string;
+  limit: number;
+  offset: number;
+}
+
+export const TOTALS = [
+  "turns",
+  "requests",
+  "inputTokens",
+  "outputTokens",
+  "costUsd",
+  "unpricedTokens",
+] as const;
 export type Totals = Record<(typeof TOTALS)[number], number>;
-type ListedInstall = { install: Install; totals: Totals };
 type TotalColumns = Record<keyof Totals, SQLiteColumn>;
 
 const eachTotal = <T>(value: (name: keyof Totals) => T) =>
@@ -29,7 +46,24 @@ const { placeholder } = sql;
 /** Postgres plans a query anew each time unless it has a name. SQLite takes none. */
 const prepared = <Query>(name: string, query: { prepare(name: string): Query }) => query.prepare(name);
 
-export function createStore(db: Database, { installs, installUsage, serviceUsage }: Schema) {
+export function createStore(db: Database, schema: Schema) {
+  const { installs, installUsage, serviceUsage, conditions, witnessKeys } = schema;
+  const allConditions = prepared("conditions", db.select().from(conditions));
+
+  const witness = prepared(
+    "witness",
+    db
+      .update(installs)
+      .set({
+        receipts: sql`${installs.receipts} + 1`,
+        previousHead: sql`${installs.head}`,
+        head: sql`${placeholder("head")}`,
+        witnessedAt: sql`${placeholder("now")}`,
+      })
+      .where(eq(installs.id, placeholder("id")))
+      .returning(),
+  );
+
   const findInstall = prepared(
     "find_install",
     db
@@ -81,25 +115,55 @@ export function createStore(db: Database, { installs, installUsage, serviceUsage
       return (await db.update(installs).set(change).where(eq(installs.id, id)).returning())[0];
     },
 
-    /** With each install's usage since the day `since`. */
-    async listInstalls(view: InstallView, since: number, limit: number): Promise<ListedInstall[]> {
+    /** Gives the install's next receipt its number. */
+    witness: async (id: string, head: string, now: number): Promise<Install | undefined> =>
+      (await witness.execute({ id, head, now }))[0],
+
+    async listInstalls({ view, since, search, limit, offset }: InstallQuery) {
       const fields = { install: installs, totals: summed(installUsage) };
       const inRange = gte(installUsage.day, since);
       const matches = eq(installs.id, installUsage.install);
+      const found = search ? sql`substr(${installs.id}, 1, length(${search})) = ${search}` : undefined;
       if (view === "heaviest") {
+        const used = and(inRange, found);
         const tokens = sql`sum(${installUsage.inputTokens} + ${installUsage.outputTokens})`;
-        const used = db.select(fields).from(installUsage).innerJoin(installs, matches).where(inRange);
-        return used.groupBy(installs.id).orderBy(desc(tokens), installs.id).limit(limit);
+        const all = db.select(fields).from(installUsage).innerJoin(installs, matches).where(used);
+        const counted = db.select({ total: countDistinct(installs.id) }).from(installUsage);
+        return {
+          rows: await all.groupBy(installs.id).orderBy(desc(tokens), installs.id).limit(limit).offset(offset),
+          total: (await counted.innerJoin(installs, matches).where(used))[0]?.total ?? 0,
+        };
       }
-      const newest = desc(installs.renewedAt);
-      const chosen = db
-        .select({ id: installs.id })
-        .from(installs)
-        .where(view === "revoked" ? isNotNull(installs.revokedAt) : undefined)
-        .orderBy(newest)
-        .limit(limit);
+      const wanted = and(view === "revoked" ? isNotNull(installs.revokedAt) : undefined, found);
+      const order = [desc(view === "revoked" ? installs.revokedAt : installs.renewedAt), installs.id];
+      const ids = db.select({ id: installs.id }).from(installs).where(wanted);
+      const page = inArray(
+        installs.id,
+        ids
+          .orderBy(...order)
+          .limit(limit)
+          .offset(offset),
+      );
       const all = db.select(fields).from(installs).leftJoin(installUsage, and(matches, inRange));
-      return all.where(inArray(installs.id, chosen)).groupBy(installs.id).orderBy(newest, installs.id);
+      return {
+        rows: await all
+          .where(page)
+          .groupBy(installs.id)
+          .orderBy(...order),
+        total: (await db.select({ total: count() }).from(installs).where(wanted))[0]?.total ?? 0,
+      };
+    },
+
+    conditions: async (): Promise<Condition[]> => allConditions.execute(),
+
+    async saveCondition(row: Condition): Promise<void> {
+      await db.insert(conditions).values(row).onConflictDoUpdate({ target: conditions.subject, set: row });
+    },
+
+    witnessKeys: async (): Promise<string[]> => (await db.select().from(witnessKeys)).map(({ key }) => key),
+
+    async addWitnessKey(key: string): Promise<void> {
+      await db.insert(witnessKeys).values({ key }).onConflictDoNothing();
     },
 
     async addInstallUsage(row: InstallUsage): Promise<void> {

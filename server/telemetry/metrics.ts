@@ -1,6 +1,9 @@
 // Prometheus's text format, by hand: prom-client needs Node, and this must run on Workers too.
+
+import type { AdminStatus } from "../../shared/protocol/admin.ts";
+import { SERVICE_STATES } from "../../shared/protocol/status.ts";
 import { SECOND } from "../time.ts";
-import { LATENCY_BOUNDS_MS, latencyBound, type Report } from "./report.ts";
+import { boundOf, COARSE_BOUNDS_MS, type Report } from "./report.ts";
 
 type Sample = [suffixAndLabels: string, value: number];
 
@@ -31,16 +34,16 @@ export class Metrics {
     const model = JSON.stringify(report.model);
     add(this.tokens, `{model=${model},direction="input"}`, report.inputTokens);
     add(this.tokens, `{model=${model},direction="output"}`, report.outputTokens);
-    add(this.latencies, latencyBound(report.latencyMs), 1);
-    this.latencySumMs += report.latencyMs;
+    if (report.firstTokenMs === undefined) return;
+    add(this.latencies, boundOf(report.firstTokenMs, COARSE_BOUNDS_MS) ?? Infinity, 1);
+    this.latencySumMs += report.firstTokenMs;
   }
 
-  /** `tokensLeft` is undefined when the limiter cannot say. */
-  render(tokensLeft: number | undefined): string {
+  render({ state, tokens_left, upstreams }: AdminStatus): string {
     let count = 0;
-    const buckets = LATENCY_BOUNDS_MS.map((bound): Sample => {
+    const buckets = [...COARSE_BOUNDS_MS, Infinity].map((bound): Sample => {
       count += this.latencies.get(bound) ?? 0;
-      return [`_bucket{le="${bound / SECOND}"}`, count];
+      return [`_bucket{le="${bound < Infinity ? bound / SECOND : "+Inf"}"}`, count];
     });
     return [
       family("requests_total", "counter", "Finished requests.", this.requests),
@@ -48,17 +51,28 @@ export class Metrics {
       family("turns_total", "counter", "Turns charged and not refunded.", [["", this.turns]]),
       family("tokens_total", "counter", "Tokens used upstream.", this.tokens),
       family("cost_usd_total", "counter", "Their cost at the catalogue's prices.", [["", this.costUsd]]),
-      family("first_byte_seconds", "histogram", "Time until a model's reply began.", [
+      family("first_byte_seconds", "histogram", "Time until a model's first token.", [
         ...buckets,
-        ['_bucket{le="+Inf"}', count],
         ["_sum", this.latencySumMs / SECOND],
         ["_count", count],
       ]),
       family(
         "tokens_left_today",
         "gauge",
-        "What remains of POLYCODE_TOKENS_PER_DAY, across all replicas.",
-        tokensLeft === undefined ? [] : [["", tokensLeft]],
+        "What remains of the day's budget or allowance, across all replicas.",
+        tokens_left === null ? [] : [["", tokens_left]],
+      ),
+      family(
+        "state",
+        "gauge",
+        "1 for the state that the service is in.",
+        SERVICE_STATES.map((one): Sample => [`{state="${one}"}`, Number(one === state)]),
+      ),
+      family(
+        "upstream_state",
+        "gauge",
+        "1 for the state that each upstream is in.",
+        upstreams.map((one): Sample => [`{upstream=${JSON.stringify(one.name)},state="${one.state}"}`, 1]),
       ),
     ].join("");
   }

@@ -1,8 +1,9 @@
+import type { UsageFigures, UsageTotals } from "../../shared/protocol/admin.ts";
 import { rootCause } from "../errors.ts";
 import type { Log } from "../platform.ts";
 import { type InstallUsage, type ServiceUsage, type Store, TOTALS, type Totals } from "../store/store.ts";
 import { DAY, MINUTE, startOf } from "../time.ts";
-import { latencyBound, type Report } from "./report.ts";
+import { boundOf, FINE_BOUNDS_MS, type Report, rangeOf } from "./report.ts";
 
 export const USAGE_PERIOD = 5 * MINUTE;
 
@@ -12,9 +13,10 @@ export const noTotals = (): Totals => ({
   inputTokens: 0,
   outputTokens: 0,
   costUsd: 0,
+  unpricedTokens: 0,
 });
 
-export function addTotals(sum: Totals, more: Totals): void {
+function addTotals(sum: Totals, more: Totals): void {
   for (const name of TOTALS) sum[name] += more[name];
 }
 
@@ -48,13 +50,24 @@ export function usageRecorder(store: Store, log: Log) {
   const byService = tally<ServiceUsage>(store.addServiceUsage);
 
   return {
-    record(install: string, report: Report): void {
-      const { startedAt, model = "", outcome, turns, inputTokens, outputTokens, costUsd } = report;
-      const totals = { turns, requests: 1, inputTokens, outputTokens, costUsd };
+    record(report: Report): void {
+      const {
+        startedAt,
+        install,
+        model = "",
+        outcome,
+        firstTokenMs,
+        turns,
+        inputTokens,
+        outputTokens,
+        costUsd,
+        unpricedTokens,
+      } = report;
+      const totals = { turns, requests: 1, inputTokens, outputTokens, costUsd, unpricedTokens };
       const day = startOf(DAY, startedAt);
       const period = startOf(USAGE_PERIOD, startedAt);
-      const latencyMs = latencyBound(report.latencyMs);
-      byInstall.add(`${day} ${install}`, { day, install, ...totals });
+      const latencyMs = (firstTokenMs !== undefined && boundOf(firstTokenMs, FINE_BOUNDS_MS)) || 0;
+      if (install) byInstall.add(`${day} ${install}`, { day, install, ...totals });
       byService.add(`${period} ${model} ${outcome} ${latencyMs}`, {
         period,
         model,
@@ -71,4 +84,37 @@ export function usageRecorder(store: Store, log: Log) {
       if (failure) log({ event: "usage_not_saved", reason: rootCause(failure.reason) });
     },
   };
+}
+
+export const totalsOnWire = (totals: Totals): UsageTotals => ({
+  turns: totals.turns,
+  requests: totals.requests,
+  input_tokens: totals.inputTokens,
+  output_tokens: totals.outputTokens,
+  cost_usd: Number(totals.costUsd.toFixed(6)),
+  unpriced_tokens: totals.unpricedTokens,
+});
+
+/** The upper bound of the bucket that holds the given share of requests. */
+function percentile(rows: ServiceUsage[], share: number): number | null {
+  let toPass = share * rows.reduce((sum, row) => sum + row.requests, 0);
+  for (const row of rows.toSorted((a, b) => a.latencyMs - b.latencyMs)) {
+    toPass -= row.requests;
+    if (toPass <= 0) return row.latencyMs;
+  }
+  return null;
+}
+
+export function summarise(rows: ServiceUsage[]): UsageFigures {
+  const totals = noTotals();
+  const outcomes: Record<string, number> = {};
+  for (const row of rows) {
+    addTotals(totals, row);
+    outcomes[row.outcome] = (outcomes[row.outcome] ?? 0) + row.requests;
+  }
+  const { ok: _, client_left: stopped = 0, ...errors } = outcomes;
+  const answered = rows.filter(({ outcome, latencyMs }) => latencyMs > 0 && !(outcome in errors));
+  const [p50, p95] = [percentile(answered, 0.5), percentile(answered, 0.95)];
+  const first_token_ms = p50 && p95 ? { p50: rangeOf(p50), p95: rangeOf(p95) } : null;
+  return { ...totalsOnWire(totals), errors, stopped, first_token_ms, latency_ms: { p50, p95 } };
 }

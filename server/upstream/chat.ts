@@ -1,14 +1,17 @@
-import { failureOf, numberOf } from "../../shared/models/failures.ts";
-import type { HttpResponse } from "../../shared/models/http.ts";
-import type { ModelError } from "../../shared/models/model.ts";
+// Plans a chat request, and finds the first model that takes it.
+import { failureOf } from "../../shared/models/failures.ts";
+import type { Fetch, HttpResponse } from "../../shared/models/http.ts";
+import { estimateTokens } from "../../shared/models/tokens.ts";
 import type { ChatRequest } from "../../shared/protocol/requests.ts";
 import { ProxyError } from "../errors.ts";
-import type { Log } from "../platform.ts";
-import type { Settings } from "../settings.ts";
+import { TOPIC_LENGTH } from "../limiter/ledger.ts";
+import type { WorkersAi } from "../platform.ts";
+import type { Settings, UpstreamSettings } from "../settings.ts";
 import { MINUTE } from "../time.ts";
-import type { Exchange } from "./exchange.ts";
-import { tooLarge, translate } from "./failures.ts";
-import type { Model, Models } from "./models.ts";
+import { type ChatSender, chatSender, type Exchange } from "./exchange.ts";
+import { busy, tooLarge, translate } from "./failures.ts";
+import { FairShare } from "./fair-share.ts";
+import { type Models, shortHash, type UpstreamModel } from "./models.ts";
 
 const TOKENS_PER_IMAGE = 2048;
 /** What a chat template adds to the messages. */
@@ -16,54 +19,163 @@ const TEMPLATE_TOKENS = 128;
 const TYPICAL_BYTES_PER_TOKEN = 4;
 /** Twice what prose or code reaches. */
 const MOST_BYTES_PER_TOKEN = 10;
-const LONGEST_REST = 10 * MINUTE;
+/** Up to this request budget a model thinks as little as it can, unless the user says otherwise. */
+const FRUGAL_BUDGET = 16_000;
+const MIXED = "mixed";
+
+type ChatMessage = ChatRequest["messages"][number];
 
 export interface ChatPlan {
   request: ChatRequest;
-  candidates: Model[];
+  candidates: UpstreamModel[];
+  /** Fixed now: a budget learned meanwhile must not raise the allowance above what is held. */
+  replyTokens: number;
+  images: number;
+  topic: string;
+  /** Whether it holds tools or earlier steps, in which any question could hide from its topic. */
+  isBeyondTopic: boolean;
   /** No token is shorter than a byte, so the request cannot cost more than this. */
   mostTokens: number;
-  /** For the records, when the upstream reports no usage. */
   likelyInputTokens: number;
 }
 
-const likelyTokens = (bytes: number): number => Math.ceil(bytes / TYPICAL_BYTES_PER_TOKEN);
+/** What the search for a model needs of an admitted request. */
+export interface ChatCall {
+  install: string;
+  exchange: Exchange;
+  /** The upstream that served the turn last, and the family of the models that did. */
+  servedBy: string;
+  /** Called before each model is tried. It throws if that model's upstream has no tokens left. */
+  choose(model: UpstreamModel): Promise<void> | undefined;
+}
+
+const withoutImages = (key: string, value: unknown) => (key === "image_url" ? undefined : value);
+
+const isAsked = ({ role }: ChatMessage) => role !== "assistant" && role !== "tool";
+
+/** Steps of one task differ only in what the model and its tools have added. */
+function topicOf(messages: ChatMessage[]): string {
+  const asked = messages.filter(isAsked);
+  const texts = asked.map(({ content }) =>
+    typeof content === "string" ? content : JSON.stringify(content, withoutImages),
+  );
+  return shortHash(texts.join("\n"), TOPIC_LENGTH);
+}
+
+/** `openai/gpt-oss-120b` and `gpt-oss:20b` are both `gpt-oss`. */
+const familyOf = ({ id }: UpstreamModel): string =>
+  id.toLowerCase().replace(/^.*\/|[-:]\d[\d.]*[bm]\b.*$/g, "");
+
+/** What a turn's record says once `model` has answered too. */
+export function servedByAfter(before: string, model: UpstreamModel): string {
+  const family = before.split(" ")[1] ?? familyOf(model);
+  return `${model.upstream.name} ${family === familyOf(model) ? family : MIXED}`;
+}
+
+/** A close count of a prompt whose usage never came. More than the model admits would have been refused. */
+export function inputTokensOf({ request, images }: ChatPlan, budget: number): number {
+  const text = JSON.stringify([request.messages, request.tools], withoutImages);
+  return Math.min(budget, estimateTokens(text, budget) + images * TOKENS_PER_IMAGE);
+}
+
+/** Groq refuses `reasoning_content`, and `reasoning` for a model that has none. */
+function messagesFor(model: UpstreamModel, messages: ChatMessage[], isOwnReasoning: boolean): ChatMessage[] {
+  const isGroq = model.upstream.kind === "groq";
+  if (isOwnReasoning && !isGroq) return messages;
+  const takesIt = isOwnReasoning && (model.spec.reasoningEffort ?? "none") !== "none";
+  return messages.map((message) => {
+    if (message.role !== "assistant") return message;
+    const reasoning = takesIt ? (message.reasoning ?? message.reasoning_content) : undefined;
+    return { ...message, reasoning, reasoning_content: undefined };
+  });
+}
+
+/** A listed model gets only what it takes. Of any other, the user who asks for an effort knows best. */
+function effortFor({ spec }: UpstreamModel, asked: string | undefined, budget: number): string | undefined {
+  if (!spec.reasoningEffort) return spec.price ? undefined : asked;
+  if (spec.reasoningEffort === "none" || asked === "none") return spec.reasoningEffort;
+  return asked ?? (budget <= FRUGAL_BUDGET ? spec.reasoningEffort : undefined);
+}
 
 /** Of two failures, the one to report: the shortest wait, or else the first. */
 function mostHopeful(first: ProxyError | undefined, second: ProxyError): ProxyError {
-  const waitOf = (error: ProxyError) =>
-    error.extras.retryAfterMs ?? (error.status >= 500 ? MINUTE : Infinity);
+  const waitOf = ({ extras }: ProxyError) =>
+    extras.retryAfterMs ?? (extras.trouble === "down" ? MINUTE : Infinity);
   return first && waitOf(first) <= waitOf(second) ? first : second;
 }
 
-export function chatUpstream(upstream: Settings["upstream"], models: Models, log: Log) {
-  function bodyFor(model: Model, request: ChatRequest, install: string) {
-    const { reasoningEffort } = model.spec;
-    const replyTokens = models.replyTokens(model, request);
+export function chatUpstream(
+  { upstreams }: Settings,
+  models: Models,
+  fetch: Fetch,
+  ai: WorkersAi | undefined,
+) {
+  const senders = new Map(upstreams.map((upstream) => [upstream, chatSender(upstream, fetch, ai)]));
+  const fairShare = new FairShare();
+
+  function bodyFor(model: UpstreamModel, plan: ChatPlan, install: string, isOwnReasoning: boolean) {
+    const { request } = plan;
+    const isGroq = model.upstream.kind === "groq";
+    const replyTokens = Math.min(plan.replyTokens, models.replyTokens(model, request));
     // OpenAI's newer models refuse the old name, and many compatible servers ignore the new one.
-    const takesNewName = upstream.isGroq || model.spec.price !== undefined;
+    const takesNewName = isGroq || model.spec.price !== undefined;
     return {
       ...request,
       model: model.id,
+      messages: messagesFor(model, request.messages, isOwnReasoning),
       max_completion_tokens: takesNewName ? replyTokens : undefined,
       max_tokens: takesNewName ? undefined : replyTokens,
-      reasoning_effort:
-        reasoningEffort === "none"
-          ? "none"
-          : reasoningEffort && (request.reasoning_effort ?? reasoningEffort),
-      stream_options: request.stream && !upstream.isGroq ? { include_usage: true } : undefined,
-      disable_tool_validation: upstream.isGroq ? request.disable_tool_validation : undefined,
+      reasoning_effort: effortFor(model, request.reasoning_effort, models.budgetOf(model)),
+      stream_options: request.stream && !isGroq ? { include_usage: true } : undefined,
+      disable_tool_validation: isGroq ? request.disable_tool_validation : undefined,
+      chat_template_kwargs: takesNewName ? undefined : request.chat_template_kwargs,
       user: install,
     };
   }
 
-  /** Notes what a failure says about the model, and whether another might do better. */
-  function learn(model: Model, { kind, details }: ModelError): boolean {
-    if (kind === "model_gone" || (kind === "rate_limit" && details.scope === "day")) {
-      if (model.restsUntil <= Date.now()) log({ event: "model_resting", model: model.id, reason: kind });
-      model.restsUntil = Date.now() + Math.min(details.retryAfterMs ?? LONGEST_REST, LONGEST_REST);
+  async function ask(
+    model: UpstreamModel,
+    body: { model: string },
+    exchange: Exchange,
+  ): Promise<HttpResponse> {
+    exchange.expect(model.upstream.stallMs);
+    const response = await (senders.get(model.upstream) as ChatSender)(body, exchange.signal);
+    models.noteLimits(model, response);
+    if (response.ok) return response;
+    const refusal = await failureOf(response);
+    // A redirect or an unknown path means a wrong address, which is no fault of the client's.
+    if (refusal.kind === "bad_request" && response.status !== 400 && response.status !== 422) {
+      throw new Error(`the upstream answered ${response.status}; check its address`);
     }
-    return kind === "model_gone" || kind === "rate_limit" || kind === "unavailable";
+    throw translate(refusal, model.upstream.key);
+  }
+
+  async function firstToAnswer(plan: ChatPlan, call: ChatCall) {
+    const { candidates } = plan;
+    const { install, exchange } = call;
+    const [turnUpstream, turnFamily = familyOf(candidates[0] as UpstreamModel)] = call.servedBy.split(" ");
+    let failure: ProxyError | undefined;
+    let givenUp: UpstreamSettings | undefined;
+    for (const model of models.inOrder(candidates, turnUpstream)) {
+      if (model.upstream === givenUp) continue;
+      try {
+        await call.choose(model);
+        // Other servers name the field in their own ways, and some refuse it.
+        const isUnderstood =
+          model.upstream.kind === "groq" || !turnUpstream || model.upstream.name === turnUpstream;
+        const body = bodyFor(model, plan, install, isUnderstood && familyOf(model) === turnFamily);
+        return { model, response: await ask(model, body, exchange) };
+      } catch (error) {
+        const explained = exchange.explain(error);
+        if (!(explained instanceof ProxyError)) throw explained;
+        models.noteFailure(model, explained);
+        if (exchange.signal.aborted || !(explained.status === 429 || explained.status === 502))
+          throw explained;
+        if (explained.extras.strikesAll) givenUp = model.upstream;
+        failure = mostHopeful(failure, explained);
+      }
+    }
+    throw failure;
   }
 
   return {
@@ -75,58 +187,42 @@ export function chatUpstream(upstream: Settings["upstream"], models: Models, log
         .flatMap((part) => (part.type === "image_url" ? [part.image_url.url] : []));
       const textBytes = images.reduce((bytes, url) => bytes - url.length, bodyBytes);
       const fixedTokens = images.length * TOKENS_PER_IMAGE;
-      const likelyInputTokens = likelyTokens(textBytes) + fixedTokens;
+      const likelyInputTokens = Math.ceil(textBytes / TYPICAL_BYTES_PER_TOKEN) + fixedTokens;
 
       const candidates = models.candidates(request.model, images.length > 0);
-      const window = upstream.requestBudget ?? Math.max(...candidates.map(({ spec }) => spec.contextWindow));
+      const window = Math.max(
+        ...candidates.map(({ upstream, spec }) => upstream.requestBudget ?? spec.contextWindow),
+      );
       if (textBytes > window * MOST_BYTES_PER_TOKEN) {
         throw tooLarge(Math.max(...candidates.map(models.budgetOf)), likelyInputTokens);
       }
       const replyTokens = Math.max(...candidates.map((model) => models.replyTokens(model, request)));
       return {
-        // Fixed now: a budget learned meanwhile must not raise the allowance above what was reserved.
-        request: { ...request, max_completion_tokens: replyTokens },
+        request,
+        replyTokens,
         candidates,
+        images: images.length,
+        topic: topicOf(request.messages),
+        isBeyondTopic: request.tools !== undefined || !request.messages.every(isAsked),
         mostTokens: textBytes + fixedTokens + TEMPLATE_TOKENS + replyTokens,
         likelyInputTokens,
       };
     },
 
-    /** The first model to accept the request. Nothing has been sent to the client yet. */
-    async open(
-      plan: ChatPlan,
-      install: string,
-      exchange: Exchange,
-    ): Promise<{ model: Model; response: HttpResponse }> {
-      let failure: ProxyError | undefined;
-      for (const model of plan.candidates) {
-        try {
-          const response = await exchange.post(
-            upstream.url,
-            upstream.key,
-            bodyFor(model, plan.request, install),
-          );
-          model.tokensPerMinute =
-            numberOf(response.headers.get("x-ratelimit-limit-tokens")) || model.tokensPerMinute;
-          if (response.ok) {
-            model.restsUntil = 0;
-            return { model, response };
-          }
-          const refusal = await failureOf(response);
-          // A redirect or an unknown path means a wrong address, which is no fault of the client's.
-          const misdirected =
-            refusal.kind === "bad_request" && response.status !== 400 && response.status !== 422;
-          if (misdirected) throw new Error(`the upstream answered ${response.status}; check its address`);
-          if (!learn(model, refusal)) throw translate(refusal, upstream.key);
-          failure = mostHopeful(failure, translate(refusal, upstream.key));
-        } catch (error) {
-          const explained = exchange.explain(error);
-          if (error instanceof ProxyError || exchange.signal.aborted || !(explained instanceof ProxyError))
-            throw explained;
-          failure = mostHopeful(failure, explained);
+    /** Opens the request at the first model to accept it, unless others have a better claim to scarce ones. */
+    async open(plan: ChatPlan, call: ChatCall): Promise<{ model: UpstreamModel; response: HttpResponse }> {
+      const waitMs = fairShare.holdBackMs(call.install, Date.now());
+      if (waitMs > 0) throw busy("minute", waitMs);
+      try {
+        const opened = await firstToAnswer(plan, call);
+        fairShare.served(call.install, plan.likelyInputTokens);
+        return opened;
+      } catch (error) {
+        if (error instanceof ProxyError && error.extras.scope === "minute") {
+          fairShare.refused(call.install, error.extras.retryAfterMs ?? 0, Date.now());
         }
+        throw error;
       }
-      throw failure;
     },
   };
 }

@@ -1,38 +1,42 @@
-import type { Fetch, HttpResponse } from "../../shared/models/http.ts";
+import Groq from "groq-sdk";
+import type { ChatCompletionCreateParamsBase } from "groq-sdk/resources/chat/completions";
+import { UsageError } from "../../shared/errors.ts";
+import { type Fetch, type HttpResponse, textOf } from "../../shared/models/http.ts";
 import { ClientLeft, ProxyError, rootCause } from "../errors.ts";
 import { LONGEST_REQUEST } from "../limiter/ledger.ts";
-import type { Connection } from "../platform.ts";
+import type { Connection, WorkersAi } from "../platform.ts";
+import type { UpstreamSettings } from "../settings.ts";
 import { SECOND } from "../time.ts";
 import { upstreamError } from "./failures.ts";
+
+/** Below the patience of clients and of the servers in front of the proxy. */
+const QUIET_MS = 20 * SECOND;
 
 /** One client request's dealings with upstreams. They stop when the client leaves or the time is up. */
 export class Exchange {
   private readonly controller = new AbortController();
-  private readonly startedAt = Date.now();
+  private readonly startedAt = performance.now();
   private heardAt = this.startedAt;
   private timer: ReturnType<typeof setTimeout> | undefined;
+  private stallMs = 0;
   readonly signal = this.controller.signal;
+  /** Called now and then while the upstream is silent. */
+  onQuiet = () => {};
 
-  constructor(
-    private readonly fetch: Fetch,
-    private readonly stallMs: number,
-    connection: Connection,
-  ) {
+  constructor(connection: Connection) {
     connection.onLeave(() => this.abort(new ClientLeft()));
+  }
+
+  /** Begins to wait for an upstream, which may be silent for `stallMs` at a time. */
+  expect(stallMs: number): void {
+    this.stallMs = stallMs;
+    this.heard();
+    this.end();
     this.checkTime();
   }
 
-  /** Follows no redirect, which could carry the operator's key elsewhere. */
-  post(url: string, key: string | undefined, body: unknown): Promise<HttpResponse> {
-    this.heard();
-    // Called unbound, as Workers' own fetch insists.
-    const { fetch, signal } = this;
-    const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
-    return fetch(url, { method: "POST", headers, body: JSON.stringify(body), redirect: "manual", signal });
-  }
-
   heard(): void {
-    this.heardAt = Date.now();
+    this.heardAt = performance.now();
   }
 
   abort(reason: ProxyError | ClientLeft): void {
@@ -42,9 +46,8 @@ export class Exchange {
   /** Why the exchange failed, given whatever was thrown on its way out. */
   explain(error: unknown): ProxyError | ClientLeft {
     if (this.signal.aborted) return this.signal.reason;
-    return error instanceof ProxyError
-      ? error
-      : upstreamError("could not be reached, or broke off", rootCause(error));
+    if (error instanceof ProxyError) return error;
+    return upstreamError("could not be reached, or broke off", rootCause(error), { trouble: "down" });
   }
 
   end(): void {
@@ -52,10 +55,70 @@ export class Exchange {
   }
 
   private checkTime(): void {
-    const untilStall = this.heardAt + this.stallMs - Date.now();
-    const untilEnd = this.startedAt + LONGEST_REQUEST - Date.now();
-    if (untilStall <= 0) this.abort(upstreamError(`was silent for ${this.stallMs / SECOND} s`, "stalled"));
-    else if (untilEnd <= 0) this.abort(upstreamError("took too long to finish", "too long"));
-    else this.timer = setTimeout(() => this.checkTime(), Math.min(untilStall, untilEnd));
+    const now = performance.now();
+    const silence = now - this.heardAt;
+    if (silence >= this.stallMs) {
+      const what = `was silent for ${this.stallMs / SECOND} s`;
+      this.abort(upstreamError(what, "stalled", { trouble: "down", strikesAll: true }));
+    } else if (now - this.startedAt >= LONGEST_REQUEST) {
+      this.abort(upstreamError("took too long to finish", "too long"));
+    } else {
+      if (silence >= QUIET_MS / 2) this.onQuiet();
+      this.timer = setTimeout(() => this.checkTime(), Math.min(this.stallMs - silence, QUIET_MS));
+    }
   }
+}
+
+/** Follows no redirect, which could carry the operator's key elsewhere. */
+export function postJson(
+  fetch: Fetch,
+  url: string,
+  key: string | undefined,
+  body: unknown,
+  signal: AbortSignal,
+) {
+  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+  return fetch(url, { method: "POST", headers, body: JSON.stringify(body), redirect: "manual", signal });
+}
+
+/** Sends one chat request, and resolves to the reply with its body unread, whatever its status. */
+export type ChatSender = (body: { model: string }, signal: AbortSignal) => Promise<HttpResponse>;
+
+function groqSender({ url, key }: UpstreamSettings, fetch: Fetch): ChatSender {
+  const groq = new Groq({
+    apiKey: key,
+    baseURL: url,
+    maxRetries: 0,
+    timeout: LONGEST_REQUEST,
+    logLevel: "off",
+    async fetch(address, { method, headers, body, signal } = {}) {
+      const sent = Object.fromEntries(headers as Headers);
+      const request = { method, headers: sent, body: body as string, signal: signal as AbortSignal };
+      const response = await fetch(String(address), { ...request, redirect: "manual" });
+      // The SDK only hands a good reply back, so it is spared the cost of a real `Response`.
+      if (response.ok) return response as Response;
+      return new Response(await textOf(response), {
+        status: response.status,
+        headers: [...response.headers],
+      });
+    },
+  });
+  return (body, signal) =>
+    groq.chat.completions
+      .create(body as ChatCompletionCreateParamsBase, { signal })
+      .asResponse()
+      .catch((error) => {
+        if (!(error instanceof Groq.APIError) || !error.status) throw error;
+        return Response.json(error.error ?? {}, { status: error.status, headers: error.headers });
+      });
+}
+
+export function chatSender(upstream: UpstreamSettings, fetch: Fetch, ai: WorkersAi | undefined): ChatSender {
+  if (upstream.kind === "groq") return groqSender(upstream, fetch);
+  if (upstream.kind === "compatible")
+    return (body, signal) => postJson(fetch, upstream.url, upstream.key, body, signal);
+  if (ai) return ({ model, ...input }, signal) => ai.run(model, input, { signal, returnRawResponse: true });
+  throw new UsageError(
+    'The provider "workers-ai" needs a Worker with [ai] bound in wrangler.toml. Elsewhere, give the "url" of its Chat Completions API.',
+  );
 }

@@ -49,14 +49,16 @@ export class FairShare {
 
   private age(now: number): void {
     const minutes = Math.floor((now - this.halvedAt) / MINUTE);
-    if (minutes < 1) return;
+    if (minutes === 0) return;
+    // The clock was set back.
+    if (minutes < 0) this.waiting.clear();
     this.halvedAt = now;
     for (const [install, until] of this.waiting) if (until <= now) this.waiting.delete(install);
     const before = [...this.recent];
     this.recent.clear();
     this.total = 0;
     for (const [install, tokens] of before) {
-      const left = Math.floor(tokens / 2 ** minutes);
+      const left = Math.floor(tokens / 2 ** Math.abs(minutes));
       if (left > 0 || this.waiting.has(install)) this.add(install, left);
     }
   }

@@ -1,86 +1,114 @@
-// Passes an upstream's reply on as it came. Only the rare event that may hold usage or an error is parsed.
+// Passes an upstream's bytes on as they came. Only the rare event that may hold usage or an error is parsed.
 
 import { isJsonObject, tryParseJson } from "../../shared/json.ts";
 import type { Chunk } from "../../shared/models/chat-reply.ts";
 import { classifyFailure, numberOf } from "../../shared/models/failures.ts";
 import { type HttpResponse, textOf } from "../../shared/models/http.ts";
 import type { Usage } from "../../shared/models/model.ts";
+import { joinBytes } from "../platform.ts";
 import { translate, upstreamError } from "./failures.ts";
 
-const MAX_EVENT_CHARS = 4_000_000;
+const MAX_EVENT_BYTES = 4_000_000;
 export const MAX_REPLY_BYTES = 32_000_000;
+const [LF, CR] = [10, 13];
 
 // Inside a JSON string these quotes would be escaped, so a model's own words cannot match.
-const NOTABLE = /"usage"\s*:\s*\{|"error"\s*:\s*["{]|^error:/m;
+const NOTABLE = /"(?:usage"\s*:\s*\{|error"\s*:\s*["{]|finish_reason"\s*:\s*"[^"])|^error:|^data: ?\[DONE\]/m;
 const FINISHED = /"finish_reason"\s*:\s*"[^"]|^data: ?\[DONE\]/m;
-const GENERATED = /"(?:content|reasoning|reasoning_content|arguments)"\s*:\s*"[^"]/;
+const GENERATED = /"(?:content|reasoning|reasoning_content|name|arguments)"\s*:\s*"[^"]/;
+const CALLS_TOOL = /"tool_calls"\s*:\s*\[\s*\{/;
+const AFTER_EVENT = /(?<=\n\r?\n)/;
+
+const decoder = new TextDecoder();
+const encoder = new TextEncoder();
+
+export const eventOf = (data: unknown): Uint8Array => encoder.encode(`data: ${JSON.stringify(data)}\n\n`);
+
+/** The length of the whole events that `bytes` begins with. */
+function wholeLength(bytes: Uint8Array): number {
+  for (let at = bytes.lastIndexOf(LF); at > 0; at = bytes.lastIndexOf(LF, at - 1)) {
+    if (bytes[at - 1] === LF || (bytes[at - 1] === CR && bytes[at - 2] === LF)) return at + 1;
+  }
+  return 0;
+}
 
 /** Follows one reply from its first byte to its last. Its methods throw a `ProxyError` if the reply fails. */
 export class ReplyReader {
   usage: Usage | undefined;
-  /** Whether any of the model's work has been passed on. */
-  answered = false;
-  private events = 0;
+  /** When the first of the model's work was passed on. */
+  answeredAt: number | undefined;
+  callsTool = false;
   finished = false;
-  private unsent = "";
-  private readonly decoder = new TextDecoder();
+  /** Servers send about one token an event. */
+  events = 0;
+  private unsent: Uint8Array[] = [];
+  private unsentBytes = 0;
 
   constructor(private readonly key: string | undefined) {}
-
-  /** Servers send about one token an event. */
-  get likelyOutputTokens(): number {
-    return this.events;
-  }
 
   async whole(response: HttpResponse): Promise<string> {
     const text = await textOf(response, MAX_REPLY_BYTES);
     if (!this.inspect(text)?.choices) throw upstreamError("sent something that is not a completion");
-    this.answered = true;
+    this.answeredAt = Date.now();
+    this.callsTool = CALLS_TOOL.test(text);
     return text;
   }
 
   /** Yields whole events only, so that an error can always be added as an event of its own. */
-  *read(chunk: Uint8Array): Generator<string> {
-    if (this.unsent.length > MAX_EVENT_CHARS) throw upstreamError("sent an event that never ends");
-    const text = (this.unsent + this.decoder.decode(chunk, { stream: true })).replaceAll("\r\n", "\n");
-    const cut = text.lastIndexOf("\n\n");
-    this.unsent = cut < 0 ? text : text.slice(cut + 2);
-    if (cut < 0) return;
-
-    const events = text.slice(0, cut).split("\n\n");
-    for (const [index, event] of events.entries()) {
-      try {
-        this.follow(event);
-      } catch (error) {
-        if (index > 0) yield `${events.slice(0, index).join("\n\n")}\n\n`;
-        throw error;
-      }
-    }
-    yield text.slice(0, cut + 2);
+  *read(chunk: Uint8Array): Generator<Uint8Array> {
+    this.unsent.push(chunk);
+    this.unsentBytes += chunk.length;
+    if (this.unsentBytes > MAX_EVENT_BYTES + chunk.length)
+      throw upstreamError("sent an event that never ends");
+    if (!chunk.includes(LF)) return;
+    const bytes = joinBytes(this.unsent);
+    const length = wholeLength(bytes);
+    this.unsentBytes = bytes.length - length;
+    this.unsent = this.unsentBytes > 0 ? [bytes.subarray(length)] : [];
+    if (length > 0) yield* this.follow(this.unsentBytes > 0 ? bytes.subarray(0, length) : bytes);
   }
 
   /** Yields a last event that lacks its blank line. */
-  *end(): Generator<string> {
-    const last = this.unsent.trim();
+  *end(): Generator<Uint8Array> {
+    const last = this.unsentBytes > 0 ? decoder.decode(joinBytes(this.unsent)).trim() : "";
     if (last && (last.endsWith("[DONE]") || isJsonObject(tryParseJson(dataOf(last))))) {
-      this.follow(last);
-      yield `${last}\n\n`;
+      yield* this.follow(encoder.encode(`${last}\n\n`));
     }
     if (!this.finished) throw upstreamError("broke off its reply", "no finish reason");
   }
 
-  private follow(event: string): void {
-    if (NOTABLE.test(event)) {
-      if (/^error:/m.test(event)) this.fail(dataOf(event));
-      this.inspect(dataOf(event));
+  private *follow(bytes: Uint8Array): Generator<Uint8Array> {
+    const text = decoder.decode(bytes);
+    const notable = text.search(NOTABLE);
+    // Where the first event that needs a closer look begins.
+    let at = notable < 0 ? text.length : text.lastIndexOf("\n", notable) + 1;
+    try {
+      for (const event of notable < 0 ? [] : text.slice(at).split(AFTER_EVENT)) {
+        if (/^error:/m.test(event)) this.fail(dataOf(event));
+        this.inspect(dataOf(event));
+        this.finished ||= FINISHED.test(event);
+        at += event.length;
+      }
+    } catch (error) {
+      const good = text.slice(0, at);
+      this.count(good);
+      const sent = encoder.encode(good);
+      if (at > 0) yield sent.subarray(0, wholeLength(sent));
+      throw error;
     }
-    this.events++;
-    this.finished ||= FINISHED.test(event);
-    this.answered ||= this.finished || GENERATED.test(event);
+    this.count(text);
+    yield bytes;
+  }
+
+  private count(text: string): void {
+    for (let at = text.indexOf("data:"); at >= 0; at = text.indexOf("\ndata:", at + 1)) this.events++;
+    if (this.answeredAt === undefined && (this.finished || GENERATED.test(text)))
+      this.answeredAt = Date.now();
+    this.callsTool ||= CALLS_TOOL.test(text);
   }
 
   private inspect(json: string): Chunk | undefined {
-    const parsed = tryParseJson(json);
+    const parsed = json.startsWith("[") ? undefined : tryParseJson(json);
     if (!isJsonObject(parsed)) return undefined;
     const chunk: Chunk = parsed;
     const error = parsed.error ?? chunk.x_groq?.error;
@@ -100,7 +128,11 @@ function usageIn({ usage, x_groq }: Chunk): Usage | undefined {
   const [input, output] = [numberOf(counts?.prompt_tokens), numberOf(counts?.completion_tokens)];
   if (input === undefined || output === undefined) return undefined;
   const cached = numberOf(counts?.prompt_tokens_details?.cached_tokens);
-  return { input: Math.ceil(input), output: Math.ceil(output), cached };
+  return {
+    input: Math.ceil(input),
+    output: Math.ceil(output),
+    cached: cached && Math.floor(Math.min(cached, input)),
+  };
 }
 
 /** Older llama.cpp servers put an error in a field named `error`. */

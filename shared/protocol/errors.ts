@@ -11,6 +11,8 @@ export const ERROR_STATUS = {
   install_revoked: 403,
   /** The invite code is missing or wrong. */
   invite_required: 403,
+  /** A page of another site made the request. */
+  foreign_origin: 403,
   not_found: 404,
   install_not_found: 404,
   model_not_found: 404,
@@ -27,6 +29,8 @@ export const ERROR_STATUS = {
   turn_limit: 429,
   /** Too many new installs or turns from one address. */
   address_limit: 429,
+  /** Too many requests of any kind from one address in a few seconds. */
+  burst_limit: 429,
   /** Too many requests of this install are open at once. */
   stream_limit: 429,
   /** The day's tokens of this install, or of its address, are used up. */

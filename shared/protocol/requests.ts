@@ -37,6 +37,9 @@ const message = z.discriminatedUnion("role", [
     role: z.literal("assistant"),
     content: z.nullish(text),
     tool_calls: unsetOr(z.array(toolCall)),
+    /** Forwarded only to the kind of model that made it. */
+    reasoning: unsetOr(z.string()),
+    reasoning_content: unsetOr(z.string()),
   }),
   z.object({ role: z.literal("tool"), content: text, tool_call_id: name }),
 ]);
@@ -63,6 +66,17 @@ export const chatRequestSchema = z.object({
   ),
   /** Groq only. */
   disable_tool_validation: unsetOr(z.boolean()),
+  /** Not for Groq. */
+  chat_template_kwargs: unsetOr(z.object({ enable_thinking: unsetOr(z.boolean()) })),
+  parallel_tool_calls: unsetOr(z.boolean()),
+  response_format: unsetOr(
+    z.object({
+      type: z.enum(["text", "json_object", "json_schema"]),
+      json_schema: unsetOr(
+        z.object({ name, strict: unsetOr(z.boolean()), schema: z.record(z.string(), z.unknown()) }),
+      ),
+    }),
+  ),
   stream: z.nullish(z.boolean()),
   max_tokens: z.nullish(tokenCount),
   max_completion_tokens: z.nullish(tokenCount),
@@ -70,7 +84,7 @@ export const chatRequestSchema = z.object({
   top_p: z.nullish(z.number().check(z.gte(0), z.lte(1))),
   seed: z.nullish(z.int()),
   stop: z.nullish(z.union([name, z.array(name).check(z.maxLength(4))])),
-  reasoning_effort: z.nullish(z.enum(["low", "medium", "high"])),
+  reasoning_effort: unsetOr(z.enum(["none", "low", "medium", "high"])),
 });
 export type ChatRequest = z.infer<typeof chatRequestSchema>;
 

@@ -95,9 +95,8 @@ test("admin shows usage and installs, and limits, revokes and restores one", asy
   const { run } = machine({ env: { ...proxy.env, POLYCODE_ADMIN_TOKEN: ADMIN_TOKEN } });
   const admin = async (...args) => (await run(["admin", ...args])).stdout;
 
-  expect(await admin("usage")).toMatch(
-    /gpt-oss-120b +1 +1 +1,500 +20 +\$0.0005.*19,998,480 of 20,000,000 left/s,
-  );
+  expect(await admin("usage")).toMatch(/gpt-oss-120b +1 +1 +1,500 +20 +\$0.0005.*398,480 of 400,000 left/s);
+  expect(await admin("status")).toMatch(/is taking turns.*groq +serving +1,520 +- +400,000/s);
   expect(await admin("limit", user.id, "5")).toBe(`${user.id} gets 5 turns an hour.\n`);
   expect(await admin("revoke", user.id)).toBe(`${user.id} is revoked.\n`);
   expect(await admin("installs")).toMatch(new RegExp(`${user.id} .* revoked`));

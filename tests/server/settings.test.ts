@@ -19,6 +19,20 @@ test.each([
   ["POLYCODE_TRUSTED_PROXIES", "true"],
   ["POLYCODE_TRUSTED_PROXIES", "77"],
   ["POLYCODE_IMAGE_KEY", "without-an-address"],
+  ["POLYCODE_PACING", "maybe"],
+  ["POLYCODE_UPSTREAMS", "groq,hunter2"],
+  ["POLYCODE_UPSTREAMS", "[]"],
+  ["POLYCODE_UPSTREAMS", '[{"provider": "groq", "key": "hunter2"}]'],
+  ["POLYCODE_UPSTREAMS", '[{"provider": "groq", "key_env": "hunter2"}]'],
+  ["POLYCODE_UPSTREAMS", '[{"url": "https://example.com/v1"}]'],
+  [
+    "POLYCODE_UPSTREAMS",
+    '[{"provider": "groq"}, {"name": "again", "url": "https://api.groq.com/openai/v1"}]',
+  ],
+  [
+    "POLYCODE_UPSTREAMS",
+    '[{"url": "https://a.example/x", "models": ["m"]}, {"name": "b", "url": "https://a.example/y", "models": ["m"]}]',
+  ],
   ["REDIS_URL", "localhost:6379"],
   ["DATABASE_URL", "mysql://user:hunter2@host/db"],
   ["UPSTASH_REDIS_REST_URL", "https://example.com"],
@@ -29,7 +43,11 @@ test.each([
 });
 
 test("reads values as people and env files write them", () => {
-  const { upstream, limits, inviteCode } = readSettings({
+  const {
+    upstreams: [upstream],
+    limits,
+    inviteCode,
+  } = readSettings({
     GROQ_API_KEY: "dummy\r\n",
     POLYCODE_MODELS: " a, b ,a,",
     POLYCODE_TOKENS_PER_DAY: "400_000",
@@ -41,11 +59,28 @@ test("reads values as people and env files write them", () => {
 });
 
 test.each([
-  ["GROQ_BASE_URL", "https://example.com/", "/openai/v1/chat/completions"],
-  ["GROQ_BASE_URL", "https://example.com/openai/v1/", "/openai/v1/chat/completions"],
+  ["GROQ_BASE_URL", "https://example.com/", ""],
+  ["GROQ_BASE_URL", "https://example.com/openai/v1/", ""],
   ["POLYCODE_UPSTREAM_URL", "https://example.com", "/v1/chat/completions"],
   ["POLYCODE_UPSTREAM_URL", "https://example.com/api/v1/?version=2", "/api/v1/chat/completions?version=2"],
   ["POLYCODE_UPSTREAM_URL", "https://example.com/v1/chat/completions", "/v1/chat/completions"],
 ])("finds the endpoint from %s=%s", (name, value, path) => {
-  expect(readSettings({ ...KEY, [name]: value }).upstream.url).toBe(`https://example.com${path}`);
+  expect(readSettings({ ...KEY, [name]: value }).upstreams[0].url).toBe(`https://example.com${path}`);
+});
+
+test("reads a list of upstreams, as text or as a Worker's value, and sums their budgets", () => {
+  const list = [
+    { provider: "groq", tokens_per_day: 30_000_000 },
+    { url: "http://10.0.0.5:8080", key_env: "OWN_KEY", models: ["small"], tokens_per_day: 1_000_000 },
+  ];
+  for (const POLYCODE_UPSTREAMS of [list, `\uFEFF${JSON.stringify(list, null, 2)}\r\n`]) {
+    expect(readSettings({ ...KEY, OWN_KEY: "own", POLYCODE_UPSTREAMS })).toMatchObject({
+      limits: { tokensPerDay: 31_000_000 },
+      upstreams: [
+        { name: "groq", key: "dummy", stallMs: 120_000 },
+        { name: "10.0.0.5:8080", key: "own", models: ["small"], stallMs: 900_000 },
+      ],
+    });
+  }
+  expect(() => readSettings({ ...KEY, POLYCODE_UPSTREAMS: list })).toThrow("Set OWN_KEY");
 });

@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { type Claim, type Ledger, type Limits, LONGEST_REQUEST } from "../../server/limiter/ledger.ts";
+import { type Caps, type Ledger, LONGEST_REQUEST, STEPS_PER_ANSWER } from "../../server/limiter/ledger.ts";
+import { UNPACED } from "../../server/limiter/pace.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../server/time.ts";
 import { times } from "./proxy-client.ts";
 
@@ -13,12 +14,14 @@ const ROOMY = {
   tokensPerAddress: 1e12,
   tokensPerDay: 1e13,
 };
-const ANSWERED = { tokens: 0, failed: false };
-const FAILED = { tokens: 0, failed: true };
+const ANSWERED = { tokens: 0, steps: 1 };
+const FAILED = { tokens: 0, steps: 0 };
+
+const both = (tokens) => (typeof tokens === "number" ? { charged: tokens, paced: tokens } : tokens);
 
 let nextDay = Date.UTC(2030, 0, 1);
 
-function scene(ledger: Ledger, limits: Partial<Limits> = {}) {
+function scene(ledger: Ledger, limits: Partial<Caps> = {}) {
   nextDay += 10 * DAY;
   const start = nextDay;
   const install = randomUUID();
@@ -26,14 +29,27 @@ function scene(ledger: Ledger, limits: Partial<Limits> = {}) {
   let serial = 0;
 
   /** `at` is the time since the scene began. */
-  async function ask({ at = 0, ...more }: Partial<Claim> & { at?: number } = {}) {
+  async function ask({ at = 0, tokens = 0, ...more } = {}) {
     const id = `${String(serial++).padStart(6, "0")}-${install}`;
     const all = { turnsPerInstall: 60, ...ROOMY, ...limits };
-    const claim = { id, now: start + at, install, address, turn: id, tokens: 0, limits: all, ...more };
-    return { ...(await ledger.admit(claim)), settle: (settlement) => ledger.settle(claim, settlement) };
+    const claim = {
+      id,
+      now: start + at,
+      install,
+      address,
+      turn: id,
+      topic: "topic000",
+      tokens: both(tokens),
+      limits: all,
+      pace: UNPACED,
+      ...more,
+    };
+    const settle = ({ tokens, ...rest }) => ledger.settle(claim, { tokens: both(tokens), ...rest });
+    return { ...(await ledger.admit(claim)), settle };
   }
   const window = (at = 0, limit = 60) => ledger.turns({ kind: "install", id: install }, limit, start + at);
-  return { start, address, ask, window };
+  const spending = () => ledger.spending(install, address, start);
+  return { start, address, ask, window, spending };
 }
 
 const admitted = (verdicts) => verdicts.filter(({ refusal }) => !refusal).length;
@@ -55,7 +71,7 @@ export function ledgerContract(open: () => Ledger, { propertyRuns = 15 } = {}) {
     expect((await ask({ at: HOUR + SECOND })).refusal).toBe("turn_limit");
     expect(await window(HOUR + SECOND, 2)).toEqual({ used: 2, freesAt: start + late + HOUR });
     expect((await ask({ at: late + HOUR - 1 })).refusal).toBe("turn_limit");
-    expect(await ask({ at: late + HOUR })).toMatchObject({ refusal: null, charged: true, turns: 2 });
+    expect(await ask({ at: late + HOUR })).toMatchObject({ refusal: null, opened: true, turns: 2 });
     expect((await ask({ at: late + HOUR })).refusal).toBe("turn_limit");
   });
 
@@ -69,16 +85,16 @@ export function ledgerContract(open: () => Ledger, { propertyRuns = 15 } = {}) {
   test("charges racing requests of one turn once, and again past 50 requests", async () => {
     const { ask } = scene(open());
     const verdicts = await times(50, () => ask({ turn: "same" }));
-    expect(verdicts.filter(({ charged }) => charged)).toHaveLength(1);
-    expect(await ask({ turn: "same" })).toMatchObject({ charged: true, turns: 2 });
-    expect(await ask({ turn: "same" })).toMatchObject({ charged: false, turns: 2 });
+    expect(verdicts.filter(({ opened }) => opened)).toHaveLength(1);
+    expect(await ask({ turn: "same" })).toMatchObject({ opened: true, turns: 2 });
+    expect(await ask({ turn: "same" })).toMatchObject({ opened: false, turns: 2 });
   });
 
   test("lets a charged turn go on at the limit, for one hour", async () => {
     const { ask } = scene(open(), { turnsPerInstall: 1 });
     await ask({ turn: "same" });
-    expect(await ask({ turn: "same", at: HOUR - 1 })).toMatchObject({ refusal: null, charged: false });
-    expect(await ask({ turn: "same", at: HOUR })).toMatchObject({ refusal: null, charged: true, turns: 1 });
+    expect(await ask({ turn: "same", at: HOUR - 1 })).toMatchObject({ refusal: null, opened: false });
+    expect(await ask({ turn: "same", at: HOUR })).toMatchObject({ refusal: null, opened: true, turns: 1 });
   });
 
   test("refunds a turn only when every one of its requests failed", async () => {
@@ -115,16 +131,16 @@ export function ledgerContract(open: () => Ledger, { propertyRuns = 15 } = {}) {
     await first.settle(ANSWERED);
     expect((await ask()).refusal).toBeNull();
     expect((await ask({ at: LONGEST_REQUEST - 1 })).refusal).toBe("stream_limit");
-    expect((await ask({ at: LONGEST_REQUEST })).refusal).toBeNull();
+    expect((await ask({ at: LONGEST_REQUEST, STEPS_PER_ANSWER })).refusal).toBeNull();
   });
 
   test("never promises more tokens than the day has, however many installs race", async () => {
-    const { start, ask } = scene(open(), { tokensPerDay: 1000 });
+    const { ask, spending } = scene(open(), { tokensPerDay: 1000 });
     const verdicts = await times(30, () => ask({ install: randomUUID(), tokens: 100 }));
     expect(admitted(verdicts)).toBe(10);
     expect((await ask({ tokens: 1 })).refusal).toBe("service_limit");
-    await verdicts.find(({ refusal }) => !refusal)?.settle({ tokens: 30, failed: false });
-    expect(await open().tokensUsed(start)).toBe(930);
+    await verdicts.find(({ refusal }) => !refusal)?.settle({ tokens: 30, steps: 1 });
+    expect((await spending()).service.charged).toBe(930);
     expect((await ask({ tokens: 71 })).refusal).toBe("service_limit");
     expect((await ask({ tokens: 70 })).refusal).toBeNull();
     expect((await ask({ tokens: 500, at: DAY })).refusal).toBeNull();
@@ -144,17 +160,79 @@ export function ledgerContract(open: () => Ledger, { propertyRuns = 15 } = {}) {
     const { ask } = scene(open(), { tokensPerAddress: 350 });
     const verdicts = await times(8, () => ask({ install: randomUUID(), tokens: 100 }));
     expect(admitted(verdicts)).toBe(3);
-    await verdicts.find(({ refusal }) => !refusal)?.settle({ tokens: 30, failed: false });
+    await verdicts.find(({ refusal }) => !refusal)?.settle({ tokens: 30, steps: 1 });
     expect((await ask({ tokens: 121 })).refusal).toBe("token_limit");
     expect((await ask({ tokens: 120 })).refusal).toBeNull();
     expect((await ask({ address: randomUUID(), tokens: 350 })).refusal).toBeNull();
   });
 
   test("ignores the settlement of a refused request", async () => {
-    const { start, ask, window } = scene(open(), { turnsPerInstall: 1 });
+    const { ask, window, spending } = scene(open(), { turnsPerInstall: 1 });
     await ask({ tokens: 10 });
     await (await ask({ tokens: 10 })).settle(FAILED);
-    expect([(await window()).used, await open().tokensUsed(start)]).toEqual([1, 10]);
+    expect([(await window()).used, (await spending()).service.charged]).toEqual([1, 10]);
+  });
+
+  test("charges a turn's name again for a ninth topic, or after 13 final answers", async () => {
+    const { ask } = scene(open());
+    const opened = [];
+    for (const topic of "abcdefghahi")
+      opened.push((await ask({ turn: "topics", topic: topic.repeat(8) })).opened);
+    expect(opened).toEqual([true, ...Array(9).fill(false), true]);
+
+    const answers = [];
+    for (let count = 0; count < 14; count++) {
+      const { opened, settle } = await ask({ turn: "answers" });
+      await settle({ tokens: 0, steps: STEPS_PER_ANSWER });
+      answers.push(opened);
+    }
+    expect(answers).toEqual([true, ...Array(12).fill(false), true]);
+  });
+
+  test("remembers who served a turn", async () => {
+    const { ask } = scene(open());
+    const first = await ask({ turn: "a" });
+    await first.settle({ ...ANSWERED, servedBy: "second gpt-oss" });
+    await (await ask({ turn: "a" })).settle(FAILED);
+    const later = [await ask({ turn: "a" }), await ask({ turn: "b" })];
+    expect([first, ...later].map(({ servedBy }) => servedBy)).toEqual(["", "second gpt-oss", ""]);
+  });
+
+  test("paces by likely tokens: a heavy address up to one line, a light one up to a higher", async () => {
+    const { ask, spending } = scene(open());
+    const pace = { lightShare: 100, heavyLine: 200, lightLine: 300 };
+    const tokens = { charged: 5000, paced: 50 };
+    const own = await times(8, () => ask({ pace, tokens }));
+    expect([admitted(own), (await ask({ pace, tokens })).refusal]).toEqual([4, "not_yet_released"]);
+    expect(
+      admitted(await times(8, () => ask({ pace, tokens, install: randomUUID(), address: randomUUID() }))),
+    ).toBe(2);
+    await own.find(({ refusal }) => !refusal)?.settle({ tokens: { charged: 70, paced: 10 }, steps: 1 });
+    const after = {
+      install: 15_070,
+      address: { charged: 15_070, paced: 160 },
+      service: { charged: 25_070, paced: 260 },
+    };
+    expect([await spending(), (await ask()).spending]).toEqual([after, after]);
+  });
+
+  test("never promises more than an upstream's own budget", async () => {
+    const { start } = scene(open());
+    const sums = await times(8, () => open().spend("paid", 30, start, 100));
+    expect(sums.filter((sum) => sum !== null).sort()).toEqual([30, 60, 90]);
+    expect(await open().spend("paid", -50, start, 1e13)).toBe(40);
+    expect([await open().spend("paid", 0, start, 1), await open().spend("other", 0, start, 1)]).toEqual([
+      40, 0,
+    ]);
+  });
+
+  test("makes nobody wait beyond a window for what a wrong clock dated days ahead", async () => {
+    const { start, address, ask, window } = scene(open(), { turnsPerInstall: 1, streamsPerInstall: 1 });
+    await ask({ at: 5 * DAY });
+    expect(await window(0, 1)).toEqual({ used: 1, freesAt: start + HOUR });
+    expect((await ask({ at: HOUR })).refusal).toBeNull();
+    await open().register(address, 1, start + 5 * DAY);
+    expect(await open().register(address, 1, start)).toEqual({ refusedUntil: start + DAY });
   });
 
   test("limits registrations in any 24 hours", async () => {
@@ -184,8 +262,8 @@ export function ledgerContract(open: () => Ledger, { propertyRuns = 15 } = {}) {
         const charged = !known && charges.length < 3;
         const { settle, ...verdict } = await ask({ at, turn });
         const refusal = known || charged ? null : "turn_limit";
-        expect(verdict).toEqual({ refusal, charged, turns: charges.length + Number(charged) });
-        await settle({ tokens: 0, failed });
+        expect(verdict).toMatchObject({ refusal, opened: charged, turns: charges.length + Number(charged) });
+        await settle(failed ? FAILED : ANSWERED);
         if (charged && !failed) charges.push({ turn, at });
       }
     });

@@ -15,7 +15,8 @@ export async function startProxy(
   variables: Record<string, string | undefined>,
   { dataDir = tempDir() } = {},
 ) {
-  if (!variables.GROQ_BASE_URL && !variables.POLYCODE_UPSTREAM_URL) throw new Error("Name a local upstream.");
+  if (!(variables.GROQ_BASE_URL ?? variables.POLYCODE_UPSTREAM_URL))
+    throw new Error("Name a local upstream.");
   const logs: Record<string, unknown>[] = [];
   const server = await startServer({
     env: { POLYCODE_ADMIN_TOKEN: ADMIN_TOKEN, POLYCODE_DRAIN_TIMEOUT: "1", ...variables },
@@ -28,7 +29,7 @@ export async function startProxy(
   let closed: Promise<void> | undefined;
   const close = () => (closed ??= server.close());
   onTestFinished(close);
-  return { ...proxyClient(server.url), dataDir, logs, close };
+  return { ...proxyClient(server.url), dataDir, logs, close, introduction: server.introduction };
 }
 
 /** A fake Groq that follows `script`, a proxy in front of it, and one registered install. */

@@ -5,12 +5,14 @@ import { DAY, HOUR, MINUTE } from "../../server/time.ts";
 import { times } from "./proxy-client.ts";
 
 const NOW = Date.UTC(2030, 0, 10);
+const PAGE = { since: NOW, search: "", limit: 10, offset: 0 };
 const used = (inputTokens: number) => ({
   turns: 1,
   requests: 2,
   inputTokens,
   outputTokens: 5,
   costUsd: 0.25,
+  unpricedTokens: 0,
 });
 
 export function storeContract(open: () => Promise<Store> | Store) {
@@ -23,8 +25,11 @@ export function storeContract(open: () => Promise<Store> | Store) {
     expect(await store.changeInstall("a", { revokedAt: NOW + 1 })).toMatchObject({ id: "a", turnLimit: 5 });
     await store.saveInstall("a", NOW + 2);
     const install = { id: "a", createdAt: NOW, renewedAt: NOW + 2, revokedAt: NOW + 1, turnLimit: 5 };
-    expect(await store.findInstall("a")).toEqual(install);
-    expect(await store.changeInstall("a", { revokedAt: null })).toEqual({ ...install, revokedAt: null });
+    expect(await store.findInstall("a")).toMatchObject(install);
+    expect(await store.changeInstall("a", { revokedAt: null })).toMatchObject({
+      ...install,
+      revokedAt: null,
+    });
   });
 
   test("adds up racing usage, and widens its periods on request", async () => {
@@ -45,13 +50,45 @@ export function storeContract(open: () => Promise<Store> | Store) {
     await store.addInstallUsage({ day: NOW - 5 * DAY, install: "light", ...used(9999) });
     await store.addInstallUsage({ day: NOW, install: "light", ...used(10) });
     await times(2, () => store.addInstallUsage({ day: NOW, install: "heavy", ...used(100) }));
-    const list = async (view, limit = 10) =>
-      (await store.listInstalls(view, NOW, limit)).map(
-        ({ install, totals }) => `${install.id} ${totals.inputTokens}`,
-      );
-    expect(await list("heaviest")).toEqual(["heavy 200", "light 10"]);
-    expect(await list("recent", 2)).toEqual(["idle 0", "heavy 200"]);
-    expect(await list("revoked")).toEqual(["light 10"]);
+    const list = async (view, more = {}) => {
+      const { rows, total } = await store.listInstalls({ ...PAGE, view, ...more });
+      return [total, ...rows.map(({ install, totals }) => `${install.id} ${totals.inputTokens}`)];
+    };
+    expect(await list("heaviest")).toEqual([2, "heavy 200", "light 10"]);
+    expect(await list("recent", { limit: 2 })).toEqual([3, "idle 0", "heavy 200"]);
+    await store.changeInstall("idle", { revokedAt: NOW - 1 });
+    expect(await list("revoked")).toEqual([2, "light 10", "idle 0"]);
+    expect(await list("heaviest", { offset: 1 })).toEqual([2, "light 10"]);
+    expect(await list("recent", { limit: 1, offset: 1 })).toEqual([3, "heavy 200"]);
+    for (const view of ["recent", "heaviest"])
+      expect(await list(view, { search: "li" })).toEqual([1, "light 10"]);
+    expect(await list("recent", { search: "%" })).toEqual([0]);
+  });
+
+  test("numbers racing receipts, each naming the head before it, and keeps keys and conditions", async () => {
+    const store = await open();
+    await store.saveInstall("a", NOW);
+    const receipts = await times(5, (index) => store.witness("a", `head${index}`, NOW));
+    receipts.sort((a, b) => a.receipts - b.receipts);
+    expect(receipts.map(({ receipts }) => receipts)).toEqual([1, 2, 3, 4, 5]);
+    expect(receipts.map(({ previousHead }) => previousHead)).toEqual([
+      null,
+      ...receipts.slice(0, 4).map(({ head }) => head),
+    ]);
+
+    await times(2, () => store.addWitnessKey("key"));
+    expect(await store.witnessKeys()).toEqual(["key"]);
+    const row = {
+      subject: "m",
+      trouble: "down",
+      seenAt: NOW,
+      endsAt: null,
+      tokensPerRequest: 8000,
+      tokensPerDay: 0,
+    };
+    await store.saveCondition(row);
+    await store.saveCondition({ ...row, trouble: null });
+    expect(await store.conditions()).toEqual([{ ...row, trouble: null }]);
   });
 
   test("prunes old usage and forgotten installs, but no operator's decision", async () => {
@@ -65,7 +102,7 @@ export function storeContract(open: () => Promise<Store> | Store) {
       await store.addServiceUsage({ period: day, model: "m", outcome: "ok", latencyMs: 5, ...used(1) });
     }
     await store.prune({ usage: NOW, installs: NOW });
-    const left = await store.listInstalls("recent", 0, 10);
+    const { rows: left } = await store.listInstalls({ ...PAGE, view: "recent", since: 0 });
     expect(left.map(({ install, totals }) => `${install.id} ${totals.turns}`)).toEqual([
       "new 1",
       "limited 0",

@@ -19,7 +19,9 @@ export function Dashboard({ token, onSignOut }: { token: string; onSignOut(why?:
   const api = adminApi(token);
   // A new object, even with the same fields, loads the figures again.
   const [query, setQuery] = useState({ hours: 24, view: "heaviest" as InstallView });
-  const [loaded, setLoaded] = useState<InstallList & { report: UsageReport; days: number; at: number }>();
+  const [loaded, setLoaded] = useState<
+    Pick<InstallList, "installs"> & { report: UsageReport; days: number; at: number }
+  >();
   const [problem, setProblem] = useState<string>();
   const refresh = (change = {}) => setQuery((last) => ({ ...last, ...change }));
   const fail = (error: unknown) => (error instanceof WrongToken ? onSignOut : setProblem)(messageOf(error));

@@ -6,7 +6,7 @@ import { compact, count, dollars, moment } from "../common/format.ts";
 import { tokensOf } from "./measures.ts";
 import { Table } from "./table.tsx";
 
-interface Props extends InstallList {
+interface Props extends Pick<InstallList, "installs"> {
   view: InstallView;
   days: number;
   onView(view: InstallView): void;

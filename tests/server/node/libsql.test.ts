@@ -2,7 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { UNPACED } from "../../../server/limiter/pace.ts";
 import { openLibsql } from "../../../server/node/libsql.ts";
+import migrations from "../../../server/store/migrations/sqlite/bundled.json";
 import { DAY } from "../../../server/time.ts";
 import { ledgerContract } from "../../support/ledger-contract.ts";
 import { tempDir } from "../../support/machine.ts";
@@ -30,9 +32,20 @@ test("pruning leaves no limiter record behind, not even of a request that was ne
     turnsPerAddress: 9,
     streamsPerInstall: 9,
     tokensPerInstall: 9,
+    tokensPerAddress: 9,
     tokensPerDay: 9,
   };
-  await ledger.admit({ id: "r", now: DAY, install: "i", address: "a", turn: "t", tokens: 1, limits });
+  await ledger.admit({
+    id: "r",
+    now: DAY,
+    install: "i",
+    address: "a",
+    turn: "t",
+    topic: "",
+    tokens: { charged: 1, paced: 1 },
+    limits,
+    pace: UNPACED,
+  });
   await ledger.register("a", 1, DAY);
   const db = new Database(path);
   onTestFinished(() => void db.close());
@@ -45,39 +58,23 @@ test("pruning leaves no limiter record behind, not even of a request that was ne
   expect(filled()).toEqual([]);
 });
 
-describe("writes that share a transaction", () => {
-  /** Three registrations at once, of which the second raises an error of the given kind. */
-  async function registerThree(raise) {
+test.each(["ABORT", "ROLLBACK"])(
+  "writes that share a transaction fail together on %s, and later ones work",
+  async (raise) => {
     const path = join(tempDir(), "proxy.db");
     const { ledger } = openFile(path);
     const db = new Database(path);
     onTestFinished(() => void db.close());
     db.exec(`CREATE TRIGGER fault BEFORE INSERT ON limiter_registrations WHEN NEW.address = 'b'
-      BEGIN SELECT RAISE(${raise}, 'fault'); END`);
+    BEGIN SELECT RAISE(${raise}, 'fault'); END`);
     const results = await Promise.allSettled(
       ["a", "b", "c"].map((address) => ledger.register(address, 1, DAY)),
     );
     await ledger.register("later", 1, DAY);
-    return {
-      statuses: results.map(({ status }) => status),
-      stored: db.prepare("SELECT address FROM limiter_registrations ORDER BY address").pluck().all(),
-    };
-  }
-
-  test("one that fails leaves the others in place, each with its own values", async () => {
-    expect(await registerThree("ABORT")).toEqual({
-      statuses: ["fulfilled", "rejected", "fulfilled"],
-      stored: ["a", "c", "later"],
-    });
-  });
-
-  test("all fail, and none is stored, when SQLite gives up the transaction", async () => {
-    expect(await registerThree("ROLLBACK")).toEqual({
-      statuses: ["rejected", "rejected", "rejected"],
-      stored: ["later"],
-    });
-  });
-});
+    expect(results.map(({ status }) => status)).toEqual(["rejected", "rejected", "rejected"]);
+    expect(db.prepare("SELECT address FROM limiter_registrations").pluck().all()).toEqual(["later"]);
+  },
+);
 
 test("a write that comes after closing is refused", async () => {
   const { ledger, close } = openLibsql(":memory:");
@@ -92,8 +89,12 @@ test("refuses a file from a newer version", () => {
 });
 
 test.each(["sqlite", "postgres"])("the bundled %s migrations are the SQL files", (dialect) => {
-  const folder = new URL(`../../../infra/migrations/${dialect}/`, import.meta.url);
+  const folder = new URL(`../../../server/store/migrations/${dialect}/`, import.meta.url);
   const read = (name) => readFileSync(new URL(name, folder), "utf8").replaceAll("\r\n", "\n");
   const files = readdirSync(folder).filter((name) => name.endsWith(".sql"));
   expect(JSON.parse(read("bundled.json"))).toEqual(files.sort().map(read));
+});
+
+test("no migration makes a trigger, which a remote D1 may cut at its first semicolon", () => {
+  expect(migrations.join("")).not.toMatch(/CREATE TRIGGER|--[^\n>]*[;']/i);
 });

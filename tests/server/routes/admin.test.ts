@@ -1,9 +1,12 @@
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { DAY } from "../../../server/time.ts";
 import { PATHS } from "../../../shared/protocol/wire.ts";
 import { groqErrors } from "../../support/fake-groq.ts";
+import { httpServer } from "../../support/http-server.ts";
 import { proxiedGroq, setClock, startProxy } from "../../support/proxy.ts";
-import { turnId } from "../../support/proxy-client.ts";
+import { gate, HELLO, turnId } from "../../support/proxy-client.ts";
 
 const POST = { method: "POST" };
 const ROUTES = [
@@ -43,12 +46,17 @@ test("reports usage over time, by model and by install, and as metrics", async (
     { time: "2030-01-01T11:00:00.000Z", turns: 0, latency_ms: { p50: null } },
     { time: "2030-01-01T12:00:00.000Z", turns: 1, requests: 2, errors: { upstream_error: 1 } },
   ]);
-  expect(totals).toMatchObject({ turns: 2, output_tokens: 300, cost_usd: 0.001203, latency_ms: { p95: 5 } });
+  expect(totals).toMatchObject({
+    turns: 2,
+    output_tokens: 300,
+    cost_usd: 0.001203,
+    first_token_ms: { p95: { over: 0, within: 11 } },
+  });
   expect(models).toMatchObject([{ model: "openai/gpt-oss-120b", requests: 3 }]);
   expect(budget).toEqual({
-    limit: 20_000_000,
+    limit: 400_000,
     used: 3300,
-    remaining: 19_996_700,
+    remaining: 396_700,
     reset_at: "2030-01-02T00:00:00.000Z",
   });
   expect((await proxy.admin("/admin/installs")).body.installs).toMatchObject([
@@ -63,7 +71,8 @@ test("reports usage over time, by model and by install, and as metrics", async (
       'polycode_first_byte_seconds_bucket{le="+Inf"} 3',
       "polycode_turns_total 2",
       "polycode_open_requests 1",
-      "polycode_tokens_left_today 19996700",
+      "polycode_tokens_left_today 396700",
+      'polycode_state{state="key_refused"} 1',
     ]),
   );
 });
@@ -106,4 +115,41 @@ test("saves usage when it stops, and prunes it once it is old", async () => {
   setClock(Date.now() + 91 * DAY);
   const later = await startProxy(groq.env, proxy);
   await expect.poll(() => turns(later), { timeout: 30_000 }).toBe(0);
+});
+
+test("times the first token and not the headers, and keeps unpriced tokens and stops apart", async () => {
+  setClock("2030-01-01T23:59:00Z");
+  const upstream = await httpServer(async ({ body }, response) => {
+    response.write('data: {"choices":[{"delta":{"role":"assistant","content":""}}]}\n\n');
+    await token.opened;
+    response.write('data: {"choices":[{"delta":{"content":"Hi"}}]}\n\n');
+    if (!body.seed) response.end('data: {"choices":[{"finish_reason":"stop"}]}\n\n');
+  });
+  const token = gate();
+  const proxy = await startProxy({ POLYCODE_UPSTREAM_URL: upstream.url, POLYCODE_MODELS: "mine" });
+  const user = await proxy.install();
+  const slow = await user.stream();
+  await once(slow, "readable");
+  setClock("2030-01-01T23:59:31Z");
+  token.open();
+  await text(slow);
+  (await user.stream({ body: { ...HELLO, stream: true, seed: 1 } })).destroy();
+
+  const totals = async () => (await proxy.admin("/admin/usage")).body.totals;
+  await expect.poll(totals, { timeout: 30_000 }).toMatchObject({ stopped: 1 });
+  const { errors, first_token_ms, unpriced_tokens, input_tokens, output_tokens } = await totals();
+  expect([errors, first_token_ms.p95, unpriced_tokens]).toEqual([
+    {},
+    { over: 28_000, within: 35_000 },
+    input_tokens + output_tokens,
+  ]);
+
+  setClock("2030-01-02T00:05:00Z");
+  expect(
+    (await proxy.admin(`/admin/installs?hours=24&search=${user.id.slice(0, 4).toUpperCase()}`)).body,
+  ).toMatchObject({
+    total: 1,
+    since: "2030-01-01T00:00:00.000Z",
+    installs: [{ install_id: user.id }],
+  });
 });

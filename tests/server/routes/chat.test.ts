@@ -100,7 +100,7 @@ describe("forwards", () => {
     const [{ path, headers, body }] = server.chats;
     expect([path, headers.authorization]).toEqual(["/v1/chat/completions", undefined]);
     const asked = { stream: true, stream_options: { include_usage: true }, max_tokens: 50, user: user.id };
-    expect(body).toEqual({ ...HELLO, ...asked, model: "mine" });
+    expect(body).toEqual({ ...HELLO, ...asked, model: "mine", reasoning_effort: "low" });
   });
 
   test("image parts to such a server's first model, unless the operator says that none reads them", async () => {
@@ -183,7 +183,7 @@ describe("refuses, before the upstream and at no charge,", () => {
   });
 });
 
-describe("when the client leaves, stops the upstream, frees the slot and keeps the charge:", () => {
+describe("when the client leaves, stops the upstream, frees the slot and charges what was used:", () => {
   test.each([
     ["mid-stream", { text: "One two", hold: NEVER }],
     ["before the first byte", () => NEVER],
@@ -201,7 +201,7 @@ describe("when the client leaves, stops the upstream, frees the slot and keeps t
     const logged = () => proxy.logs.find(({ outcome }) => outcome === "client_left")?.input_tokens ?? 0;
     await expect.poll(logged, { timeout: 30_000 }).toBeGreaterThan(0);
     expect((await user.chat()).headers["x-polycode-turns-remaining"]).toBe("58");
-    expect((await proxy.admin("/admin/usage")).body.budget.used).toBeGreaterThan(2000);
+    expect((await proxy.admin("/admin/usage")).body.budget.used).toBeLessThan(100);
   });
 });
 

@@ -17,7 +17,7 @@ test("renews an expired token under the same id, even with registration closed",
   expect(await closed.as(user.token).chat()).toMatchObject({ status: 401, code: "token_expired" });
   const { status, body } = await register(closed, {}, user.token);
   expect([status, body.install_id]).toEqual([201, user.id]);
-  expect(await closed.as(body.token).quota()).toEqual({ limit: 60, remaining: 60, reset_at: null });
+  expect(await closed.as(body.token).quota()).toMatchObject({ limit: 60, remaining: 60, reset_at: null });
 });
 
 test("accepts no token that it did not sign, and gives its bearer a new id", async () => {
@@ -64,8 +64,10 @@ test("asks for the invite code, and limits guesses at it", async () => {
     "invite_required",
     "invite_required",
     undefined,
-    "address_limit",
+    "invite_required",
   ]);
+  await times(20, () => register(proxy, { invite: "guess" }));
+  expect((await register(proxy, { invite: "sesame" })).body.error.message).toMatch(/too many invite codes/);
 });
 
 test("registers with no body at all", async () => {

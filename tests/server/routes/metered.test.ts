@@ -1,8 +1,12 @@
 import { expect, test } from "vitest";
 import { fakeGroq, groqErrors, PNG } from "../../support/fake-groq.ts";
 import { proxiedGroq, setClock, startProxy } from "../../support/proxy.ts";
-import { outcomes, times, turnId } from "../../support/proxy-client.ts";
+import { HELLO, NEVER, outcomes, times, turnId } from "../../support/proxy-client.ts";
 
+const CALL = {
+  role: "assistant",
+  tool_calls: [{ id: "a", function: { name: "read_file", arguments: "{}" } }],
+};
 const ALWAYS = { otherwise: "Hello." };
 
 test("admits exactly 60 of 500 racing turns, and tells the rest when and how to go on", async () => {
@@ -15,7 +19,14 @@ test("admits exactly 60 of 500 racing turns, and tells the rest when and how to 
   const { status, headers, body } = await user.chat();
   expect([status, headers["retry-after"], headers["x-polycode-turns-remaining"]]).toEqual([429, "3598", "0"]);
   expect(body.error.message).toMatch(/all 60 turns.* in 60 minutes.*polycode login/);
-  expect(await user.quota()).toEqual({ limit: 60, remaining: 0, reset_at: "2030-01-01T11:59:59.000Z" });
+  expect(await user.quota()).toEqual({
+    limit: 60,
+    remaining: 0,
+    reset_at: "2030-01-01T11:59:59.000Z",
+    reset_after: 3598,
+    install_id: user.id,
+    state: "serving",
+  });
 
   setClock("2030-01-01T11:59:59Z");
   expect((await user.chat()).headers["x-polycode-turns-remaining"]).toBe("59");
@@ -28,6 +39,74 @@ test("charges one turn for all the requests of a prompt, even the last turn of t
   const other = await proxy.install();
   await other.chat({}, { turn });
   expect((await other.quota()).remaining).toBe(0);
+});
+
+test.each([
+  ["as new prompts", (question) => [{ role: "user", content: question }], 8],
+  ["in the instructions", (content) => [{ role: "system", content }, ...HELLO.messages], 8],
+  [
+    "as tool results",
+    (content) => [...HELLO.messages, CALL, { role: "tool", tool_call_id: "a", content }],
+    13,
+  ],
+])("one turn's name does not carry unrelated questions %s", async (_, messagesOf, most) => {
+  const { user } = await proxiedGroq([], { POLYCODE_TURNS_PER_HOUR: "1" }, ALWAYS);
+  const replies = [];
+  for (let index = 0; index < 15; index++)
+    replies.push(await user.chat({ messages: messagesOf(`Question ${index}`) }, { turn: turnId(1) }));
+  expect(outcomes(replies)).toEqual({ ok: most, turn_limit: 15 - most });
+});
+
+test("a long run of tool calls is one turn", async () => {
+  const { user } = await proxiedGroq([], {}, { otherwise: { calls: [["read_file", {}]] } });
+  const tools = [{ type: "function", function: { name: "read_file" } }];
+  const step = (content) => ({
+    stream: true,
+    tools,
+    messages: [...HELLO.messages, CALL, { role: "tool", tool_call_id: "a", content }],
+  });
+  for (let index = 0; index < 20; index++) await user.chat(step(`Part ${index}`), { turn: turnId(1) });
+  expect((await user.quota()).remaining).toBe(59);
+});
+
+test("four addresses that hang up on huge prompts pay what they used, and a newcomer is served", async () => {
+  setClock("2030-01-01T00:10:00Z");
+  const variables = { POLYCODE_TRUSTED_PROXIES: "127.0.0.1", POLYCODE_TOKENS_PER_DAY: "2000000" };
+  const { proxy } = await proxiedGroq([], variables, {
+    tokensPerMinute: 250_000,
+    otherwise: ({ body }) => (body.stream ? { text: "One", hold: NEVER } : "Hello."),
+  });
+  const from = (host) => proxy.install({ headers: { "x-forwarded-for": `203.0.113.${host}` } });
+  const body = { stream: true, messages: [{ role: "user", content: "word ".repeat(50_000) }] };
+  const served = await times(4, async (host) => {
+    const stranger = await from(host);
+    for (let count = 0; ; count++) {
+      const response = await stranger.stream({ body });
+      response.destroy();
+      if (response.statusCode !== 200) return count;
+    }
+  });
+  const requests = served.reduce((sum, count) => sum + count);
+  const used = async () => (await proxy.admin("/admin/usage")).body.budget.used;
+  await expect.poll(used, { timeout: 30_000 }).toBeLessThan(requests * 51_000);
+  expect(requests).toBeLessThan(9);
+  expect((await (await from(99)).chat()).status).toBe(200);
+});
+
+test("tells a heavy address when more is released, and serves it then", async () => {
+  setClock("2030-01-01T06:00:00Z");
+  const costly = { otherwise: { text: "Hello.", usage: { input: 300_000, output: 10, cached: 50_000 } } };
+  const { user } = await proxiedGroq([], {}, costly);
+  await user.chat();
+  const { error } = (await user.chat()).body;
+  expect(error).toMatchObject({ code: "token_limit", message: expect.stringContaining("through the day") });
+  expect((await user.quota()).tighter_limit).toEqual({
+    unit: "tokens",
+    remaining: 0,
+    retry_after: error.retry_after,
+  });
+  setClock(Date.now() + error.retry_after * 1000);
+  expect((await user.chat()).headers).toMatchObject({ "x-polycode-turns-remaining": "59" });
 });
 
 test("limits the turns of one address, whatever it claims in a forwarded header", async () => {

@@ -16,9 +16,9 @@ function relay(stream: string, size = Infinity) {
   let sent = "";
   try {
     for (let at = 0; at < bytes.length; at += size) {
-      for (const events of reader.read(bytes.subarray(at, at + size))) sent += events;
+      for (const events of reader.read(bytes.subarray(at, at + size))) sent += Buffer.from(events);
     }
-    for (const events of reader.end()) sent += events;
+    for (const events of reader.end()) sent += Buffer.from(events);
     return { sent, usage: reader.usage };
   } catch (error) {
     return { sent, code: error.code };
@@ -40,7 +40,7 @@ test("passes any reply on unchanged, however it is cut up and whatever the model
     (texts, size, crlf) => {
       const stream = `: comment\n\n${texts.map(saying).join("")}${LAST}data: [DONE]\n\n`;
       const arrived = crlf ? stream.replaceAll("\n", "\r\n") : stream;
-      expect(relay(arrived, size)).toEqual({ sent: stream, usage: { input: 7, output: 3 } });
+      expect(relay(arrived, size)).toEqual({ sent: arrived, usage: { input: 7, output: 3 } });
     },
   );
   fc.assert(property, { seed: 47 });

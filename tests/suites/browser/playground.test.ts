@@ -169,7 +169,7 @@ test.each([
       "Made it.",
       "Continued.",
     ]);
-    const proxy = await startProxy(groq.env);
+    const proxy = await startProxy({ ...groq.env, POLYCODE_HOSTS: PLAIN_HOST });
     const { turn, download } = playgroundOn(await visit(`${proxy.url.replace("127.0.0.1", host)}/play`));
     await turn("write index.html");
 

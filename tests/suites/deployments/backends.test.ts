@@ -1,8 +1,8 @@
 // The contracts that the libSQL file passes in the default suite, on every other backend.
 import { drizzle } from "drizzle-orm/d1";
 import { afterAll, describe, onTestFinished } from "vitest";
-import { sqlLedger } from "../../../server/limiter/sql-ledger.ts";
-import { upstashLedger } from "../../../server/limiter/upstash.ts";
+import { upstashLedger } from "../../../server/limiter/redis-ledger.ts";
+import { d1Runner, sqlLedger } from "../../../server/limiter/sql-ledger.ts";
 import { openPostgres } from "../../../server/node/postgres.ts";
 import { openRedis } from "../../../server/node/redis.ts";
 import * as schema from "../../../server/store/sqlite-schema.ts";
@@ -16,7 +16,7 @@ import { buildWorker } from "../../support/workerd.ts";
 const worker = buildWorker();
 const postgres = await startPostgres();
 const [redis, workerd] = await Promise.all([startRedis(), worker.start({})]);
-const [direct, shim] = [await openRedis(redis.url, () => {}), await startUpstashShim(redis.url)];
+const [direct, shim] = [await openRedis(redis.url), await startUpstashShim(redis.url)];
 const d1 = await workerd.miniflare.getD1Database("DB");
 
 afterAll(async () => {
@@ -30,14 +30,7 @@ describe("the ledger on Redis", () => ledgerContract(() => direct.ledger, { prop
 
 describe("the ledger on Upstash", () => ledgerContract(() => upstashLedger(shim), { propertyRuns: 10 }));
 
-describe("the ledger on D1", () => {
-  const run = (sql, values) =>
-    d1
-      .prepare(sql)
-      .bind(...values)
-      .first();
-  ledgerContract(() => sqlLedger({ read: run, write: run }), { propertyRuns: 3 });
-});
+describe("the ledger on D1", () => ledgerContract(() => sqlLedger(d1Runner(d1)), { propertyRuns: 3 }));
 
 describe("the store on D1", () =>
   storeContract(async () => {

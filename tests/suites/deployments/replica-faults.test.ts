@@ -19,6 +19,7 @@ async function replicas(count: number, env) {
     DATABASE_URL: await Postgres.newDatabase(),
     // A secret of its own gives each service its own name for this address in the shared Redis.
     POLYCODE_JWT_SECRET: randomUUID(),
+    POLYCODE_BURST_PER_ADDRESS: "1000000",
   };
   return { all: await times(count, () => serve({ ...env, ...shared })), databaseUrl: shared.DATABASE_URL };
 }
@@ -28,7 +29,7 @@ test("replicas that start together migrate once", async () => {
   for (const replica of all) expect((await replica.call("/readyz")).status).toBe(200);
   const sql = postgres(databaseUrl);
   onTestFinished(() => sql.end());
-  expect([...(await sql`SELECT version FROM polycode_migrations`)]).toEqual([{ version: 0 }]);
+  expect([...(await sql`SELECT version FROM polycode_migrations`)]).toEqual([{ version: 0 }, { version: 1 }]);
 });
 
 test("a replica without a shared limiter or secret does not start", async () => {
