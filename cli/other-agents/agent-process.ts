@@ -10,22 +10,36 @@ import { onRecords } from "./records.ts";
 
 export type Program = Exclude<AgentName, "polycode">;
 
-/** Each agent's npm package, the version that its driver is tested with, and any newer Node that it needs. */
-export const PACKAGES: Record<Program, { name: string; tested: string; node?: string }> = {
+interface Package {
+  name: string;
+  /** The version that its driver is tested with. */
+  tested: string;
+  /** An earlier one starts as if all were well, and never says that its turn is over. */
+  oldest?: string;
+  /** Set where it needs a newer Node than polycode does. */
+  node?: string;
+}
+
+export const PACKAGES: Record<Program, Package> = {
   claude: { name: "@anthropic-ai/claude-code", tested: "2.1.358" },
   codex: { name: "@openai/codex", tested: "0.177.3" },
   kimi: { name: "@moonshot-ai/kimi-code", tested: "2.1.0", node: "22.19" },
-  pi: { name: "@earendil-works/pi-coding-agent", tested: "1.10.0", node: "22.19" },
+  pi: { name: "@earendil-works/pi-coding-agent", tested: "1.10.0", oldest: "0.80.4", node: "22.19" },
 };
 
 const KEPT_OUTPUT_CHARS = 2000;
 /** How long output is still read after the exit, when a background child holds the pipe open. */
 const DRAIN_MS = 500;
 
+export function installCommand(program: Program): string {
+  const { name, node } = PACKAGES[program];
+  return `npm install -g ${name}${node ? ` (it needs Node ${node} or newer)` : ""}`;
+}
+
 export function requireProgram(name: Program, env: Env): string {
   const path = findProgram(name, env);
   if (path) return path;
-  throw new UsageError(`${name} is not on your PATH. Install it with: npm install -g ${PACKAGES[name].name}`);
+  throw new UsageError(`${name} is not on your PATH. Install it with: ${installCommand(name)}`);
 }
 
 /** `[flag, value]`, or nothing without a value. */
@@ -37,6 +51,7 @@ export interface Exit {
   ok: boolean;
   /** The end of what it printed. */
   stdout: string;
+  stderr: string;
   /** For a driver that did not get what it waited for: the exit status and the end of stderr. */
   failure: Error;
 }
@@ -97,7 +112,7 @@ export function startAgent(
     signal.throwIfAborted();
     const reason = stripVTControlCharacters(output.stderr).trim() || "it gave no reason.";
     const failure = new Error(`${program} stopped (${status}): ${reason}`);
-    return { ok: status === 0, stdout: output.stdout, failure };
+    return { ok: status === 0, ...output, failure };
   });
   const noReply = exited.then(
     () => undefined,

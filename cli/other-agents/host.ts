@@ -10,6 +10,7 @@ import { AGENT_NAMES, type AgentName, type Driver, type Launch } from "./driver.
 import { kimi } from "./kimi.ts";
 import { pi } from "./pi.ts";
 import { polycode } from "./polycode.ts";
+import { withVersionCheck } from "./versions.ts";
 
 /** What every operation on sessions works with. */
 export interface Host extends Launch {
@@ -40,7 +41,13 @@ export function createHost(options: HostOptions): Host {
     sessionsDir: chosen
       ? resolve(paths.cwd, expandHome(chosen, paths.userHome))
       : join(paths.home, "sessions"),
-    drivers: { claude, codex, kimi, pi, polycode },
+    drivers: {
+      claude: withVersionCheck("claude", claude),
+      codex: withVersionCheck("codex", codex),
+      kimi: withVersionCheck("kimi", kimi),
+      pi: withVersionCheck("pi", pi),
+      polycode,
+    },
   };
 }
 

@@ -114,6 +114,18 @@ test.each(["claude", "codex", "pi"])("a %s that exits 0 without an answer has fa
   expect(failed).toEqual({ code: 1, stdout: "", stderr: `${provider} stopped (0): please log in\n` });
 });
 
+test.each([
+  ["pi", "0.73.1", "/bin/cat", 2, "pi 0.73.1 cannot be driven: polycode needs 0.80.4 or newer."],
+  ["claude", "1.0.3", "echo 'unknown option' >&2; exit 1", 1, "older than the tested"],
+])("%s %s is refused with the version that is needed", async (agent, version, otherwise, code, reason) => {
+  const PATH = tempDir();
+  const script = `#!/bin/sh\nif [ "$1" = --version ]; then echo ${version} >&2; else ${otherwise}; fi\n`;
+  writeFileSync(join(PATH, agent), script, { mode: 0o755 });
+  const failed = await (await setUp({ env: { PATH } })).run(`session send -p ${agent} -m hello`);
+  expect(failed).toMatchObject({ code, stderr: expect.stringContaining(reason) });
+  expect(failed.stderr).toContain("npm install -g");
+});
+
 test("a long list reaches a pipe whole", async () => {
   const w = await setUp();
   for (let index = 0; index < 40; index++) writeAgentSession("pi", { ...w, texts: ["x".repeat(5000)] });
