@@ -9,7 +9,7 @@ const MOST_CHARS_PER_TOKEN = 12;
 
 /** The start of `text` that fits in `tokens`, ending at a line break where there is one. */
 export function head(text: string, tokens: number): string {
-  const length = lengthWithin(text, tokens);
+  const length = lengthWithin(text.slice(0, (tokens + 1) * MOST_CHARS_PER_TOKEN), tokens);
   if (length === text.length) return text;
   return text.slice(0, text.lastIndexOf("\n", length - 1) + 1 || length);
 }
