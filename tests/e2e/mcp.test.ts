@@ -1,8 +1,11 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { fakeGroq, GROQ_KEY } from "../support/fake-groq.ts";
 import { machine } from "../support/machine.ts";
 import { fakeServer, mcpJson, referenceServer, silentServer } from "../support/mcp.ts";
 import { isRunning } from "../support/processes.ts";
+import { remoteMcp } from "../support/remote-mcp.ts";
 
 const call = (name, input = {}) => ({ calls: [[name, input]] });
 const onDemand = (name, input) => call("call_mcp_tool", { name, arguments: input });
@@ -84,3 +87,28 @@ test.each(["the turn's end", "SIGINT", "SIGTERM", "SIGKILL"])(
     await vi.waitFor(() => expect(pids.filter(isRunning)).toEqual([]), 30_000);
   },
 );
+
+test("mcp add, login, list and remove manage a server without its JSON", async () => {
+  const { origin } = await remoteMcp({ oauth: true });
+  const user = machine();
+  const mcp = (...args) => user.run(["mcp", ...args]);
+  const leak = await mcp("add", "--project", "-e", "API_TOKEN=abc", "db", "--", "db", "--port=1");
+  expect(leak).toMatchObject({ code: 2, stderr: expect.stringContaining("shared with the repository") });
+  await mcp("add", "--project", "db", "--", "db", "--port=1");
+  expect(JSON.parse(user.read(".agents/mcp.json"))).toEqual({
+    mcpServers: { db: { command: "db", args: ["--port=1"] } },
+  });
+
+  await mcp("add", "web", `${origin}/mcp`);
+  const login = user.start(["mcp", "login", "web"]);
+  await vi.waitFor(() => expect(login.output.stderr).toMatch(/http\S+\n/), 50_000);
+  await fetch(/http\S+/.exec(login.output.stderr)[0]);
+  expect(await login.done).toMatchObject({ code: 0, stdout: "Logged in to web.\n" });
+  expect((await mcp("list")).stdout).toMatch(
+    /^web .*mcp__3_web__echo.*\/web:simple-prompt.*\ndb .*may not start/s,
+  );
+
+  await mcp("remove", "web");
+  const logins = join(user.home, "mcp-logins.json");
+  expect([JSON.parse(readFileSync(logins, "utf8")), statSync(logins).mode & 0o777]).toEqual([{}, 0o600]);
+});
