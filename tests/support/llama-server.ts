@@ -25,7 +25,7 @@ const FASTER =
 /** Serves Chat Completions on loopback, always picking the likeliest token so that runs can be repeated. */
 export async function startLlamaServer(): Promise<{ url: string; close(): void }> {
   if (!existsSync(MODEL_FILE)) throw new Error("Run tests/suites/model/prepare.sh first.");
-  const flags = `--host 127.0.0.1 --port 0 --alias ${MODEL} --ctx-size ${CONTEXT_TOKENS} --parallel 1 --temp 0 --threads ${THREADS} ${FASTER}`;
+  const flags = `--host 127.0.0.1 --port 0 --alias ${MODEL} --ctx-size ${CONTEXT_TOKENS} --parallel 1 --temp 0 --reasoning off --threads ${THREADS} ${FASTER}`;
   const server = spawn(
     join(ROOT, "source/build/bin/llama-server"),
     ["--model", MODEL_FILE, ...flags.split(" ")],

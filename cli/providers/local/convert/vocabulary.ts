@@ -12,6 +12,22 @@ const SPLITTERS: Record<string, string> = {
   "Digits ByteLevel": "smollm",
 };
 
+/**
+ * SmolLM3's template asks for calls but expects them in a message's text, so llama.cpp's server would drop each from
+ * the conversation. This goes before such a template in the copy that the server uses for a request with tools.
+ */
+const CALLS_INTO_TEXT = String.raw`{%- set written = namespace(messages=[], text="") -%}
+{%- for message in messages -%}
+  {%- set written.text = message.content or "" -%}
+  {%- for call in message.tool_calls or [] -%}
+    {%- set written.text = written.text + ("\n" if written.text else "") + '<tool_call>\n{"name": "' + call.function.name + '", "arguments": ' + (call.function.arguments | tojson) + "}\n</tool_call>" -%}
+  {%- endfor -%}
+  {%- set written.messages = written.messages + [{"role": message.role, "content": written.text}] -%}
+{%- endfor -%}
+{%- set messages = written.messages -%}
+{%- set tools = (tools or []) | map(attribute="function") | list -%}
+`;
+
 const tokenizerSchema = z.object({
   added_tokens: z.array(z.object({ id: z.int(), content: z.string(), special: z.boolean() })),
   normalizer: z.optional(z.null()),
@@ -57,6 +73,7 @@ export function readVocabulary(files: VocabularyFiles, size: number): Metadata {
     return tokens.indexOf(typeof token === "string" ? token : (stringAt(token, "content") ?? ""));
   };
   if (idOf("eos_token") < 0) throw new Error("it names no token that ends a reply");
+  const leavesCallsOut = template.includes("<tool_call>") && !template.includes("tool_calls");
   return {
     "tokenizer.ggml.model": text("gpt2"),
     "tokenizer.ggml.pre": text(splitter),
@@ -68,5 +85,6 @@ export function readVocabulary(files: VocabularyFiles, size: number): Metadata {
     // A chat template that wants one writes it itself.
     "tokenizer.ggml.add_bos_token": flag(false),
     "tokenizer.chat_template": text(template),
+    ...(leavesCallsOut && { "tokenizer.chat_template.tool_use": text(CALLS_INTO_TEXT + template) }),
   };
 }

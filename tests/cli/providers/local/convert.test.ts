@@ -3,12 +3,14 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { statfs } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { GGMLQuantizationType, gguf } from "@huggingface/gguf";
+import { Template } from "@huggingface/jinja";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { Q4_K, Q6_K, Q8_0, quantize } from "../../../../cli/providers/local/convert/quantize.ts";
 import { obtainWeights } from "../../../../cli/providers/local/weights.ts";
 import { testConfig } from "../../../support/config.ts";
 import { dequantize, relativeError } from "../../../support/dequantize.ts";
+import { templateOf } from "../../../support/fake-engine.ts";
 import { fakeHub } from "../../../support/fake-hub.ts";
 
 vi.mock("node:fs/promises", async (original) => {
@@ -154,6 +156,20 @@ describe("a repository with only safetensors", () => {
       "tokenizer.ggml.eos_token_id": 3,
       "tokenizer.chat_template": "{{ newer }}",
     });
+  });
+
+  test("adds a template for llama.cpp's server where its makers' would drop the calls", async () => {
+    const { get } = await setUp({ changes: { "chat_template.jinja": Buffer.from(templateOf("smollm3")) } });
+    const { metadata } = await gguf(await get(), { allowLocalFile: true });
+    const tool_calls = [{ function: { name: "grep", arguments: { pattern: "x" } } }];
+    const messages = [
+      { role: "system", content: "Be brief." },
+      { role: "assistant", content: null, tool_calls },
+    ];
+    expect(metadata["tokenizer.chat_template"]).toBe(templateOf("smollm3"));
+    expect(new Template(metadata["tokenizer.chat_template.tool_use"]).render({ messages })).toContain(
+      '<tool_call>\n{"name": "grep", "arguments": {"pattern": "x"}}\n</tool_call><|im_end|>',
+    );
   });
 
   test("says the sizes first, holds one shard at a time, leaves only the model, and then needs no network", async () => {
