@@ -5,10 +5,19 @@ export interface SecretSpan {
   end: number;
 }
 
+export interface NamedSecret {
+  name: string;
+  value: string;
+}
+
 /** Secrets to hide on top of the known shapes. */
 export interface MoreSecrets {
   /** Exact values. */
   values?: readonly string[];
+  /** Values that are ordinary words too, and so are hidden only where they follow their name. */
+  named?: readonly NamedSecret[];
+  /** Variables whose former values are secret too, where a diff of their file shows them. */
+  variables?: ReadonlySet<string>;
   /** Finds secrets that lie within one line. */
   find?(text: string): SecretSpan[];
 }
@@ -44,7 +53,18 @@ const PEM_LAST_LINE = /^(?:\s|\\[rn])+[A-Za-z0-9+/]+=*(?=\r?\n|$)/;
 /** Above the largest private key, so that a stream never has to cut one. */
 const MAX_HELD = 16_384;
 
-const MARKER = /\[REDACTED:[a-z0-9-]+\]/g;
+/** A colon before digits and a slash is a port's. */
+const URL_PASSWORD =
+  /:\/\/([^\s:/@'"`[]{0,100}):(?!\d*[/?#])([^\s'"`<>]{1,200}?)@(?=[\w[$][^\s@/'"`,;]*(?!@)(?:[\s/'"`,;]|$))/g;
+const DIFF_OF_VARIABLE = /^[+-](?:export )?(\w+)=["']?([^\s"']+)/gm;
+/** A reference to a value that is kept elsewhere, or a gap for the reader to fill. */
+const STAND_IN =
+  /^(?:\$[A-Z_]+|%\w+%?|<.*>|\[.*\]|[*x.…]+|(?:your|insert|replace)[-_ ].*|change[-_]?me|placeholder|todo)$|[$#]\{.*\}|\$\(|^\{.*\}$(?<!:.*)|^%\(|x{8}|X{8}|0{16}|\[REDACTED/i;
+/** What examples and throwaway databases use for a password. */
+const WEAK =
+  /^(?:my|the|some|db|test)?[-_]?(?:p|pw|pwd|pass|passwd|password|secret|token|user|root|admin|guest|test|testing|example|postgres|mysql|foo|bar|baz|development|localhost)\d?$/i;
+
+export const MARKER = /\[REDACTED:[a-z0-9-]+\]/g;
 
 /** Runs of long base64 lines, as the body of a PEM block is. */
 function base64Blocks(text: string): { start: number; end: number }[] {
@@ -74,20 +94,71 @@ function knownShapes(text: string): SecretSpan[] {
   for (const [kind, shape] of Object.entries(SHAPES)) {
     for (const { index, 0: whole, 1: value = whole } of text.matchAll(shape)) {
       const end = index + whole.length;
-      if (BEFORE_KEY.test(text.slice(Math.max(0, index - 16), index)))
+      if (
+        BEFORE_KEY.test(text.slice(Math.max(0, index - 16), index)) &&
+        !/x{12}|0{16}|your.?(?:api|key|token)/i.test(value)
+      )
         spans.push({ kind, start: end - value.length, end });
     }
   }
   return spans;
 }
 
+export function urlPasswords(text: string): SecretSpan[] {
+  return [...text.matchAll(URL_PASSWORD)].flatMap(({ index, 0: whole, 1: user, 2: password = "" }) => {
+    const end = index + whole.length - 1;
+    const isExample = password === user || password.length < 4 || WEAK.test(password) || isStandIn(password);
+    return isExample ? [] : { kind: "password", start: end - password.length, end };
+  });
+}
+
+export function isStandIn(value: string): boolean {
+  return STAND_IN.test(value);
+}
+
+/** Whether a value is unlikely to occur in a text by chance, and so can be hidden wherever it stands. */
+export function isDistinctive(value: string): boolean {
+  const isMixed = /\d/.test(value) && /\D/.test(value);
+  return value.length >= (isMixed ? 6 : 8) && !WEAK.test(value);
+}
+
+function occurrences(text: string, value: string): SecretSpan[] {
+  const spans: SecretSpan[] = [];
+  for (
+    let start = text.indexOf(value);
+    value && start >= 0;
+    start = text.indexOf(value, start + value.length)
+  )
+    spans.push({ kind: "secret", start, end: start + value.length });
+  return spans;
+}
+
+function afterName(text: string, { name, value }: NamedSecret): SecretSpan[] {
+  return occurrences(text, name).flatMap(({ end: nameEnd }) => {
+    const start =
+      nameEnd + (/^["']?[ \t]*[=:][ \t]*["'`]?/.exec(text.slice(nameEnd, nameEnd + 40))?.[0].length ?? 0);
+    const end = start + value.length;
+    const isValue = start > nameEnd && text.startsWith(value, start) && !/\w/.test(text[end] ?? "");
+    return isValue ? { kind: "secret", start, end } : [];
+  });
+}
+
+function inDiffs(text: string, variables: ReadonlySet<string>): SecretSpan[] {
+  return [...text.matchAll(DIFF_OF_VARIABLE)].flatMap(({ index, 0: line, 1: name = "", 2: value = "" }) => {
+    const end = index + line.length;
+    return variables.has(name) && !isStandIn(value) ? { kind: "secret", start: end - value.length, end } : [];
+  });
+}
+
 /** In order, and with overlapping spans joined. */
-function secretSpans(text: string, { values = [], find }: MoreSecrets): SecretSpan[] {
-  const spans = knownShapes(text).concat(find?.(text) ?? []);
-  for (const value of values.filter(Boolean)) {
-    for (let start = text.indexOf(value); start >= 0; start = text.indexOf(value, start + value.length))
-      spans.push({ kind: "secret", start, end: start + value.length });
-  }
+function secretSpans(text: string, { values = [], named = [], variables, find }: MoreSecrets): SecretSpan[] {
+  const spans = knownShapes(text).concat(
+    urlPasswords(text),
+    variables?.size ? inDiffs(text, variables) : [],
+    find?.(text) ?? [],
+    values.flatMap((value) => occurrences(text, value)),
+    named.flatMap((secret) => afterName(text, secret)),
+  );
   const joined: SecretSpan[] = [];
   for (const span of spans.sort((a, b) => a.start - b.start)) {
     const last = joined.at(-1);
@@ -123,7 +194,11 @@ export interface StreamRedactor {
 
 /** Like `redact`, however the text is split into chunks. */
 export function redactStream(more: MoreSecrets = {}): StreamRedactor {
-  const hasSpaces = more.find !== undefined || more.values?.some((value) => /\s/.test(value));
+  const hasSpaces =
+    more.find !== undefined ||
+    [...(more.values ?? []), ...(more.named ?? []).map(({ value }) => value)].some((value) =>
+      /\s/.test(value),
+    );
   const boundaries = [...(hasSpaces ? "\n" : " \t\r\n")];
   let text = "";
   // What comes before `shown` has been returned already, and is kept as context for what follows.
@@ -161,9 +236,9 @@ export function redactStream(more: MoreSecrets = {}): StreamRedactor {
   };
 }
 
-/** The kind of the first known secret in the text, such as `groq-key`. */
+/** The kind of the first known key in the text, such as `groq-key`. */
 export function findSecret(text: string): string | undefined {
-  return secretSpans(text, {})[0]?.kind;
+  return knownShapes(text).sort((a, b) => a.start - b.start)[0]?.kind;
 }
 
 export function countMarkers(text: string): number {

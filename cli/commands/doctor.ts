@@ -14,7 +14,7 @@ import type { Place } from "../other-agents/driver.ts";
 import { checkRoute, currentSelection } from "../providers/account.ts";
 import type { Selection } from "../providers/provider.ts";
 import { selectIfSetUp } from "../providers/selection.ts";
-import { probeSandbox } from "../safety/sandbox.ts";
+import { probeSandbox } from "../safety/sandbox/bubblewrap.ts";
 import { loadUserRules } from "../safety/user-rules.ts";
 import { ifExists } from "../system/files.ts";
 import { findProgram } from "../system/process/find-program.ts";
@@ -89,7 +89,7 @@ async function checkProxy(config: Config, selection: Selection | undefined): Pro
 async function checkSandbox(config: Config): Promise<Finding> {
   const { enabled, network } = config.settings.sandbox ?? {};
   if (enabled === false) return { status: "skipped", detail: "Turned off in settings." };
-  const probe = await probeSandbox(config);
+  const probe = probeSandbox(config);
   if (!("problem" in probe)) return { status: "ok", detail: "Commands run in bubblewrap." };
   const fix =
     process.platform === "linux"

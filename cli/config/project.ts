@@ -64,7 +64,8 @@ function unlessSame(projectPath: string | undefined, homePath: string | undefine
 /** Ties relative paths to the folder whose settings they are. Deny rules need none of it: they hold from every folder. */
 function seenFromBelow({ source, settings }: Layer, folder: string, userHome: string): Layer {
   const { permissions, sandbox, hooks = {} } = settings;
-  const absolute = (path = ".") => resolve(folder, expandHome(path, userHome));
+  const absolute = (path = ".") =>
+    path.startsWith("$") ? path : resolve(folder, expandHome(path, userHome));
   function anchored(rule: string): string {
     const [, tool = "", pattern = ""] = /^([^:]*):\s*(.*)$/s.exec(rule) ?? [];
     const isRelativePath = pattern.slice(0, -1).includes("/") && !isAbsolute(expandHome(pattern, userHome));
@@ -73,7 +74,11 @@ function seenFromBelow({ source, settings }: Layer, folder: string, userHome: st
   }
   const moved: SomeSettings = {
     permissions: { ...permissions, allow: permissions?.allow?.map(anchored) },
-    sandbox: { ...sandbox, writable: sandbox?.writable?.map(absolute) },
+    sandbox: {
+      ...sandbox,
+      readable: sandbox?.readable?.map(absolute),
+      writable: sandbox?.writable?.map(absolute),
+    },
     hooks: Object.fromEntries(
       Object.entries(hooks).map(([event, list]) => [
         event,

@@ -99,6 +99,8 @@ export const SETTINGS = {
     /** Unset, the sandbox is used where it works. */
     enabled: setting(yesOrNo, { isSafe: (wanted, own) => wanted || own === false }),
     network: setting(yesOrNo, { default: true, isSafe: (wanted, own) => !wanted || own }),
+    /** Paths and sockets. */
+    readable: setting(list, { merge: addUp }),
     writable: setting(list, { merge: addUp }),
   },
   limits: {

@@ -25,14 +25,14 @@ export interface HookOutcome {
   context?: string;
 }
 
-type RunHooks = (
+export type RunHooks = (
   event: HookEvent,
   details: JsonObject,
   signal: AbortSignal,
   call?: GuardedCall,
 ) => Promise<HookOutcome>;
 
-/** Hooks run in order, and the first block wins. One that fails or times out only warns. */
+/** Hooks run in order, and the first block wins. One that fails before a call blocks it too. */
 export function hookRunner(config: Config, notify: Notify, redact: (text: string) => string): RunHooks {
   return async (event, given, signal, call) => {
     const details = call ? { toolName: call.name, toolInput: call.input, ...given } : given;
@@ -46,7 +46,13 @@ export function hookRunner(config: Config, notify: Notify, redact: (text: string
       } catch (error) {
         signal.throwIfAborted();
         const [command, fault] = [hook.command, messageOf(error)].map((text) => oneLine(redact(text), 200));
-        notify("warning", `The ${event} hook \`${command}\` ${fault}. Going on without it.`);
+        const failure = `The ${event} hook \`${command}\` ${fault}.`;
+        const guards = event === "preToolUse";
+        notify(
+          "warning",
+          `${failure} ${guards ? "It blocks calls until it is mended or removed." : "Going on without it."}`,
+        );
+        if (guards) return { blocked: failure };
       }
     }
     return contexts.length > 0 ? { context: contexts.join("\n") } : {};

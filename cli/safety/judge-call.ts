@@ -1,10 +1,12 @@
 import { relative, resolve } from "node:path";
 import type { Effect, GuardedCall, WriteEffect } from "../../shared/agent/tool.ts";
 import { expandHome } from "../config/paths.ts";
+import { refusalOf } from "./addresses.ts";
 import { contentObjections } from "./content-rules.ts";
 import { matchesUrl, type PathUse, ruleName } from "./permission-rules.ts";
 import { realPath, withSlashes } from "./places.ts";
 import {
+  denial,
   deniedBy,
   keyFileObjections,
   type Objection,
@@ -12,6 +14,7 @@ import {
   pathObjections,
   writePermission,
 } from "./policy.ts";
+import type { Sandbox } from "./sandbox/sandbox.ts";
 import { judgeCommand } from "./shell/judge-command.ts";
 import { literalPattern, matchesText } from "./wildcards.ts";
 
@@ -21,13 +24,13 @@ export interface Judgement {
   previews: { path: string; before: string; after: string }[];
 }
 
-export async function judgeCall(policy: Policy, call: GuardedCall): Promise<Judgement> {
+export async function judgeCall(policy: Policy, call: GuardedCall, sandbox: Sandbox): Promise<Judgement> {
   const { name, subject, effects } = call;
   const writes = effects.filter((effect) => effect.type === "write");
   const matchesSubject = (pattern: string) => writes.length === 0 && matchesText(pattern, subject);
   const objections = [
     ...deniedBy(policy.deny.forTool(name, matchesSubject)),
-    ...effects.flatMap((effect) => judgeEffect(policy, effect, call)),
+    ...effects.flatMap((effect) => judgeEffect(policy, effect, call, sandbox)),
   ];
   const previews: Judgement["previews"] = [];
   // Even the error of a failed edit would tell something about a forbidden file.
@@ -42,15 +45,22 @@ export async function judgeCall(policy: Policy, call: GuardedCall): Promise<Judg
   return { objections, previews };
 }
 
-function judgeEffect(policy: Policy, effect: Effect, { name, subject }: GuardedCall): Objection[] {
+function judgeEffect(
+  policy: Policy,
+  effect: Effect,
+  { name, subject }: GuardedCall,
+  sandbox: Sandbox,
+): Objection[] {
   switch (effect.type) {
     case "command":
-      return judgeCommand(policy, effect.command);
+      return sandbox.refusal ? [denial(sandbox.refusal)] : judgeCommand(policy, effect.command, sandbox);
     case "read":
       return fileObjections(policy, effect.path, "read");
     case "write":
       return writeObjections(policy, effect);
     case "url": {
+      const refusal = refusalOf(new URL(effect.url));
+      if (refusal) return [denial(refusal)];
       const rule = `fetch_url:${literalPattern(new URL(effect.url).origin)}/*`;
       return byRules(policy, "fetch_url", (pattern) => matchesUrl(pattern, effect.url), rule);
     }

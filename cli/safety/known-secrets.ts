@@ -1,33 +1,109 @@
+import { lstatSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { tryParseJson } from "../../shared/json.ts";
-import { isSecretName } from "../../shared/secrets.ts";
+import { isSecretFile, namesSecret, secretsInFile, secretsOf } from "../../shared/secret-files.ts";
+import { isDistinctive, isSecretName, type MoreSecrets, type NamedSecret } from "../../shared/secrets.ts";
 import type { Config } from "../config/config.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { findPath } from "../config/paths.ts";
 import { readSecrets } from "../config/secrets-file.ts";
-import { readText } from "../system/files.ts";
+import { ifExists, readText } from "../system/files.ts";
+import { fileFinder } from "./find-files.ts";
+import { realPath } from "./places.ts";
 
-/** Shorter values are stand-ins such as `ollama` or `postgres`, which also occur in ordinary text. */
-const MIN_LENGTH = 12;
+/** Shorter keys are stand-ins such as `ollama`. */
+const MIN_KEY_LENGTH = 12;
+const MAX_FILE_BYTES = 1_000_000;
+const MOST_FOLDERS = 5000;
 
-/** The values of the user's own keys and tokens, whatever their shape. */
-export function knownSecrets({ env, flags, settings, project, home, userHome }: Config): string[] {
+/** The values to hide, whatever their shape. None is ever forgotten, since a file's old text can turn up in a diff. */
+export class KnownSecrets implements MoreSecrets {
+  readonly values: string[] = [];
+  readonly named: NamedSecret[] = [];
+  readonly variables = new Set<string>();
+  readonly #seen = new Set<string>();
+  readonly #findFiles: () => string[];
+
+  constructor(
+    private readonly config: Config,
+    readonly find: MoreSecrets["find"],
+  ) {
+    this.#findFiles = fileFinder(config.root, holdsSecrets, MOST_FOLDERS);
+    this.learnOwn();
+    for (const [name, value = ""] of Object.entries(config.env)) this.#add(secretsOf(name, value));
+    // A turn that calls no tool is spared the search of the whole project.
+    for (const { path } of config.project) this.learnFiles(fileFinder(path, holdsSecrets, 1)());
+  }
+
+  /** The user's keys, to which a login or a registration may have added. */
+  learnOwn(): void {
+    this.values.push(...ownKeys(this.config).filter((key) => !this.values.includes(key)));
+  }
+
+  /** Reads those of `paths` that are `.env` files or their kin: by default, all that the project has. */
+  learnFiles(paths = this.#findFiles()): void {
+    for (const path of paths.filter(isSecretFile)) this.learnText(path, textOf(realPath(path)));
+  }
+
+  learnText(path: string, text: string): void {
+    if (isSecretFile(path)) this.#add(secretsInFile(path, text), text);
+  }
+
+  #add(secrets: NamedSecret[], source = ""): void {
+    for (const secret of secrets) {
+      const { name, value } = secret;
+      if (this.#seen.has(`${name}=${value}`)) continue;
+      this.#seen.add(`${name}=${value}`);
+      if (source && namesSecret(name)) this.variables.add(name);
+      if (isDistinctive(value) && !namesSomethingElse(value, source))
+        this.values.push(
+          ...new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())]),
+        );
+      else this.named.push(secret);
+    }
+  }
+}
+
+/** A folder may have such a name too, and is searched like any other. */
+function holdsSecrets(path: string): boolean {
+  return isSecretFile(path) && !ifExists(() => lstatSync(path))?.isDirectory();
+}
+
+/** A development database often has the project's name for its name, its user and its password. */
+function namesSomethingElse(value: string, source: string): boolean {
+  const names = source.matchAll(/^\w*_(?:USER|USERNAME|NAME|DB|DATABASE)=["']?([\w-]+)/gm);
+  return [...names].some(([, name]) => name === value);
+}
+
+function textOf(path: string): string {
+  try {
+    const stats = statSync(path);
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? new TextDecoder().decode(readFileSync(path)) : "";
+  } catch {
+    // What cannot be read cannot leak.
+    return "";
+  }
+}
+
+function ownKeys({ env, flags, settings, project, configHome, userHome }: Config): string[] {
   const files = [
     ...["models.json", "mcp.json"].map((name) => findPath(userHome, ".agents", name)),
     ...project.flatMap(({ mcpFiles, modelsFile }) => [...mcpFiles, modelsFile]),
-    findPath(home, "mcp-logins.json"),
+    findPath(configHome, "mcp-logins.json"),
   ].flatMap((path) => path ?? []);
   const sources = [
     env,
     flags,
     settings,
-    Object.fromEntries(readSecrets(home)),
-    tryParseJson(readText(join(home, "install.json")) ?? ""),
+    Object.fromEntries(readSecrets(configHome)),
+    tryParseJson(readText(join(configHome, "install.json")) ?? ""),
     ...files.map(readIfValid),
   ];
   const values = sources.flatMap(secretsIn).map((value) => value.trim().replace(/^Bearer /i, ""));
   // A reference to a variable is no secret.
-  return [...new Set(values)].filter((value) => value.length >= MIN_LENGTH && !/^\$\{?\w+\}?$/.test(value));
+  return [...new Set(values)].filter(
+    (value) => value.length >= MIN_KEY_LENGTH && !/^\$\{?\w+\}?$/.test(value),
+  );
 }
 
 function readIfValid(path: string): unknown {

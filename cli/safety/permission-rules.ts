@@ -60,12 +60,17 @@ export class PermissionRules {
     )?.text;
   }
 
-  forPath(use: PathUse, path: string): string | undefined {
-    return this.#rules.find(
-      ({ tool, matchesPath }) =>
-        PATH_TOOLS[use].some((name) => matchesText(tool, name)) && matchesPath?.(path),
-    )?.text;
+  patternsFor(use: PathUse): string[] {
+    return this.#rules.flatMap(({ tool, pattern }) => (pattern && isFor(use, tool) ? pattern : []));
   }
+
+  forPath(use: PathUse, path: string): string | undefined {
+    return this.#rules.find(({ tool, matchesPath }) => isFor(use, tool) && matchesPath?.(path))?.text;
+  }
+}
+
+function isFor(use: PathUse, tool: string): boolean {
+  return PATH_TOOLS[use].some((name) => matchesText(tool, name));
 }
 
 /** Tests absolute paths. As in .gitignore, a pattern with no slash before its end matches at any depth. */

@@ -1,10 +1,12 @@
 import { statSync } from "node:fs";
-import { join, relative, resolve, sep } from "node:path";
+import { delimiter, join, relative, resolve, sep } from "node:path";
 import type { Config } from "../config/config.ts";
 import { expandHome } from "../config/paths.ts";
 import { followLinks, isInside } from "../system/file-tree.ts";
 import { readText } from "../system/files.ts";
+import { findProgram } from "../system/process/find-program.ts";
 
+const KEY_FILES = ["secrets.env", "install.json", "mcp-logins.json"];
 const HOME_SECRETS = [
   ".ssh",
   ".gnupg",
@@ -17,6 +19,22 @@ const HOME_SECRETS = [
   ".netrc",
   ".git-credentials",
   ".pypirc",
+  ".npmrc",
+  ".pgpass",
+  ".my.cnf",
+  ".vault-token",
+  ".password-store",
+  ".cargo/credentials",
+  ".cargo/credentials.toml",
+  ".gem/credentials",
+  ".gradle/gradle.properties",
+  ".m2/settings.xml",
+  ".config/git/credentials",
+  ".local/share/keyrings",
+  ".cache/huggingface/token",
+  ".terraform.d/credentials.tfrc.json",
+  ".claude/.credentials.json",
+  ".codex/auth.json",
   ".agents/models.json",
   "Library/Keychains",
   "_netrc",
@@ -31,23 +49,48 @@ const MAYBE_KEY_NAME = /\.(?:pem|key|p8)$/i;
 const MAX_PATH = 4096;
 const MAX_KEY_BYTES = 100_000;
 
-export const AGENTS_SETTINGS = [
-  "mcp.json",
-  "models.json",
-  "speakmcp-settings.json",
-  "dotagents-settings.json",
+/** In a project's folder: what configures polycode or another agent, and husky's git hooks. */
+export const PROJECT_SETTINGS = [
+  ".polycode",
+  ".mcp.json",
+  ".agents/mcp.json",
+  ".agents/models.json",
+  ".agents/speakmcp-settings.json",
+  ".agents/dotagents-settings.json",
+  ".claude/settings.json",
+  ".claude/settings.local.json",
+  ".claude/hooks",
+  ".husky",
 ];
 const GIT_RIGHTS =
-  /^\.git$|(?:^|\/)\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|config(?:\.worktree)?$)/;
+  /^\.git$|(?:^|\/)\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|(?:config(?:\.worktree)?|commondir)$)/;
+/** What a shell or a desktop runs at its start, if it is there. */
+export const STARTUP_FILES =
+  ".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshenv .zprofile .zshrc .zlogin .xprofile .gitconfig .config".split(
+    " ",
+  );
+
+/** Whether an entry of the home folder holds the user's settings or personal files, as opposed to work. */
+export function isPersonal(name: string): boolean {
+  return /^(?:\.|(?:Desktop|Documents|Downloads|Library|Movies|Music|Pictures|Videos|bin)$)/.test(name);
+}
 
 /** Whether writing here could give the agent more rights, or run code outside the sandbox later. */
 export function grantsRights(path: string): boolean {
   const folded = fold(path);
   return (
     GIT_RIGHTS.test(folded) ||
-    /(?:^|\/)(?:\.polycode(?:\/|$)|\.agents$|\.mcp\.json$|\.gitconfig$)/.test(folded) ||
-    AGENTS_SETTINGS.some((name) => `/${folded}`.endsWith(`/.agents/${name}`))
+    /(?:^|\/)\.(?:agents|gitconfig)$/.test(folded) ||
+    PROJECT_SETTINGS.some((name) => `/${folded}/`.includes(`/${name}/`))
   );
+}
+
+/** Never from a project's own folders, where a command could have put it. */
+export function findOutsideProject({ env, root }: Config, name: string): string | undefined {
+  const folders = (env.PATH ?? env.Path)
+    ?.split(delimiter)
+    .filter((folder) => root === "/" || !isInside(root, folder));
+  return findProgram(name, { PATH: folders?.join(delimiter) });
 }
 
 export function withSlashes(path: string): string {
@@ -88,18 +131,22 @@ export function isPrivateKeyFile(path: string): boolean {
 
 /** The parts of this machine that the built-in rules care about. All take absolute paths. */
 export interface Places {
+  /** False when the session was started in the home folder or above it. */
+  hasProject: boolean;
   /** The folders and files in the user's home that hold secrets. */
   secrets: string[];
   /** The scripts that hooks run. */
   hookScripts: string[];
   isSecret(path: string): boolean;
   isProtected(path: string): boolean;
+  /** Without a project, whether it is among the settings or personal folders of the home. */
+  isPersonal(path: string): boolean;
 }
 
-export function findPlaces({ cwd, home, userHome, settings }: Config): Places {
-  const own = isInside(realPath(home), cwd)
-    ? [join(home, "secrets.env"), join(home, "install.json"), join(home, "mcp-logins.json")]
-    : [home];
+export function findPlaces({ cwd, root, home, configHome, cacheHome, userHome, settings }: Config): Places {
+  const own = [...new Set([home, configHome, cacheHome])].flatMap((folder) =>
+    isInside(realPath(folder), cwd) ? KEY_FILES.map((name) => join(folder, name)) : folder,
+  );
   const secrets = [...own, ...HOME_SECRETS.map((name) => join(userHome, name))];
   const prefixes = [...new Set([...secrets, ...secrets.map(realPath)])].map((path) => `${fold(path)}/`);
   const hookScripts = Object.values(settings.hooks)
@@ -109,7 +156,12 @@ export function findPlaces({ cwd, home, userHome, settings }: Config): Places {
         .filter((word) => /\.(?:sh|bash|[cm]?[jt]s|py|rb|pl|ps1|cmd|bat)$|^\.\/[^.]+$/.test(word))
         .map((word) => realPath(resolve(cwd, folder, expandHome(word, userHome)))),
     );
+  const realHome = realPath(userHome);
+  const hasProject = !isInside(root, realHome);
   return {
+    hasProject,
+    isPersonal: (path) =>
+      !hasProject && isInside(realHome, path) && isPersonal(relative(realHome, path).split(sep)[0] ?? ""),
     secrets,
     hookScripts,
     isSecret(path) {
@@ -119,6 +171,6 @@ export function findPlaces({ cwd, home, userHome, settings }: Config): Places {
       return isSystem || prefixes.some((prefix) => `${folded}/`.startsWith(prefix));
     },
     isProtected: (path) =>
-      grantsRights(isInside(cwd, path) ? relative(cwd, path) : path) || hookScripts.includes(path),
+      grantsRights(isInside(root, path) ? relative(root, path) : path) || hookScripts.includes(path),
   };
 }

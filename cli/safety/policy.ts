@@ -1,4 +1,4 @@
-import { relative, resolve } from "node:path";
+import { dirname, extname, relative, resolve } from "node:path";
 import type { SecretSpan } from "../../shared/secrets.ts";
 import type { Config } from "../config/config.ts";
 import type { PermissionMode } from "../config/settings.ts";
@@ -43,6 +43,8 @@ export type Objection =
   | { action: "ask"; reason: string; unlocks?: true }
   /** Permission is missing, and `rule` would give it. */
   | { action: "permit"; rule?: string; reason?: string; flag: string };
+
+export const EDITS_FLAG = "--permission-mode edits";
 
 export function createPolicy(config: Config, userRules: UserRules, granted: string[] = []): Policy {
   const { mode, allow = [], deny = [], allowIn } = config.settings.permissions;
@@ -95,7 +97,24 @@ export function pathObjections({ places, deny, userRules }: Policy, path: string
       reason: `Changing ${path} can widen the agent's rights.`,
       unlocks: true,
     });
+  else if (writes && places.isPersonal(path))
+    objections.push({
+      action: "ask",
+      reason: `${path} belongs to your home folder, not to a project.`,
+      unlocks: true,
+    });
   return objections;
+}
+
+export function hasReadRules({ deny, userRules }: Policy): boolean {
+  return deny.patternsFor("read").length > 0 || userRules.paths.some(({ writeOnly }) => !writeOnly);
+}
+
+/** Whether one of the user's rules refuses to have this path read. */
+export function forbidsReading({ deny, userRules }: Policy, path: string): boolean {
+  const refuses = (rule: UserRules["paths"][number]) =>
+    rule.action === "deny" && !rule.writeOnly && rule.matches(path);
+  return deny.forPath("read", path) !== undefined || userRules.paths.some(refuses);
 }
 
 /** Whether a search may show this file without asking anyone. */
@@ -109,7 +128,13 @@ export function writePermission({ config, mode, allow }: Policy, tool: string, p
   const inside = isInside(config.cwd, path);
   if (mode === "auto" || allow.forPath("write", path)) return [];
   if (inside && (mode === "edits" || allow.forTool(tool))) return [];
-  const pattern = withSlashes(inside ? `./${relative(config.cwd, path)}` : path);
-  const rule = /[*?{]/.test(pattern) ? undefined : `${tool}:${pattern}`;
-  return [{ action: "permit", rule, flag: inside ? "--permission-mode edits" : "--allow-all" }];
+  const pattern = inside ? patternBeside(relative(config.cwd, path)) : path;
+  const rule = /[*?{]/.test(path) ? undefined : `${tool}:${withSlashes(pattern)}`;
+  return [{ action: "permit", rule, flag: inside ? EDITS_FLAG : "--allow-all" }];
+}
+
+/** The next change is more likely to be to a file beside this one than to the same. */
+function patternBeside(path: string): string {
+  if (dirname(path) !== ".") return `./${dirname(path)}/**`;
+  return extname(path) ? `./*${extname(path)}` : `./${path}`;
 }

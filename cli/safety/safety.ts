@@ -1,10 +1,12 @@
+import { resolve } from "node:path";
 import type { Guard, GuardedCall } from "../../shared/agent/tool.ts";
-import { type MoreSecrets, redact, redactStream } from "../../shared/secrets.ts";
+import { redact, redactStream } from "../../shared/secrets.ts";
 import type { SafetyOptions } from "./approval.ts";
 import { hookRunner } from "./hooks.ts";
-import { knownSecrets } from "./known-secrets.ts";
+import { KnownSecrets } from "./known-secrets.ts";
+import { findOutsideProject, realPath } from "./places.ts";
 import { createPolicy, isReadable, type Policy } from "./policy.ts";
-import type { Sandbox } from "./sandbox.ts";
+import type { Sandbox } from "./sandbox/sandbox.ts";
 import { loadUserRules } from "./user-rules.ts";
 
 export interface Safety {
@@ -14,27 +16,26 @@ export interface Safety {
   refresh(): void;
   /** False for a secret or denied file. The path has its links resolved, and may be relative to the working folder. */
   canRead(path: string): boolean;
+  /** Gives a test of whether there is a sandbox, and no command has run outside it since this call. */
+  watchSandbox(): () => boolean;
+  /** Ends the sandbox, and all that runs in it. */
+  close(): Promise<void>;
 }
-
-const SANDBOX_HINT =
-  "[The sandbox allows writes only in the working folder, temp and package caches, and not to hooks or settings. The user can add to sandbox.writable.]";
 
 export async function createSafety(options: SafetyOptions): Promise<Safety> {
   const { config, notify, persist = true } = options;
   let policy = createPolicy(config, await loadUserRules(config, persist, notify));
-  const secrets: MoreSecrets = { values: knownSecrets(config), find: policy.userRules.findSecrets };
+  const secrets = new KnownSecrets(config, policy.userRules.findSecrets);
   const hide = (text: string) => redact(text, secrets);
   const runHooks = hookRunner(config, notify, hide);
-  let sandbox: Promise<Sandbox | undefined> | undefined;
+  let sandbox: Sandbox | undefined;
 
-  function learnSecrets(): void {
-    secrets.values = [...new Set([...(secrets.values ?? []), ...knownSecrets(config)])];
-  }
-
-  async function confine(argv: string[], unlocked: boolean): Promise<string[]> {
-    if (config.settings.sandbox.enabled === false) return argv;
-    sandbox ??= import("./sandbox.ts").then(({ openSandbox }) => openSandbox(config, policy.places, notify));
-    return (await sandbox)?.(argv, unlocked) ?? argv;
+  /** A command or an MCP tool may show any file of the project. */
+  function learnSecrets({ effects }: GuardedCall): void {
+    secrets.learnOwn();
+    const named = effects.flatMap((effect) => ("path" in effect ? resolve(config.cwd, effect.path) : []));
+    secrets.learnFiles([...named, ...named.map(realPath)]);
+    if (effects.some(({ type }) => type === "command" || type === "unknown")) secrets.learnFiles();
   }
 
   const guard: Guard = {
@@ -44,25 +45,27 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
     admitPrompt: (prompt, signal) => runHooks("userPromptSubmit", { prompt }, signal),
 
     async admitCall(call, signal) {
-      // A login or a registration may have added a key since the session began.
-      learnSecrets();
-      const { seekPermission } = await import("./approval.ts");
-      const permission = await seekPermission(call, signal, { ...options, policy, redact: hide });
-      if ("reason" in permission) return permission;
-      const { blocked } = await runHooks("preToolUse", {}, signal, call);
-      if (blocked) return { approval: "blocked", reason: `Blocked by a hook: ${blocked}` };
-      const { approval, unlocks = false } = permission;
-      return { approval, grant: runsCommand(call) ? { confine: (argv) => confine(argv, unlocks) } : {} };
+      learnSecrets(call);
+      const [{ admit }, { Sandbox }] = await Promise.all([
+        import("./approval.ts"),
+        import("./sandbox/sandbox.ts"),
+      ]);
+      sandbox ??= new Sandbox(
+        () => policy,
+        (level, text) => notify(level, hide(text)),
+      );
+      return admit(call, signal, { ...options, policy, sandbox, secrets, runHooks, redact: hide });
     },
 
-    async reviewResult(call, output, signal) {
+    async reviewResult(call, given, signal) {
+      // The call may have made the very file that it shows.
+      learnSecrets(call);
+      const output = { ...given, text: hide(given.text) };
       const details = { resultText: output.text, isError: output.isError ?? false };
       const { blocked, context } = await runHooks("postToolUse", details, signal, call);
       if (blocked)
         return { ...output, text: `The tool ran, but a hook withheld its result: ${blocked}`, isError: true };
-      const hitSandbox = runsCommand(call) && /read-only file system/i.test(output.text) && (await sandbox);
-      const notes = [hitSandbox && SANDBOX_HINT, context].filter(Boolean);
-      return notes.length > 0 ? { ...output, text: [output.text, ...notes].join("\n") } : output;
+      return context ? { ...output, text: `${output.text}\n${context}` } : output;
     },
   };
 
@@ -71,16 +74,23 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
     get policy() {
       return policy;
     },
-    canRead: (path) => isReadable(policy, path),
+    canRead(path) {
+      secrets.learnFiles([resolve(config.cwd, path)]);
+      return isReadable(policy, path);
+    },
     refresh() {
       const { mode, userRules, granted } = policy;
       policy = Object.assign(createPolicy(config, userRules, granted), { mode });
-      sandbox = undefined;
-      learnSecrets();
+      secrets.learnOwn();
     },
+    watchSandbox() {
+      const before = sandbox?.ranOutside ?? 0;
+      const isInstalled = () =>
+        process.platform === "linux" &&
+        config.settings.sandbox.enabled !== false &&
+        Boolean(findOutsideProject(config, "bwrap"));
+      return () => (sandbox ? sandbox.ranOutside === before && sandbox.works : isInstalled());
+    },
+    close: async () => sandbox?.close(),
   };
-}
-
-function runsCommand({ effects }: GuardedCall): boolean {
-  return effects.some(({ type }) => type === "command");
 }

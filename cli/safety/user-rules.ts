@@ -35,7 +35,7 @@ export async function loadUserRules(
   persist: boolean,
   notify: Notify = () => {},
 ): Promise<UserRules> {
-  const path = homeFile(paths.home, "rules.yaml");
+  const path = homeFile(paths.configHome, "rules.yaml");
   const text = readConfigText(path);
   if (text === undefined && persist) createExamples(path);
   if (text === undefined || !/^[ \t]*[^\s#]/m.test(text)) return { commands: [], paths: [], content: [] };

@@ -82,8 +82,9 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       beginTurn();
       onEvent({ type: "start", session_id: log.id });
       onEvent({ type: "route", ...session.route });
+      const wasSandboxed = safety.watchSandbox();
       const result = await agent.run(prompt, { ...turn, turnId: randomUUID() });
-      return { ...result, session_id: log.id, persisted: log.isStored() };
+      return { ...result, session_id: log.id, persisted: log.isStored(), sandboxed: wasSandboxed() };
     },
     redact,
     steer: (text) => agent.steer(text),
@@ -96,7 +97,7 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     },
     async close() {
       log.close();
-      await Promise.all([toolbox.close(), extensions.close(), routing.close()]);
+      await Promise.all([toolbox.close().then(safety.close), extensions.close(), routing.close()]);
     },
   };
   return session;

@@ -42,6 +42,8 @@ export interface TurnOptions {
 export interface RunResult extends TurnResult {
   session_id: string;
   persisted: boolean;
+  /** There is a sandbox, and no command of this turn ran outside it. */
+  sandboxed: boolean;
 }
 
 /** One conversation: what frontends and the package API hold. */

@@ -33,10 +33,15 @@ const UNATTENDED = {
   TERM: "dumb",
 };
 
+interface Input {
+  command: string;
+  timeout?: number;
+}
+
 export function bashTool(host: ToolHost): Tool {
   return defineTool({
     name: "bash",
-    description: `Run a ${host.shell.name} command in the working folder. timeout is in seconds.`,
+    description: `Run a command in a fresh ${host.shell.name} shell in the working folder. timeout is in seconds.`,
     schema: z.object({ command: nonEmpty, timeout: z.optional(z.number().check(z.nonnegative())) }),
     effects: ({ command }) => [{ type: "command", command }],
     run: (input, context) => runCommand(input, host, context),
@@ -44,17 +49,22 @@ export function bashTool(host: ToolHost): Tool {
 }
 
 /** Runs a shell command as the call's grant allows. */
-export async function runCommand(
-  { command, timeout }: { command: string; timeout?: number },
+export async function runCommand(input: Input, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
+  if (!context.grant.confine) throw new Error("This call declared no command, so it may not run one.");
+  return context.grant.confine((wrap) => runOnce(wrap(host.shell.argv(input.command)), input, host, context));
+}
+
+async function runOnce(
+  argv: string[],
+  { timeout }: Input,
   { config, shell, trees, limits }: ToolHost,
-  { grant, signal, onOutput }: ToolContext,
+  { signal, onOutput }: ToolContext,
 ): Promise<ToolOutput> {
-  if (!grant.confine) throw new Error("This call declared no command, so it may not run one.");
   const { passEnv, timeout: limit } = config.settings.shell;
   const most = limit ?? MAX_TIMEOUT_SECONDS;
   const seconds = Math.min(timeout || (limit ?? DEFAULT_TIMEOUT_SECONDS), most);
   const output = new OutputEnds(limits.maxOutputChars);
-  const ending = await runProcess([...shell.launcher, ...(await grant.confine(shell.argv(command)))], {
+  const ending = await runProcess([...shell.launcher, ...argv], {
     cwd: config.cwd,
     env: { ...commandEnv(config.env, passEnv), ...UNATTENDED },
     timeoutMs: Math.min(seconds * 1000, MAX_TIMER_MS),

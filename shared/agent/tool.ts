@@ -25,10 +25,13 @@ export interface WriteEffect {
   preview?(): Promise<{ before: string; after: string }>;
 }
 
+/** Runs a call's commands. `wrap` gives the argv that starts a program in the sandbox, if there is one. */
+export type RunConfined = (wrap: (argv: string[]) => string[]) => Promise<ToolOutput>;
+
 /** What the guard gives a call that it admits. */
 export interface Grant {
-  /** Wraps a program in the sandbox, if there is one. Only a call with a command effect has it. */
-  confine?(argv: string[]): Promise<string[]>;
+  /** Only a call with a command effect has it. `run` is called again if the user lets it leave the sandbox. */
+  confine?(run: RunConfined): Promise<ToolOutput>;
 }
 
 /** A sub-agent's own prompt, model and tools. */
@@ -144,7 +147,7 @@ export type Admission =
 export interface Guard {
   /** Runs before a prompt reaches a model or the log. `context` is added to the prompt. */
   admitPrompt(prompt: string, signal: AbortSignal): Promise<{ blocked?: string; context?: string }>;
-  /** Rules, then permission, then hooks. An error from `preview` is let through, to fail the call. */
+  /** Rules, then hooks, then the user. An error from `preview` is let through, to fail the call. */
   admitCall(call: GuardedCall, signal: AbortSignal): Promise<Admission>;
   /** Sees a result, already redacted, before the model does, and may replace it. */
   reviewResult(call: GuardedCall, output: ToolOutput, signal: AbortSignal): Promise<ToolOutput>;

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { defineTool, type Effect, nonEmpty as path, type Tool, type ToolOutput } from "../agent/tool.ts";
+import { isSecretFile, unmasker } from "../secret-files.ts";
 import { applyEdit, applyWrite, type Revision } from "./edit.ts";
 import { DEFAULT_LIMITS, type ToolLimits } from "./limits.ts";
 import { showLines } from "./read.ts";
@@ -22,6 +23,13 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
     return new Error(
       `${path} does not exist. ${nearMiss(workspace, path) ?? (isAtRoot ? `Did you mean ${name}?` : "Find files with glob.")}`,
     );
+  }
+
+  /** Puts back the secrets that a model saw as markers in a `.env` file or its kin. */
+  function unmasking(path: string, bytes: Uint8Array | undefined): (text: string) => string {
+    return bytes && isSecretFile(path)
+      ? unmasker(decode(bytes), limits().redact(decode(bytes)))
+      : (text) => text;
   }
 
   /** The preview and the run of a write. Each reads afresh, as the file may change while approval is awaited. */
@@ -78,7 +86,7 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
       ...writing<z.infer<typeof writeSchema>>("Wrote", async (before, { path, content }) => {
         if (path.endsWith("/"))
           throw new Error(`${path} names a folder. Write a file in it, which makes the folder.`);
-        return applyWrite(before, content, limits());
+        return applyWrite(before, unmasking(path, before)(content), limits());
       }),
     }),
     defineTool({
@@ -87,7 +95,9 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
       schema: editSchema,
       ...writing<z.infer<typeof editSchema>>("Edited", async (before, input) => {
         if (!before) throw await noSuchFile(input.path);
-        return applyEdit(before, input, limits());
+        const unmask = unmasking(input.path, before);
+        const edit = { ...input, old_text: unmask(input.old_text), new_text: unmask(input.new_text) };
+        return applyEdit(before, edit, limits());
       }),
     }),
   ];

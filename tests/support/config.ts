@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { Flags } from "../../cli/config/flags.ts";
 import { mergeSettings } from "../../cli/config/layers.ts";
 import { loadConfig } from "../../cli/config/load.ts";
@@ -6,7 +7,7 @@ import { machine } from "./machine.ts";
 
 /**
  * A real `Config` on a new `machine()`. `settings` become the home `settings.json`, and `notices` collects what
- * `notify` was told.
+ * `notify` was told. The session starts in `folder`, from the project's root.
  */
 export async function testConfig({
   files = {},
@@ -15,12 +16,13 @@ export async function testConfig({
   flags = {} as Flags,
   settings = undefined as SomeSettings | undefined,
   askTrust = undefined,
+  folder = ".",
 } = {}) {
   const settingsFile = settings && { ".polycode/settings.json": JSON.stringify(settings) };
   const user = machine({ files, homeFiles: { ...settingsFile, ...homeFiles }, env });
   const notices: string[] = [];
   const notify = (_level, text) => void notices.push(text);
-  const config = await loadConfig({ env: user.env, cwd: user.cwd, flags, notify, askTrust });
+  const config = await loadConfig({ env: user.env, cwd: resolve(user.cwd, folder), flags, notify, askTrust });
   return { ...user, config, notices, notify };
 }
 

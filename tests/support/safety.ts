@@ -18,7 +18,7 @@ export async function guarded({ answers = undefined, persist = true, ...options 
   const { guard, canRead } = safety;
   const workspace = diskWorkspace(config.cwd);
   const toolbox = createToolbox({ config, workspace, redact: guard.redact, canRead, notify });
-  onTestFinished(() => toolbox.close());
+  onTestFinished(() => toolbox.close().then(safety.close));
   const { signal } = new AbortController();
 
   function prepare(name, input) {
@@ -50,7 +50,6 @@ export async function guarded({ answers = undefined, persist = true, ...options 
     asked,
     admit,
     call,
-    confine: async (argv) => (await admit("bash", { command: argv.at(-1) })).grant.confine(argv),
     judge: async (command) => (await admit("bash", { command })).approval,
     bash: (command) => call("bash", { command }),
   };

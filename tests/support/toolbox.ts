@@ -22,7 +22,7 @@ export function caller(tools: Tool[], grant = {}) {
 /** The real tools in a new project. The other options are those of `testConfig`. */
 export async function testToolbox({
   vision = undefined,
-  confine = async (argv) => argv,
+  confine = (run) => run((argv) => argv),
   canRead = (_path) => true,
   ...options
 } = {}) {

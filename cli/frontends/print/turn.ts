@@ -103,6 +103,7 @@ export function failureBeforeTurn(message: string): Reported {
     is_error: true,
     stop_reason: "error",
     persisted: false,
+    sandboxed: false,
     ...new Ledger().totals(),
     ...unknown,
   };

@@ -1,6 +1,12 @@
-import { type Command, plainForm, programOf, type Word } from "./command.ts";
+import { existsSync, statSync } from "node:fs";
+import type { Config } from "../../config/config.ts";
+import { isInside } from "../../system/file-tree.ts";
+import { realPath } from "../places.ts";
+import type { Policy } from "../policy.ts";
+import { type Command, plainForm, programOf, type Word, writtenFiles } from "./command.ts";
 import { interpretationOf } from "./programs.ts";
 import { splitLine, type Where } from "./split-line.ts";
+import { pathsOf, usedPaths } from "./used-paths.ts";
 
 const DOWNLOADER = /^(?:curl|wget|fetch|https?|xh|nc|ncat|iwr|irm|invoke-(?:webrequest|restmethod))$/;
 
@@ -23,6 +29,48 @@ export function destroys(line: string, where: Where): boolean {
 export function isDestructive(command: Command): boolean {
   const text = plainForm(command);
   return DESTRUCTIVE.some((pattern) => pattern.test(text));
+}
+
+const DESTROYS_FILES =
+  /^(?:rm|rmdir|unlink|shred|truncate|dd|chmod|chown|find|rsync|remove-item|del|git (?!push))/;
+const REPLACES_FILES =
+  /^(?:mv|cp|tee|ln|install|rsync)(?: |$)|^(?:sed|perl) (?:.* )?(?:-[a-zA-Z]*i|--in-place)/;
+
+/** Whether it may destroy something that is not the project's. Without a project, nothing is. */
+export function destroysOutside(command: Command, { config, places }: Policy): boolean {
+  const form = plainForm(command);
+  const destructive = isDestructive(command) && programOf(command) !== "kill";
+  if (destructive && (!places.hasProject || !DESTROYS_FILES.test(form))) return true;
+  const isAtRisk = (path: string) =>
+    (!places.hasProject || !isInside(config.root, path)) &&
+    existsSync(path) &&
+    !isFreshTemporary(path, config);
+  const replaces = destructive || REPLACES_FILES.test(form);
+  const targets = [...writtenFiles(command), ...(replaces ? command.words.slice(1) : [])];
+  const changed = replaces ? usedPaths(command, config.userHome).filter(({ use }) => use === "write") : [];
+  // What xargs is given comes from the commands before it.
+  const fed = destructive
+    ? command.upstream.flatMap((source) => source.words.slice(1).flatMap((word) => pathsOf(word, source)))
+    : [];
+  return (
+    (destructive &&
+      (targets.some(({ dynamic }) => dynamic) ||
+        (form.startsWith("git ") && command.folders.some(isAtRisk)))) ||
+    [
+      ...changed.map(({ path }) => path),
+      ...fed,
+      ...writtenFiles(command).flatMap((word) => pathsOf(word, command)),
+    ].some(isAtRisk)
+  );
+}
+
+/** Something in a temp folder that was made since polycode started, presumably by its own commands. */
+function isFreshTemporary(path: string, { env, userHome }: Config): boolean {
+  const isTemporary = ["/tmp", env.TMPDIR ?? env.TEMP ?? "/tmp"].some((folder) =>
+    isInside(realPath(folder), realPath(path)),
+  );
+  const nearHome = isInside(realPath(userHome), path) || isInside(path, realPath(userHome));
+  return isTemporary && !nearHome && statSync(path).birthtimeMs > performance.timeOrigin;
 }
 
 /** Whether it runs as code what another command downloads. Reading a download as data is fine. */

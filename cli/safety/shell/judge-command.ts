@@ -23,7 +23,8 @@ import {
   riskyAssignments,
   writtenFiles,
 } from "./command.ts";
-import { configuresGitToRun, isDestructive, runsDownload } from "./dangers.ts";
+import { configuresGitToRun, destroysOutside, isDestructive, runsDownload } from "./dangers.ts";
+import { isHarmless, isReader } from "./read-only.ts";
 import { splitLine } from "./split-line.ts";
 import { inlineCode, pathsOf, usedPaths } from "./used-paths.ts";
 
@@ -31,9 +32,12 @@ import { inlineCode, pathsOf, usedPaths } from "./used-paths.ts";
 const MAX_LINE = 128 * 1024;
 /** Commands whose further arguments change what they work on, not what they can do. */
 const FAMILY =
-  /^(?:git (?:status|diff|log|show|blame|add|commit)|(?:npm|pnpm|yarn|bun) (?:test|run \w[\w:.-]*)|cargo (?:build|check|test|clippy|fmt)|go (?:build|test|vet)|(?:python3? -m )?pytest|ls|cat|head|tail|wc|grep|echo|pwd|mkdir)(?= |$)/;
+  /^(?:git (?:status|diff|log|show|blame|add|commit|switch|fetch)|(?:npm|pnpm|yarn|bun) (?:test|run \w[\w:.-]*)|cargo (?:build|check|test|clippy|fmt|run)|go (?:build|test|vet|fmt)|(?:npx |uv run |poetry run |python3? -m )?(?:pytest|unittest|mypy|ruff|black|tsc|eslint|prettier|biome|jest|vitest|mocha)|node --test|(?:node|python3?) \w[\w./-]*\.\w+|make \w[\w-]*|ls|cat|head|tail|wc|grep|echo|pwd|mkdir|touch|sleep)(?= |$)/;
+/** What is unlikely to be typed twice: a change to named files, an id, or a piece of prose or code. */
+const ONE_OFF =
+  /^(?:rm|rmdir|mv|cp|sed|kill|chmod|ln|tee|patch)(?: |$)|(?<![\w:.=-])[\da-f]*\d{3,}[\da-f]*(?!\S)|['"][^'"]*\s|\n|^.{100}/s;
 
-export function judgeCommand(policy: Policy, line: string): Objection[] {
+export function judgeCommand(policy: Policy, line: string, sandbox: { works: boolean }): Objection[] {
   if (line.length > MAX_LINE) return [denial("The command is longer than 128 KB. Put long text in a file.")];
   const { commands, fault, opaque, computes } = splitLine(line, policy.config);
   const objections = [
@@ -42,6 +46,16 @@ export function judgeCommand(policy: Policy, line: string): Objection[] {
   ];
   if (fault)
     return [...objections, { action: "ask", reason: `The command could not be parsed: ${oneLine(fault)}.` }];
+  // A sandbox that stands around the home folder does not protect it.
+  const harmful =
+    policy.mode === "auto" &&
+    commands.find((command) => destroysOutside(command, policy) && !isNamedByRule(policy, command));
+  if (harmful && !(policy.places.hasProject && sandbox.works)) {
+    const why = policy.places.hasProject
+      ? "outside the project, and there is no sandbox"
+      : "in your home folder";
+    objections.push({ action: "ask", reason: `This can destroy something ${why}.` });
+  }
   if (opaque && hasCommandDenials(policy))
     objections.push({
       action: "ask",
@@ -50,6 +64,12 @@ export function judgeCommand(policy: Policy, line: string): Objection[] {
   if ((computes || commands.length === 0) && !allowsAnyCommand(policy))
     objections.push({ action: "permit", flag: "--allow-all" });
   return [...objections, ...missingPermissions(policy, commands)];
+}
+
+function isNamedByRule({ allow }: Policy, command: Command): boolean {
+  const [written] = spellings(command, []);
+  const names = (pattern: string) => pattern !== "*" && matchesCommand(pattern, written, false);
+  return writtenFiles(command).length === 0 && Boolean(allow.forTool("bash", names)?.includes(":"));
 }
 
 function allowsAnyCommand({ mode, allow }: Policy): boolean {
@@ -136,8 +156,15 @@ function spellings({ words }: Command, assignments: string[]): [string, string] 
 function missingPermissions(policy: Policy, commands: Command[]): Objection[] {
   const weighty = commands.filter((command) => !isIncidental(policy, command));
   const judged = weighty.length > 0 ? weighty : commands;
+  const missing = judged.map((command) => ({ command, objections: commandPermission(policy, command) }));
+  // A reader beside other commands, such as the `tail` of `npm test | tail`, needs no permission of its own.
+  const needing = missing.filter(
+    ({ command, objections }) =>
+      objections.some(({ reason }) => reason) || (objections.length > 0 && !isHarmless(command, policy)),
+  );
+  const isAllReaders = needing.length === 0 && judged.every((command) => isReader(command));
   return [
-    ...judged.flatMap((command) => commandPermission(policy, command)),
+    ...(isAllReaders ? missing : needing).flatMap(({ objections }) => objections),
     ...commands.flatMap((command) => redirectPermissions(policy, command)),
   ];
 }
@@ -168,7 +195,7 @@ function commandPermission({ config, mode, allow }: Policy, command: Command): O
   return [
     {
       action: "permit",
-      rule: written && !written.includes("\n") ? `bash:${pattern}` : undefined,
+      rule: family || (written && !ONE_OFF.test(written)) ? `bash:${pattern}` : undefined,
       reason: isListed ? undefined : `\`${oneLine(written)}\` is not on the shell allowlist.`,
       flag: isListed ? "--allow-all" : listFlag,
     },

@@ -3,11 +3,15 @@ import { existsSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { isInside } from "../../system/file-tree.ts";
+import { findShell } from "../../system/process/shell.ts";
+import { gitMayRunPrograms } from "../git.ts";
+import { hasReadRules, type Policy } from "../policy.ts";
 import {
   argumentsOf,
   type Command,
   isCertain,
   isOption,
+  plainForm,
   programOf,
   riskyAssignments,
   writtenFiles,
@@ -54,8 +58,36 @@ function gitOnlyReads([first = "", ...rest]: string[]): boolean {
 
 /** Whether a line, by its text, changes nothing. */
 export function onlyReads(line: string, where: Where): boolean {
+  return allPass(line, where, isReader);
+}
+
+/** Whether a line may run unasked: it only reads, and the sandbox or else its own form holds it to that. */
+export function isFreeToRun(line: string, policy: Policy, sandbox: { works: boolean }): boolean {
+  if (!onlyReads(line, policy.config)) return false;
+  return sandbox.works || allPass(line, policy.config, (command) => isHarmless(command, policy));
+}
+
+function allPass(line: string, where: Where, test: (command: Command) => boolean): boolean {
   const { commands, fault, opaque, computes } = splitLine(line, where);
-  return !fault && !opaque && !computes && commands.length > 0 && commands.every(isReader);
+  return !fault && !opaque && !computes && commands.length > 0 && commands.every(test);
+}
+
+const GIT_CHANGES =
+  /^git (?:am|bisect|branch|checkout|cherry-pick|clone|config|fetch|init|merge|mv|pull|push|rebase|remote|reset|restore|revert|sparse-checkout|stash|submodule|switch|worktree)(?: |$)/;
+const GIT_SHOWS_NO_TEXT =
+  /^git (?:add|branch|checkout|cherry-pick|commit|merge|pull|push|rebase|reset|restore|revert|stash(?! show)|status|switch)(?: |$)(?!.*(?:^| )(?:-[a-z]*[pvxF]|--(?:patch|verbose|exec|file|pathspec-from)))/;
+
+/** Whether git may need to change its config or check out settings, and whether the line can show no file's text. */
+export function gitUse(line: string, where: Where): { changes: boolean; showsNoText: boolean } {
+  const isQuiet = (command: Command) =>
+    command.reads.length === 0 &&
+    (GIT_SHOWS_NO_TEXT.test(plainForm(command)) || /^(?:cd|echo|true)$/.test(programOf(command)));
+  return {
+    changes: splitLine(line, where).commands.some(
+      (command) => GIT_CHANGES.test(plainForm(command)) && !isReader(command),
+    ),
+    showsNoText: allPass(line, where, isQuiet),
+  };
 }
 
 export function isReader(command: Command): boolean {
@@ -71,6 +103,24 @@ export function isReader(command: Command): boolean {
   return isKnown && Object.hasOwn(READS_GIVEN, name.text) && Boolean(READS_GIVEN[name.text]?.(values));
 }
 
+/** Whether a reader can be let run with nothing to hold it to reading. */
+export function isHarmless(command: Command, policy: Policy): boolean {
+  const { config, places } = policy;
+  const isGit = programOf(command) === "git";
+  return (
+    places.hasProject &&
+    findShell(config.env).name !== "PowerShell" &&
+    isReader(command) &&
+    staysInside(command, config) &&
+    !(hasReadRules(policy) && searchesFolders(command)) &&
+    !(
+      isGit &&
+      (command.words.some(({ text }) => text === "-C") ||
+        command.folders.some((folder) => existsSync(folder) && gitMayRunPrograms(config, folder)))
+    )
+  );
+}
+
 /** By program, the options that follow links or take the names of files from a file. */
 const WANDERS: [RegExp, RegExp][] = [
   [/^[ef]?grep$/, /^-\w*[RS]|^--der/],
@@ -83,7 +133,7 @@ const WANDERS: [RegExp, RegExp][] = [
 ];
 
 /** Whether a reader is sure to use only files of the project, and a program from outside it. */
-export function staysInside(command: Command, { env }: Config, project: string): boolean {
+function staysInside(command: Command, { env, root: project }: Config): boolean {
   const program = programOf(command);
   const words = [...command.words.slice(1), ...command.reads];
   const isOwn = (path: string) => isInside(project, path) || path === "/dev/null" || !existsSync(path);
@@ -100,7 +150,7 @@ export function staysInside(command: Command, { env }: Config, project: string):
 }
 
 /** Whether it shows the text of files that it does not name, which no rule on paths can then keep back. */
-export function searchesFolders(command: Command): boolean {
+function searchesFolders(command: Command): boolean {
   const program = programOf(command);
   const given = argumentsOf(command);
   if (program === "git") return !/^(?:ls-files|rev-parse|branch|tag|remote)$/.test(given[0]?.text ?? "");

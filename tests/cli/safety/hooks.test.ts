@@ -53,7 +53,17 @@ test("context from several hooks is joined in order", async () => {
   expect(outcome).toEqual({ context: "a\nb" });
 });
 
-test("a hook that fails or hangs only warns", async () => {
+test.each([hook("./missing.sh"), hook("exit 1"), hook("kill -9 $$"), hook("sleep 600", { timeoutMs: 50 })])(
+  "a guard that does not answer blocks the call: $command",
+  async (guard) => {
+    const { bash, cwd, notices } = await withHooks({ preToolUse: [guard] });
+    expect((await bash("touch ran")).approval).toBe("blocked");
+    expect(existsSync(join(cwd, "ran"))).toBe(false);
+    expect(notices).toEqual([expect.stringContaining("blocks calls")]);
+  },
+);
+
+test("a prompt's hook that fails or hangs only warns", async () => {
   const { outcome, notices } = await admitPrompt(
     hook("echo oops >&2; exit 1"),
     hook("sleep 600", { timeoutMs: 50 }),

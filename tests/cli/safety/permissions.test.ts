@@ -22,7 +22,7 @@ describe("modes", () => {
     const admissions = [
       await admit("read_file", { path: "a.txt" }),
       await admit("write_file", write),
-      await admit("bash", { command: "true" }),
+      await admit("bash", { command: "make" }),
       await admit("fetch_url", { url: "http://docs.test/" }),
     ];
     expect(admissions.map(({ approval }) => approval)).toEqual(expected);
@@ -30,7 +30,7 @@ describe("modes", () => {
 
   test("plan mode neither asks nor heeds allow rules", async () => {
     const { judge } = await withRules({ mode: "plan", allow: ["bash"] }, { answers: [] });
-    expect(await judge("ls")).toBe("denied");
+    expect(await judge("make")).toBe("denied");
   });
 
   test("with nobody to ask, the user is told which flag would allow the call", async () => {
@@ -96,7 +96,7 @@ describe("allow rules see each command", () => {
     'bash -c "git log $input"',
     "PATH=. git log",
     "PATH=.; git log",
-    "cd /tmp && git log",
+    "cd /tmp && git gc",
     "gitx log",
     "[[ 'a[$(touch x)]' -eq 0 ]]",
     "a='b[$(touch x)]'; git log $((a))",
@@ -239,7 +239,7 @@ test("an address rule matches the host as a host", async () => {
   const { admit } = await withRules({ allow: ["fetch_url:https://*.docs.test/*"] });
   const urls = ["https://API.docs.test", "https://evil.test/a.docs.test/", "https://a.docs.test@evil.test/"];
   const admissions = await Promise.all(urls.map((url) => admit("fetch_url", { url })));
-  expect(admissions.map(({ approval }) => approval)).toEqual(["allowed", "denied", "denied"]);
+  expect(admissions.map(({ approval }) => approval)).toEqual(["allowed", "denied", "blocked"]);
 });
 
 test("wildcards agree with a regular expression", () => {
@@ -269,9 +269,9 @@ describe("shell flags", () => {
   test("an untrusted project's allowlist only holds back", async () => {
     const files = { ".agents/speakmcp-settings.json": '{"shell_allowlist": ["git"]}' };
     const { judge, safety } = await guarded({ files });
-    expect(await judge("git log")).toBe("denied");
+    expect(await judge("git gc")).toBe("denied");
     safety.policy.mode = "auto";
-    expect([await judge("git log"), await judge("ls")]).toEqual(["allowed", "denied"]);
+    expect([await judge("git gc"), await judge("ls")]).toEqual(["allowed", "denied"]);
   });
 
   test("--confirm-destructive asks in every mode, and only about destruction", async () => {
@@ -293,17 +293,18 @@ describe("approval", () => {
       reason: "The user said no: wrong file",
     });
     expect(asked).toMatchObject([
-      { tool: "edit_file", subject: "a.txt", alwaysRules: ["edit_file:./a.txt"] },
+      { tool: "edit_file", subject: "a.txt", alwaysRules: ["edit_file:./*.txt"], offersEdits: true },
     ]);
     expect(asked[0].diff).toContain("[REDACTED:groq-key]\n-old\n+new");
   });
 
   test.each([
-    ["git status -s", ["bash:git status *"]],
-    ["npm run build && node dist/a.js", ["bash:npm run build *", "bash:node dist/a.js"]],
+    ["git add a.js", ["bash:git add *"]],
+    ["sleep 4 && npm test | tail -n 5", ["bash:npm test *"]],
+    ["npm run build && node dist/a.js", ["bash:npm run build *", "bash:node dist/a.js *"]],
     ["git push origin main", ["bash:git push origin main"]],
-    ["rm *", ["bash:rm \\*"]],
-    ["cd src && ls > out.txt", ["bash:ls *", "write_file:./src/out.txt", "write_file:./out.txt"]],
+    ["gzip *", ["bash:gzip \\*"]],
+    ["cd src && ls > out.txt", ["bash:ls *", "write_file:./src/**", "write_file:./*.txt"]],
     ["PATH=bin make", ["bash:PATH=bin make"]],
   ])("always on %s saves the narrowest useful rule", async (command, alwaysRules) => {
     const { judge, asked } = await guarded({ answers: [{ answer: "always" }] });
@@ -311,27 +312,56 @@ describe("approval", () => {
     expect(asked).toEqual([{ callId: "call_1", tool: "bash", subject: command, alwaysRules }]);
   });
 
-  test.each(["echo x > .git/hooks/pre-commit", "ls 'unclosed", `deploy ${DUMMY_KEYS["github-token"]}`])(
-    "always is not on offer: %#",
-    async (command) => {
-      const { judge, asked } = await guarded({ answers: [{ answer: "once" }] });
-      expect(await judge(command)).toBe("approved");
-      expect(asked[0].alwaysRules).toEqual([]);
-    },
-  );
+  test.each([
+    "echo x > .git/hooks/pre-commit",
+    "ls 'unclosed",
+    "rm old.js",
+    "kill 4121",
+    "node -e 'console.log(1 + 1)'",
+    `deploy ${DUMMY_KEYS["github-token"]}`,
+  ])("always is not on offer: %#", async (command) => {
+    const { judge, asked } = await guarded({ answers: [{ answer: "once" }] });
+    expect(await judge(command)).toBe("approved");
+    expect(asked[0].alwaysRules).toEqual([]);
+  });
 
   test("a saved rule belongs to its folder, and a saved star is no wildcard", async () => {
     const { judge, env, cwd, notify } = await guarded({ answers: [{ answer: "always" }, { answer: "no" }] });
-    expect([await judge("rm *"), await judge("rm -rf src")]).toEqual(["approved", "denied"]);
+    expect([await judge("gzip *"), await judge("gzip -r src")]).toEqual(["approved", "denied"]);
     const { settings } = await loadConfig({ env, cwd, notify });
-    expect(settings.permissions.allowIn).toEqual({ [cwd]: ["bash:rm \\*"] });
+    expect(settings.permissions.allowIn).toEqual({ [cwd]: ["bash:gzip \\*"] });
     const elsewhere = await guarded({ settings });
-    expect(await elsewhere.judge("rm *")).toBe("denied");
+    expect(await elsewhere.judge("gzip *")).toBe("denied");
+  });
+
+  test("an edit offers all edits for the session, and a command does not", async () => {
+    const { admit, judge, asked } = await guarded({ answers: [{ answer: "edits" }, { answer: "once" }] });
+    const approvals = [
+      await admit("write_file", write),
+      await admit("write_file", { path: "b/c.js", content: "" }),
+    ];
+    expect([...approvals.map(({ approval }) => approval), await judge("make")]).toEqual([
+      "approved",
+      "allowed",
+      "approved",
+    ]);
+    expect(asked.map(({ offersEdits }) => offersEdits)).toEqual([true, undefined]);
+  });
+
+  test.each([
+    ["fetch_url", { url: "http://127.0.0.1:3000/" }],
+    ["fetch_url", { url: "localhost:3000" }],
+    ["fetch_url", { url: "file:///a.txt" }],
+    ["bash", { command: "make forbidden" }],
+  ])("nobody is asked about what would be refused anyway: %s %j", async (name, input) => {
+    const hooks = { preToolUse: [{ command: "exit 2", tools: ["bash"], timeoutMs: 30_000 }] };
+    const { admit } = await guarded({ answers: [], settings: { hooks } });
+    expect((await admit(name, input)).approval).toBe("blocked");
   });
 
   test("without persistence, nothing is written", async () => {
     const { judge, userHome } = await guarded({ persist: false, answers: [{ answer: "always" }] });
-    expect([await judge("ls"), await judge("ls src")]).toEqual(["approved", "allowed"]);
+    expect([await judge("mkdir a"), await judge("mkdir b")]).toEqual(["approved", "allowed"]);
     expect(existsSync(join(userHome, ".polycode"))).toBe(false);
   });
 });

@@ -104,7 +104,7 @@ test("no piece of a secret survives at either edge of a cut", async () => {
 });
 
 test("runs what confine returns, and nothing if it refuses", async () => {
-  const confine = async (argv) => ["env", "BOX=inside", ...argv];
+  const confine = (run) => run((argv) => ["env", "BOX=inside", ...argv]);
   expect((await bash("echo $BOX", { confine })).text).toBe("inside");
   await expect(bash("true", { confine: () => Promise.reject(new Error("no sandbox")) })).rejects.toThrow(
     "no sandbox",

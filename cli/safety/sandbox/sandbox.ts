@@ -1,0 +1,215 @@
+import { basename, isAbsolute, join, resolve } from "node:path";
+import type { Notify } from "../../../shared/agent/events.ts";
+import type { RunConfined, ToolOutput } from "../../../shared/agent/tool.ts";
+import { oneLine } from "../../../shared/terminal-text.ts";
+import { expandHome } from "../../config/paths.ts";
+import { isInside } from "../../system/file-tree.ts";
+import { fileFinder } from "../find-files.ts";
+import { askGit, gitFolderOf } from "../git.ts";
+import { realPath } from "../places.ts";
+import { forbidsReading, hasReadRules, type Policy } from "../policy.ts";
+import { gitUse } from "../shell/read-only.ts";
+import { type Enclosure, openEnclosure, probeSandbox } from "./bubblewrap.ts";
+import { guardFiles } from "./guarded-files.ts";
+import { hiding, type Mount, mountsOf, pinning, sessionMounts, shows, toArguments } from "./mounts.ts";
+import { findObstacle } from "./obstacles.ts";
+import { findToolchains } from "./toolchains.ts";
+
+const MOST_FOLDERS = 50_000;
+/** Bubblewrap takes at most 9,000 arguments. */
+const MOST_DENIED = 1000;
+/** What programs, and git, say of a file that is hidden. */
+const CLOSED = ["Permission denied", "unsupported file type", "can only add regular files"];
+const READ_ONLY = ["--unshare-net", "--unshare-pid", "--setenv", "TMPDIR", "/dev/shm"];
+
+/** The terms on which one call's commands run. */
+export interface Terms {
+  command: string;
+  /** It runs unasked because it claims only to read. */
+  readOnly: boolean;
+  /** The user agreed to a change of protected files. */
+  unlocked: boolean;
+  /** Asks the user whether it may run again outside. */
+  mayLeave(reason: string): Promise<boolean>;
+}
+
+/** A session's sandbox. Nothing is started until a command runs. */
+export class Sandbox {
+  /** How many commands have run outside it. */
+  ranOutside = 0;
+  #probe?: ReturnType<typeof probeSandbox>;
+  #opening?: Promise<Opened>;
+
+  constructor(
+    private readonly policy: () => Policy,
+    private readonly notify: Notify,
+  ) {}
+
+  get #bubblewrap(): ReturnType<typeof probeSandbox> {
+    const { config } = this.policy();
+    if (config.settings.sandbox.enabled === false) return { problem: "settings turn it off" };
+    this.#probe ??= probeSandbox(config);
+    return this.#probe;
+  }
+
+  get works(): boolean {
+    return "bwrap" in this.#bubblewrap;
+  }
+
+  /** Why no command may run, when settings ask for a sandbox and there is none. */
+  get refusal(): string | undefined {
+    const { enabled, network } = this.policy().config.settings.sandbox;
+    const probe = (enabled ?? !network) ? this.#bubblewrap : undefined;
+    if (!probe || "bwrap" in probe) return undefined;
+    return `Settings require the sandbox, but ${probe.problem}. No command can run until one of them changes.`;
+  }
+
+  async confine(terms: Terms, run: RunConfined): Promise<ToolOutput> {
+    const { config } = this.policy();
+    const probe = this.#bubblewrap;
+    if ("problem" in probe) {
+      if (this.ranOutside === 0 && config.settings.sandbox.enabled !== false)
+        this.notify(
+          "warning",
+          `Commands run without a sandbox: ${probe.problem}. Rules alone are not a boundary.`,
+        );
+      return this.#runOutside(run);
+    }
+    const { enclosure, mountsFor, watch } = await this.#open(probe.bwrap);
+    const git = gitUse(terms.command, config);
+    const { locked = [], check } = terms.unlocked || terms.readOnly ? {} : watch(git.changes);
+    const { mounts, denied } = mountsFor(locked, git.showsNoText);
+    const own = terms.readOnly ? READ_ONLY : config.env.TMPDIR ? ["--setenv", "TMPDIR", "/tmp"] : [];
+    const options = [...toArguments(mounts, terms.readOnly), ...own, "--chdir", config.cwd];
+    const output = await run((argv) => enclosure.launch(options, argv));
+
+    const { refused = [], checkedOut = [] } = check?.() ?? {};
+    if (checkedOut.length > 0)
+      this.notify("warning", `Git changed ${listed(checkedOut)}. Check what that allows or runs.`);
+    if (refused.length > 0) {
+      const why = `The sandbox put back ${listed(refused)}, which can run code outside it or widen the agent's rights.`;
+      return this.#told({ ...output, isError: true }, `${why} The refused version ends in .refused.`);
+    }
+    const rule = denied.find((path) =>
+      CLOSED.some((words) => output.text.includes(`${basename(path)}: ${words}`)),
+    );
+    if (rule) return { ...output, text: `${output.text}\n[A deny rule hides ${oneLine(basename(rule))}.]` };
+
+    const isHidden = (path: string) =>
+      !/^\/(?:dev|proc)(?:\/|$)/.test(path) &&
+      !shows(mounts, path) &&
+      !mounts.some((mount) => mount.kind !== "closed" && isInside(path, mount.path));
+    const obstacle = findObstacle(
+      { command: terms.command, output: output.text, failed: output.isError ?? false },
+      config,
+      isHidden,
+    );
+    if (!obstacle) return output;
+    const why = `The sandbox ${obstacle.what}.`;
+    if (output.isError && (await terms.mayLeave(`${why} Run this again outside the sandbox?`))) {
+      const outside = await this.#runOutside(run);
+      return { ...outside, text: `${outside.text}\n[${why} The user let this run again outside it.]` };
+    }
+    return this.#told(output, obstacle.remedy ? `${why} To allow it, the user can ${obstacle.remedy}.` : why);
+  }
+
+  async close(): Promise<void> {
+    await (await this.#opening?.catch(() => undefined))?.enclosure.close();
+  }
+
+  #runOutside(run: RunConfined): Promise<ToolOutput> {
+    this.ranOutside++;
+    return run((argv) => argv);
+  }
+
+  #told(output: ToolOutput, note: string): ToolOutput {
+    this.notify("warning", note.replace("the user can ", ""));
+    return { ...output, text: `${output.text}\n[${note}]` };
+  }
+
+  /** Opens it again after a change of its settings, which ends what runs in it. */
+  async #open(bwrap: string): Promise<Opened> {
+    const { sandbox } = this.policy().config.settings;
+    const opened = await this.#opening?.catch(() => undefined);
+    if (opened?.enclosure.isOpen() && opened.settings === JSON.stringify(sandbox)) return opened;
+    await opened?.enclosure.close();
+    this.#opening = open(this.policy, bwrap);
+    return this.#opening;
+  }
+}
+
+interface Opened {
+  enclosure: Enclosure;
+  /** Those that it was opened with, as JSON. */
+  settings: string;
+  watch: ReturnType<typeof guardFiles>;
+  mountsFor(locked: string[], showsTracked: boolean): { mounts: Mount[]; denied: string[] };
+}
+
+async function open(policy: () => Policy, bwrap: string): Promise<Opened> {
+  const { config, places } = policy();
+  const { root } = config;
+  const tools = findToolchains(config);
+  const gitFolder = gitFolderOf(root);
+  const enclosure = await openEnclosure(
+    config,
+    bwrap,
+    tools.stores.map(realPath).filter((path) => !places.hasProject || !isInside(root, path)),
+  );
+  const lasting = sessionMounts(config, places, tools, { folder: enclosure.folder, gitFolder });
+  const findDenied = deniedFinder(policy);
+  return {
+    enclosure,
+    settings: JSON.stringify(config.settings.sandbox),
+    watch: guardFiles(config, places, gitFolder),
+    mountsFor(locked, showsTracked) {
+      const denied = findDenied(showsTracked);
+      // Where a rule goes by the name alone, it follows the file.
+      const tied = denied.filter((path) => !forbidsReading(policy(), join(root, basename(path))));
+      const shown = (paths: string[]) => paths.filter((path) => shows(lasting, path));
+      const guarding = [...pinning(root, shown([...locked, ...tied])), ...mountsOf("read", shown(locked))];
+      return {
+        mounts: [
+          ...guarding,
+          ...lasting.filter(({ path }) => !locked.includes(path) || !shows(lasting, path)),
+          ...hiding(lasting, denied),
+        ],
+        denied,
+      };
+    },
+  };
+}
+
+/** Lists the files that rules forbid. Git would take a hidden file that it tracks for a changed one. */
+function deniedFinder(policy: () => Policy): (butTracked: boolean) => string[] {
+  const finders = new WeakMap<Policy, () => string[]>();
+  return (butTracked) => {
+    const current = policy();
+    const { config } = current;
+    if (!hasReadRules(current)) return [];
+    const isDenied = (path: string) => forbidsReading(current, path);
+    const find = finders.get(current) ?? fileFinder(config.root, isDenied, MOST_FOLDERS);
+    finders.set(current, find);
+    const elsewhere = current.deny
+      .patternsFor("read")
+      .map((pattern) => expandHome(pattern, config.userHome).replace(/\/\*+$/, ""));
+    const denied = [...find(), ...elsewhere.filter(isAbsolute)];
+    if (denied.length > MOST_DENIED)
+      throw new Error(
+        `Deny rules match over ${MOST_DENIED} files, too many to hide from a command. Deny their folders instead.`,
+      );
+    const asked = butTracked ? denied.filter((path) => isInside(config.root, path)) : [];
+    const listing =
+      asked.length > 0 &&
+      askGit(config, ["-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", "--", ...asked]);
+    const tracked = (listing || "")
+      .split("\0")
+      .filter(Boolean)
+      .map((name) => resolve(config.root, name));
+    return denied.filter((path) => !tracked.some((file) => isInside(path, file))).map(realPath);
+  };
+}
+
+function listed(paths: string[]): string {
+  return oneLine(paths.join(", "), 200);
+}
