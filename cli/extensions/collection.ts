@@ -43,8 +43,6 @@ export async function readCollection<Item>(
     await orSkip(place.file, reading, async () => {
       const text = readSource(place.file);
       const { fields, body } = await parseMarkdown(text);
-      if (place.inCategory && !fields.text("description"))
-        throw new Error("in a category folder, an entry needs a description in its front matter");
       const ownName = place.file.fromClaude && !kind.grouped ? fields.word("name") : undefined;
       const name = callable(fields.word("id") ?? ownName ?? place.name);
       const enabled = fields.flag("enabled") ?? true;
@@ -70,7 +68,7 @@ export function callable(name: string): string {
   return name.replace(/[^\p{L}\p{M}\p{N}_.:-]+/gu, "-").slice(0, MAX_NAME_LENGTH);
 }
 
-type Found = Pick<Entry, "name" | "file" | "folder"> & { inCategory?: boolean };
+type Found = Pick<Entry, "name" | "file" | "folder">;
 
 async function findEntries(
   kind: Kind<unknown>,
@@ -94,8 +92,7 @@ async function findEntries(
   async function add(source: Source, names: string[]): Promise<void> {
     const name = (kind.grouped ? names : names.slice(-1)).join(":");
     if (!statSync(source.path).isDirectory()) {
-      const inCategory = !kind.grouped && names.length > 1;
-      if (MARKDOWN.test(name)) places.push({ name: name.replace(MARKDOWN, ""), file: source, inCategory });
+      if (MARKDOWN.test(name)) places.push({ name: name.replace(MARKDOWN, ""), file: source });
       return;
     }
     const file = kind.fileName && (child(source, kind.fileName) ?? namesakeIn(source, kind));

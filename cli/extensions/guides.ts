@@ -34,9 +34,16 @@ export function readGuides(folders: readonly Source[], options: Options): Promis
   );
 }
 
-/** Those of the folders below the working folder, down to `path`. Each folder is read once. */
-export function nestedGuides(options: Options): (path: string) => Promise<Attachment[]> {
-  const { config } = options;
+/** Those of the folders below the working folder, down to `path`. Each is read once, within the read rules. */
+export function nestedGuides(options: LoadOptions): (path: string) => Promise<Attachment[]> {
+  const { config, host } = options;
+  async function readableIn(folder: string): Promise<Attachment[]> {
+    const guides = await readProse(guidesIn(inProject(folder, config)), options);
+    const allowed = await Promise.all(
+      guides.map(({ name }) => host.readMention(name).catch(() => undefined)),
+    );
+    return guides.filter((_guide, index) => allowed[index]);
+  }
   const read = new Map<string, Promise<Attachment[]>>();
   return async (path) => {
     const full = resolve(config.cwd, path);
@@ -44,7 +51,7 @@ export function nestedGuides(options: Options): (path: string) => Promise<Attach
     const guides = below.map((folder) => {
       // What an installed package tells those who work on it is not the user's word.
       if (/[\\/]node_modules([\\/]|$)/.test(folder.slice(config.cwd.length))) return [];
-      if (!read.has(folder)) read.set(folder, readProse(guidesIn(inProject(folder, config)), options));
+      if (!read.has(folder)) read.set(folder, readableIn(folder));
       return read.get(folder) ?? [];
     });
     return (await Promise.all(guides)).flat();

@@ -41,6 +41,7 @@ export async function loadExtensions(options: LoadOptions): Promise<Extensions> 
     servers.length > 0 && mcpPart(servers),
     sideToolsPart(wanted, host),
   ].flatMap((part) => part || []);
+  const guidesFor = nestedGuides(options);
   const readResource = async (mention: string) =>
     (await Promise.all(servers.map((server) => server.read(mention)))).find(Boolean);
 
@@ -48,8 +49,17 @@ export async function loadExtensions(options: LoadOptions): Promise<Extensions> 
     systemPrompt,
     offer: offerer(parts, notify),
     expand: (prompt) =>
-      expandPrompt(prompt, { agents, skills, commands, readResource, cwd: config.cwd, host, notify }),
-    guidesFor: nestedGuides(options),
+      expandPrompt(prompt, {
+        agents,
+        skills,
+        commands,
+        readResource,
+        guidesFor,
+        cwd: config.cwd,
+        host,
+        notify,
+      }),
+    guidesFor,
     commands,
     agents,
     skills,

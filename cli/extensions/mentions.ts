@@ -8,7 +8,7 @@ import { isInside, lookAlike } from "../system/file-tree.ts";
 import type { Agent } from "./agents.ts";
 import { findNamed } from "./collection.ts";
 import type { SlashCommand } from "./commands.ts";
-import type { ExtensionHost } from "./extensions.ts";
+import type { ExtensionHost, Extensions } from "./extensions.ts";
 import { type Skill, skillText } from "./skills.ts";
 
 const MAX_MENTIONS = 200;
@@ -24,6 +24,7 @@ export interface Mentionable {
   commands: readonly SlashCommand[];
   /** An MCP server's resource, written `server:name` or `server:uri`. Undefined when there is no such server. */
   readResource?(mention: string): Promise<Attachment | undefined>;
+  guidesFor: Extensions["guidesFor"];
   cwd: string;
   host: Pick<ExtensionHost, "readMention">;
   notify: Notify;
@@ -66,7 +67,8 @@ async function attachmentsOf(text: string, known: Mentionable): Promise<Attachme
       const trimmed = mention.replace(AFTER_NAME, "");
       const found =
         (await attach(trimmed, known)) ?? (trimmed === mention ? undefined : await attach(mention, known));
-      if (found) attachments.set(found.name, found);
+      if (!found) continue;
+      for (const each of [...(await known.guidesFor(found.name)), found]) attachments.set(each.name, each);
     } catch (error) {
       known.notify("warning", `@${oneLine(mention)} was not attached: ${oneLine(messageOf(error), 200)}`);
     }

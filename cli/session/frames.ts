@@ -24,10 +24,11 @@ export function frames({
   extensions,
   instructions,
   redact,
-}: Sources): Pick<AgentOptions, "frameFor" | "chatFrame" | "sha256"> {
+}: Sources): Pick<AgentOptions, "frameFor" | "chatFrame" | "guidesFor" | "sha256"> {
   const surroundings = `Commands run in ${toolbox.shellName} on ${SYSTEMS[process.platform] ?? process.platform}.`;
   return {
     sha256,
+    guidesFor: extensions.guidesFor,
     chatFrame(budget) {
       const standing = extensions.offer(budget, () => false).instructions;
       const system = redact(chatPrompt({ role: extensions.systemPrompt, instructions: [standing] }));

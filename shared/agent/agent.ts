@@ -192,7 +192,7 @@ export class Agent {
   }
 
   async #work(own: Scope, guidance: string | undefined, profile: Profile | undefined): Promise<Outcome> {
-    const { frameFor, otherSessions, maxSteps } = this.options;
+    const { frameFor, otherSessions, maxSteps, guidesFor } = this.options;
     const steering = new Steering(own, (text) => admit(text, own));
     this.#steering = steering;
     const scope = profile
@@ -207,7 +207,12 @@ export class Agent {
       },
       scope,
     );
-    return runLoop(scope, this.#compiler, { maxSteps, steering, writesAtLength: guidance !== undefined });
+    return runLoop(scope, this.#compiler, {
+      maxSteps,
+      guidesFor,
+      steering,
+      writesAtLength: guidance !== undefined,
+    });
   }
 
   async #draw(prompt: string, scope: Scope): Promise<Outcome> {

@@ -2,6 +2,7 @@ import type { CheckedCall } from "./dialects/repair.ts";
 import type { Outcome, ToolResultEvent } from "./events.ts";
 import { runCall } from "./pipeline.ts";
 import type { ContextCompiler } from "./prompt/compiler.ts";
+import { type GuidesFor, tellGuides } from "./prompt/guides.ts";
 import type { Scope } from "./scope.ts";
 import type { Steering } from "./steering.ts";
 import { type Reply, takeStep } from "./step.ts";
@@ -13,6 +14,7 @@ export interface LoopOptions {
   writesAtLength?: boolean;
   /** What the user types while the turn runs. */
   steering?: Steering;
+  guidesFor?: GuidesFor;
 }
 
 const MOST_CONTINUATIONS = 4;
@@ -32,7 +34,7 @@ export async function runLoop(
   options: LoopOptions,
 ): Promise<Outcome> {
   const { chain, conversation, ledger, signal } = scope;
-  const { maxSteps, steering, writesAtLength = false } = options;
+  const { maxSteps, steering, guidesFor, writesAtLength = false } = options;
   const tell = (text: string) => scope.record({ type: "note", text });
   let watchdog = new Watchdog();
   /** The pieces of an answer that is longer than one reply may be. */
@@ -48,7 +50,10 @@ export async function runLoop(
 
     if (step.calls.length) {
       pieces = [];
-      watchdog.sawStep(step.calls, await runCalls(step.calls, scope, compiler));
+      const results = await runCalls(step.calls, scope, compiler);
+      watchdog.sawStep(step.calls, results);
+      const done = step.calls.filter((_call, index) => !results[index]?.is_error);
+      if (guidesFor) await tellGuides(done, guidesFor, scope, compiler.resultRoom(scope));
       if (watchdog.repeating) tell(STOP_REPEATING);
     } else if (!step.text.trim() && pieces.length === 0) {
       if (step.rejection) countCall(scope, { problem: step.rejection });

@@ -1,18 +1,17 @@
 import type { Model } from "../models/model.ts";
 import type { ModelChain } from "../models/model-chain.ts";
 import type { RecordedEvent } from "./events.ts";
-import { runLoop } from "./loop.ts";
+import { type LoopOptions, runLoop } from "./loop.ts";
 import { ContextCompiler, type Frame } from "./prompt/compiler.ts";
 import { Conversation } from "./prompt/conversation.ts";
 import { type Scope, withoutText } from "./scope.ts";
 import type { Profile } from "./tool.ts";
 
 /** What it takes to set an agent to work. */
-export interface WorkOptions {
+export interface WorkOptions extends Pick<LoopOptions, "maxSteps" | "guidesFor"> {
   /** The system prompt and tools for a request budget: the conversation's own, or a sub-agent's. */
   frameFor(budget: number, profile?: Profile): Frame;
   modelsNamed?(name: string): Promise<readonly [Model, ...Model[]]>;
-  maxSteps: number;
 }
 
 const MOST_DEPTH = 2;
@@ -65,7 +64,7 @@ async function runSubAgent(
 
   const compiler = new ContextCompiler();
   await compiler.beginTurn({ frameFor: (budget) => options.frameFor(budget, narrowed), isTask: true }, scope);
-  const { stop_reason, result } = await runLoop(scope, compiler, { maxSteps: options.maxSteps });
+  const { stop_reason, result } = await runLoop(scope, compiler, options);
   if (stop_reason !== "done") throw new Error(`${profile.name} did not finish. ${result}`);
   return result;
 }

@@ -56,7 +56,7 @@ test(".claude holds skills, sub-agents and commands, in category folders too", a
       ".claude/skills/ops/ship/SKILL.md": described("Ships"),
       ".claude/agents/design/design.md": described("Designs"),
       ".claude/agents/design/ui.md": described("Draws", { name: "ui-designer" }),
-      ".claude/agents/design/notes.md": "Only notes.",
+      ".claude/agents/design/empty.md": "",
       ".claude/commands/git/commit.md": "Commit $ARGUMENTS",
       ".claude/memories/theirs.md": "Not ours to read.",
     },
@@ -68,7 +68,7 @@ test(".claude holds skills, sub-agents and commands, in category folders too", a
   ]);
   expect(names((await expand("/ship now")).attachments)).toEqual(["skill ship"]);
   expect(notices).toEqual([
-    expect.stringMatching(/^Skipped .claude\/agents\/design\/notes.md: .*needs a description/),
+    expect.stringMatching(/^Skipped .claude\/agents\/design\/empty.md: .*needs a prompt/),
   ]);
 });
 
