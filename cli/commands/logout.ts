@@ -3,16 +3,13 @@ import { harmless } from "../../shared/terminal-text.ts";
 import { saveSetting } from "../config/json-file.ts";
 import { loadConfig } from "../config/load.ts";
 import { resolvePaths } from "../config/paths.ts";
-import { removeSecrets, secretsPath } from "../config/secrets-file.ts";
-import { describeRoute } from "../providers/account.ts";
-import { PROVIDERS } from "../providers/registry.ts";
+import { secretsPath } from "../config/secrets-file.ts";
+import { describeRoute, LOGIN_NAMES, logOut } from "../providers/account.ts";
 import type { Context } from "./command.ts";
-
-const WITH_KEYS = PROVIDERS.flatMap(({ name, key }) => (key ? name : []));
 
 export function define(command: Command, { env, cwd, stdout }: Context): void {
   command
-    .addArgument(new Argument("[provider]", "remove only this provider's key").choices(WITH_KEYS))
+    .addArgument(new Argument("[provider]", "remove only this provider's key").choices(LOGIN_NAMES))
     .option("--proxy", "forget the saved proxy instead of the keys")
     .action(async (provider: string | undefined, { proxy }: { proxy?: boolean }) => {
       const { configHome } = resolvePaths({ env, cwd });
@@ -23,10 +20,7 @@ export function define(command: Command, { env, cwd, stdout }: Context): void {
 }
 
 function removeKeys(configHome: string, only?: string): string {
-  const variables = PROVIDERS.flatMap(({ name, key }) =>
-    key && name === (only ?? name) ? key.variable : [],
-  );
-  const removed = removeSecrets(configHome, variables);
+  const removed = logOut(configHome, only);
   return removed.length > 0
     ? `Removed ${removed.join(", ")} from ${secretsPath(configHome)}.`
     : "There was no saved key to remove.";

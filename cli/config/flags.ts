@@ -12,7 +12,12 @@ const toggle = <Name extends string>(name: Name, group: Flag["group"], help: str
 
 /** They are not merged into the settings, since the choice of a route must say where each part came from. */
 const ROUTE_FLAGS = [
-  valued("provider", "name", "Model", "hosted, groq, anthropic, openai, ollama or local"),
+  valued(
+    "provider",
+    "name",
+    "Model",
+    "such as groq, anthropic, openai, openrouter, gemini, ollama or hosted",
+  ),
   valued("model", "id", "Model", "the model; with --local, a GGUF file or a hub name"),
   valued("preset", "name", "Model", "a preset from .agents/models.json"),
   valued("baseUrl", "url", "Model", "another address for the provider"),
@@ -27,7 +32,7 @@ const OTHER_FLAGS = [
   toggle("forceBuild", "Options", "use the agent in place of a plain answer or a clarifying question"),
 ];
 
-export type RouteFlags = FlagsOf<(typeof ROUTE_FLAGS)[number]>;
+export type RouteFlags = FlagsOf<(typeof ROUTE_FLAGS)[number] | typeof SETTINGS.effort>;
 export type Flags = RouteFlags & FlagsOf<typeof SETTINGS | (typeof OTHER_FLAGS)[number]>;
 
 /** In the order of the help. */

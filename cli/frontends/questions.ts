@@ -4,7 +4,7 @@ import { harmless } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";
 import type { TrustRequest } from "../config/trust.ts";
-import { describeQuota, saveKey, saveProxy } from "../providers/account.ts";
+import { describeQuota, logIn, saveProxy } from "../providers/account.ts";
 import type { ApprovalAnswer, Approver } from "../safety/approval.ts";
 import type { Frontend } from "../session/session.ts";
 import { askLine, askMasked, askYesNo, Cancelled, type Terminal } from "./terminal.ts";
@@ -26,7 +26,7 @@ function askToTrust({ folder, wants, changed }: TrustRequest, terminal: Terminal
 const MENU = `polycode needs a model. Choose one; you can change it later with polycode login.
 
   1  A small model on this machine: no key, one download, slower and less able
-  2  Your own Groq, Anthropic or OpenAI key
+  2  A key of your own: Groq, Anthropic, OpenAI, OpenRouter, Gemini and others
   3  The address of a polycode proxy
 
 `;
@@ -37,12 +37,8 @@ const WAYS: Record<string, (config: Config, terminal: Terminal) => Promise<strin
     saveSetting(configHome, ["local", "fallback"], true);
     return "Using the local model whenever there is no key or proxy.";
   },
-  async 2({ configHome }, terminal) {
-    const { provider, file } = saveKey(
-      configHome,
-      await askMasked("Paste the key (it will not show): ", terminal),
-    );
-    return `Saved your ${provider} key in ${file}.`;
+  async 2(config, terminal) {
+    return (await logIn(config, (what) => askMasked(`Paste ${what} (it will not show): `, terminal))).report;
   },
   async 3(config, terminal) {
     const address = await askLine("Address: ", terminal);

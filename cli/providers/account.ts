@@ -6,31 +6,75 @@ import { fetchQuota } from "../../shared/models/hosted.ts";
 import type { Quota } from "../../shared/protocol/wire.ts";
 import type { Config } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";
-import { saveSecret, secretsPath } from "../config/secrets-file.ts";
+import { readSecrets, removeSecrets, saveSecret, secretsPath } from "../config/secrets-file.ts";
 import { connect } from "./choose-route.ts";
 import { connectToProxy } from "./hosted.ts";
 import { readPresets } from "./presets.ts";
 import type { Selection } from "./provider.ts";
-import { providerOfKey } from "./registry.ts";
-import { select } from "./selection.ts";
+import { findProvider, PROVIDERS, providerOfKey } from "./registry.ts";
+import { LOGIN_VARIABLE, ownerOfKey, select } from "./selection.ts";
 import { PATIENCE_MS } from "./server.ts";
 
 export const MAX_KEY_LENGTH = 1_000;
+export const LOGIN_NAMES = PROVIDERS.filter(({ key, keyless }) => key || keyless).map(({ name }) => name);
 
-/** Saves a pasted key, or a pasted `NAME=key` line, in `secrets.env`. Nothing is sent anywhere. */
-export function saveKey(home: string, pasted: string): { provider: string; variable: string; file: string } {
-  const key = pasted
-    .trim()
-    .replace(/^(export\s+)?[A-Z_]+\s*=\s*/, "")
-    .replace(/^(["'])(.*)\1$/, "$2");
-  if (!key) throw new UsageError("No key was given.");
-  const provider = key.length > MAX_KEY_LENGTH ? undefined : providerOfKey(key);
-  if (!provider?.key)
+export interface SavedLogin {
+  provider: string;
+  /** Absent for a provider that needs no key. */
+  key?: { variable: string; value: string };
+  /** What was saved, for the user. */
+  report: string;
+}
+
+/**
+ * Saves a key in `secrets.env`, and sends nothing anywhere. `ask` gets each value, which may be a `NAME=value` line.
+ * The provider is `name`, or else the one that the line's name or the key's shape shows.
+ */
+export async function logIn(
+  config: Config,
+  ask: (what: string) => Promise<string>,
+  name?: string,
+): Promise<SavedLogin> {
+  const { configHome } = config;
+  const named = findProvider(name);
+  if (named?.keyless) {
+    saveSecret(configHome, LOGIN_VARIABLE, named.name);
+    return { provider: named.name, report: `Saved ${named.name} as your provider. It needs no key.` };
+  }
+  const { variable, value } = readPasted(await ask(named ? `your ${named.name} key` : "the key"));
+  if (!value) throw new UsageError("No key was given.");
+  // Other services' keys look like DeepSeek's, so an address that is set for `openai` decides.
+  const shaped = providerOfKey(value)?.name === "deepseek" ? ownerOfKey(value, config) : providerOfKey(value);
+  const provider = named ?? PROVIDERS.find(({ key }) => variable && key?.variable === variable) ?? shaped;
+  if (!provider?.key || value.length > MAX_KEY_LENGTH)
     throw new UsageError(
-      "That is not a key of Groq (gsk_), Anthropic (sk-ant-) or OpenAI (sk-). For another service, use --base-url with --api-key, or a preset.",
+      `That is not a key that shows whose it is. Name its provider, as in "polycode login mistral", or paste it as MISTRAL_API_KEY=key. The providers are ${LOGIN_NAMES.join(", ")}. For another service, use --base-url with --api-key, or a preset.`,
     );
-  saveSecret(home, provider.key.variable, key);
-  return { provider: provider.name, variable: provider.key.variable, file: secretsPath(home) };
+  const { alsoNeeds } = provider.key;
+  if (alsoNeeds && !config.secret(alsoNeeds)) {
+    const { value: other } = readPasted(await ask(`your ${alsoNeeds}`));
+    if (!other)
+      throw new UsageError(`${provider.name} also needs ${alsoNeeds}. Give it on the line after the key.`);
+    saveSecret(configHome, alsoNeeds, other);
+  }
+  saveSecret(configHome, provider.key.variable, value);
+  if (provider.yields) saveSecret(configHome, LOGIN_VARIABLE, provider.name);
+  const report = `Saved your ${provider.name} key in ${secretsPath(configHome)}.`;
+  return { provider: provider.name, key: { variable: provider.key.variable, value }, report };
+}
+
+function readPasted(pasted: string): { variable?: string; value: string } {
+  const [, variable, value = ""] = /^(?:(?:export\s+)?([A-Z_]+)\s*=\s*)?(.*)$/s.exec(pasted.trim()) ?? [];
+  return { variable, value: value.replace(/^(["'])(.*)\1$/, "$2") };
+}
+
+/** Removes what `logIn` saved, for one provider or for all, and returns the variables that were there. */
+export function logOut(configHome: string, name?: string): string[] {
+  const variables = PROVIDERS.flatMap((provider) =>
+    provider.key && (!name || provider.name === name) ? provider.key.variable : [],
+  );
+  const wasLast = !name || readSecrets(configHome).get(LOGIN_VARIABLE) === name;
+  return removeSecrets(configHome, wasLast ? [...variables, LOGIN_VARIABLE] : variables);
 }
 
 /** Registers with the proxy, and saves its address only if that works. */
@@ -41,7 +85,7 @@ export async function saveProxy(
 ): Promise<{ url: string; quota: Quota }> {
   const { endpoint } = connectToProxy({ value: url, source: "--proxy" }, config, { invite });
   const quota = await quotaAt(endpoint, new AbortController().signal);
-  saveSetting(config.home, ["proxyUrl"], endpoint.baseUrl);
+  saveSetting(config.configHome, ["proxyUrl"], endpoint.baseUrl);
   return { url: endpoint.baseUrl, quota };
 }
 

@@ -5,6 +5,7 @@ import type {
   ContentBlock,
   ContentBlockParam,
   MessageParam,
+  OutputConfig,
   RawMessageStreamEvent,
   Tool,
 } from "@anthropic-ai/sdk/resources/messages/messages";
@@ -12,6 +13,7 @@ import type { JsonObject } from "../../shared/json.ts";
 import {
   type Adapter,
   argumentsOf,
+  cacheCounts,
   nativeOf,
   portableName,
   type ServedModel,
@@ -27,7 +29,7 @@ import {
   type ToolCall,
   type ToolSpec,
 } from "../../shared/models/model.ts";
-import { standardSchema } from "../../shared/models/tool-schema.ts";
+import { portableSchema } from "../../shared/models/tool-schema.ts";
 import { sdkOptions } from "./server.ts";
 
 const FORMAT = "anthropic";
@@ -69,6 +71,7 @@ export function anthropicAdapter({ endpoint, model, spec }: ServedModel): Adapte
         system: request.system ? [{ type: "text", text: request.system, ...CACHED }] : undefined,
         messages: anthropicMessages(request.messages, signedBlocks),
         thinking: spec.adaptiveThinking ? THINKING : undefined,
+        output_config: request.effort ? { effort: request.effort as OutputConfig["effort"] } : undefined,
       });
       return readAnthropicReply(events, model, { onEvent, alive });
     });
@@ -110,7 +113,7 @@ function anthropicTools(tools: readonly ToolSpec[]): Tool[] | undefined {
   return tools.map(({ name, description, parameters }) => ({
     name,
     description,
-    input_schema: { ...standardSchema(parameters), type: "object" },
+    input_schema: { ...portableSchema(parameters), type: "object" },
   }));
 }
 
@@ -184,12 +187,7 @@ async function readAnthropicReply(
     toolCalls: all.flatMap((open) => callOf(open) ?? []),
     finish: stop === "max_tokens" || stop === "model_context_window_exceeded" ? "length" : "stop",
     model,
-    usage: {
-      input: input_tokens + cached + written,
-      output,
-      ...(cached > 0 && { cached }),
-      ...(written > 0 && { cache_write: written }),
-    },
+    usage: { input: input_tokens + cached + written, output, ...cacheCounts(cached, written) },
     native: thought ? { format: FORMAT, model: askedModel, data: all.flatMap(replayable) } : undefined,
   };
 }

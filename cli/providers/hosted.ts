@@ -7,7 +7,7 @@ import { createFetch } from "../system/net/fetch.ts";
 import { BUILT_IN_PROXY_URL } from "./built-in-proxy.ts";
 import { servingMemory } from "./model-memory.ts";
 import { given, type Provider, type Selection } from "./provider.ts";
-import { baseUrlOf, listModels } from "./server.ts";
+import { baseUrlOf, chosenEffort, listModels } from "./server.ts";
 
 /** A polycode proxy. */
 export const hosted: Provider = {
@@ -37,7 +37,7 @@ export function connectToProxy(
     {
       proxyUrl,
       fetch: createFetch(config.env),
-      store: token ? inMemory(token.value) : openInstall(config.home, proxyUrl),
+      store: token ? inMemory(token.value) : openInstall(config.configHome, proxyUrl),
       tokenSource: token?.source,
       invite: choice.invite ?? secret("POLYCODE_INVITE_CODE")?.value,
     },
@@ -49,8 +49,9 @@ export function connectToProxy(
     hostedModel(endpoint, {
       id,
       overrides,
+      effort: rememberedAs === id ? chosenEffort(id, {}, config) : undefined,
       catalogue: models,
-      memory: servingMemory(config.home, proxyUrl, rememberedAs),
+      memory: servingMemory(config.cacheHome, proxyUrl, rememberedAs),
     });
   return {
     endpoint,

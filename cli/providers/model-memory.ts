@@ -9,41 +9,41 @@ import { readText, writePrivate } from "../system/files.ts";
 const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 
 const positive = (value: Json | undefined) => (typeof value === "number" && value > 0 ? value : undefined);
-const pathIn = (home: string) => join(home, "cache", "limits.json");
+const pathIn = (cacheHome: string) => join(cacheHome, "limits.json");
 
-export function limitMemory(home: string): LimitMemory {
+export function limitMemory(cacheHome: string): LimitMemory {
   return {
     get(key) {
-      const entry = freshEntries(home)[key];
+      const entry = freshEntries(cacheHome)[key];
       return entry && { request: positive(entry.request), output: positive(entry.output) };
     },
-    set: (key, limits) => save(home, key, limits),
+    set: (key, limits) => save(cacheHome, key, limits),
   };
 }
 
 /** What last answered when the server at `baseUrl` was asked for `id`. */
-export function servingMemory(home: string, baseUrl: string, id: string) {
+export function servingMemory(cacheHome: string, baseUrl: string, id: string) {
   const key = `served ${baseUrl} ${id}`;
   return {
     get(): Serving | undefined {
-      const { model, budget } = freshEntries(home)[key] ?? {};
+      const { model, budget } = freshEntries(cacheHome)[key] ?? {};
       return typeof model === "string" ? { model, budget: positive(budget) } : undefined;
     },
-    set: (serving: Serving) => save(home, key, serving),
+    set: (serving: Serving) => save(cacheHome, key, serving),
   };
 }
 
-function freshEntries(home: string): Record<string, JsonObject> {
-  const stored = tryParseObject(readText(pathIn(home)) ?? "") ?? {};
+function freshEntries(cacheHome: string): Record<string, JsonObject> {
+  const stored = tryParseObject(readText(pathIn(cacheHome)) ?? "") ?? {};
   const isFresh = (entry: [string, Json]): entry is [string, JsonObject] =>
     isJsonObject(entry[1]) && Number(entry[1].until) > Date.now();
   return Object.fromEntries(Object.entries(stored).filter(isFresh));
 }
 
-function save(home: string, key: string, entry: object): void {
-  const entries = { ...freshEntries(home), [key]: { ...entry, until: Date.now() + KEPT_MS } };
+function save(cacheHome: string, key: string, entry: object): void {
+  const entries = { ...freshEntries(cacheHome), [key]: { ...entry, until: Date.now() + KEPT_MS } };
   try {
-    writePrivate(pathIn(home), JSON.stringify(entries));
+    writePrivate(pathIn(cacheHome), JSON.stringify(entries));
   } catch {
     // A home that cannot be written only means learning it again next time.
   }

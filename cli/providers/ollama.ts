@@ -22,6 +22,7 @@ import { type Api, baseUrlOf, connectToServer, embedder } from "./server.ts";
 export const ollama: Provider = {
   name: "ollama",
   addressVariable: "OLLAMA_HOST",
+  keyless: true,
   connect(selection, config) {
     const { address, model } = selection;
     const api: Api = {
@@ -73,6 +74,7 @@ export function ollamaAdapter({ endpoint, model, spec }: ServedModel): Adapter {
         model,
         messages: [...system, ...request.messages.map((message) => ollamaMessage(message, model))],
         tools: chatTools(request.tools),
+        think: request.effort === "none" ? false : request.effort,
         truncate: false,
         shift: false,
         options: { num_ctx: spec.contextWindow, num_predict: request.maxOutputTokens },

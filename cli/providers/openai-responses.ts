@@ -6,10 +6,12 @@ import type {
   ResponseOutputItem,
   ResponseStreamEvent,
 } from "openai/resources/responses/responses";
+import type { ReasoningEffort } from "openai/resources/shared";
 import type { Json } from "../../shared/json.ts";
 import {
   type Adapter,
   argumentsOf,
+  cacheCounts,
   nativeOf,
   portableName,
   type ServedModel,
@@ -21,6 +23,7 @@ import { dataUrl } from "../../shared/models/chat-adapter.ts";
 import { attempt, unfinished } from "../../shared/models/endpoint.ts";
 import { classifyFailure } from "../../shared/models/failures.ts";
 import { type AssistantMessage, type Message, ModelError } from "../../shared/models/model.ts";
+import { portableSchema } from "../../shared/models/tool-schema.ts";
 import { sdkOptions } from "./server.ts";
 
 const FORMAT = "responses";
@@ -35,13 +38,14 @@ export function responsesAdapter({ endpoint, model }: ServedModel): Adapter {
         store: false,
         include: ["reasoning.encrypted_content"],
         max_output_tokens: Math.max(request.maxOutputTokens, LEAST_OUTPUT_TOKENS),
+        reasoning: request.effort ? { effort: request.effort as ReasoningEffort } : undefined,
         instructions: request.system || undefined,
         // Strict mode, the default here, would make every optional argument required.
         tools: request.tools.map(({ name, description, parameters }) => ({
           type: "function",
           name,
           description,
-          parameters,
+          parameters: portableSchema(parameters),
           strict: false,
         })),
         input: withValidCallIds(request.messages, /^[\w-]{1,64}$/).flatMap((message) =>
@@ -110,7 +114,7 @@ async function readReply(
     throw new ModelError("bad_request", "its content filter stopped the reply.");
 
   const { usage } = response;
-  const cached = usage?.input_tokens_details?.cached_tokens;
+  const { cached_tokens: cached, cache_write_tokens: cache_write } = usage?.input_tokens_details ?? {};
   const reasoned = items.some((item) => item.type === "reasoning");
   return {
     text,
@@ -120,7 +124,7 @@ async function readReply(
     finish: response.status === "incomplete" ? "length" : "stop",
     model: response.model || askedModel,
     usage: usage
-      ? { input: usage.input_tokens, output: usage.output_tokens, ...(cached ? { cached } : {}) }
+      ? { input: usage.input_tokens, output: usage.output_tokens, ...cacheCounts(cached, cache_write) }
       : undefined,
     native: reasoned ? { format: FORMAT, model: askedModel, data: items as unknown as Json } : undefined,
   };

@@ -1,4 +1,6 @@
 // OpenAI itself, and at any other address, whatever speaks Chat Completions.
+
+import type { Adapter, ServedModel } from "../../shared/models/adapter.ts";
 import { CATALOGUE, DEFAULT_MODELS, OPENAI_IMAGE_MODEL, UNLISTED } from "../../shared/models/catalogue.ts";
 import { chatAdapter } from "../../shared/models/chat-adapter.ts";
 import { requestPicture } from "../../shared/models/endpoint.ts";
@@ -9,7 +11,7 @@ const OPENAI_URL = "https://api.openai.com/v1";
 
 export const openai: Provider = {
   name: "openai",
-  key: { variable: "OPENAI_API_KEY", shape: /^sk-(?!or-)/ },
+  key: { variable: "OPENAI_API_KEY", shape: /^sk-/ },
   addressVariable: "OPENAI_BASE_URL",
   catalogue: CATALOGUE.openai,
   connect(selection, config) {
@@ -28,7 +30,7 @@ export const openai: Provider = {
     };
     const compatible = {
       name: `The server at ${new URL(baseUrl).host}`,
-      adapter: chatAdapter,
+      adapter: compatibleAdapter,
       unlisted: UNLISTED.other,
     };
     const api = { ...(baseUrl === OPENAI_URL ? own : compatible), baseUrl, catalogue: CATALOGUE.openai };
@@ -44,3 +46,11 @@ export const openai: Provider = {
     };
   },
 };
+
+/** Over Chat Completions, OpenAI's smaller models call tools only when they do not reason. */
+function compatibleAdapter(served: ServedModel): Adapter {
+  const adapter = chatAdapter(served);
+  const mustNotReason =
+    served.spec.reasoningEffort === "none" && Object.hasOwn(CATALOGUE.openai, served.model);
+  return (request, options) => adapter(mustNotReason ? { ...request, effort: "none" } : request, options);
+}

@@ -8,8 +8,12 @@ import type { Settings } from "../config/settings.ts";
 export interface Provider {
   /** As `--provider` takes it. */
   name: string;
-  /** Without this key, it needs an address of the user's own. */
-  key?: { variable: string; shape?: RegExp };
+  /** `alsoNeeds` is a variable without which the key is of no use. */
+  key?: { variable: string; shape?: RegExp; alsoNeeds?: string };
+  /** Answers at its own address without a key. */
+  keyless?: boolean;
+  /** Its variable may have been set for another program, so it is chosen unasked only when nothing else is set up. */
+  yields?: boolean;
   addressVariable?: string;
   /** Where it has no address of its own: the one that is set up, and the error's words when none is. */
   address?: { standing(config: Config): Sourced | undefined; missing: string };

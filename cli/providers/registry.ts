@@ -1,11 +1,18 @@
 import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { anthropic } from "./anthropic.ts";
+import { cerebras } from "./cerebras.ts";
+import { deepseek } from "./deepseek.ts";
+import { gemini } from "./gemini.ts";
 import { groq } from "./groq.ts";
 import { hosted } from "./hosted.ts";
+import { lmStudio } from "./lm-studio.ts";
+import { mistral } from "./mistral.ts";
 import { ollama } from "./ollama.ts";
 import { openai } from "./openai.ts";
+import { openrouter } from "./openrouter.ts";
 import type { Provider } from "./provider.ts";
+import { workersAi } from "./workers-ai.ts";
 
 const local: Provider = {
   name: "local",
@@ -15,7 +22,21 @@ const local: Provider = {
 };
 
 /** When nothing names a provider, the first that is set up answers. */
-export const PROVIDERS: readonly Provider[] = [groq, anthropic, openai, hosted, local, ollama];
+export const PROVIDERS: readonly Provider[] = [
+  groq,
+  anthropic,
+  openai,
+  hosted,
+  local,
+  ollama,
+  openrouter,
+  gemini,
+  mistral,
+  deepseek,
+  cerebras,
+  workersAi,
+  lmStudio,
+];
 
 export function findProvider(name: string | undefined): Provider | undefined {
   return PROVIDERS.find((provider) => provider.name === name?.trim().toLowerCase());
@@ -31,6 +52,8 @@ export function providerNamed(name: string, source: string): Provider {
   );
 }
 
+/** Several keys start as OpenAI's do, so its shape is tried last. */
 export function providerOfKey(key: string): Provider | undefined {
-  return PROVIDERS.find((provider) => provider.key?.shape?.test(key));
+  const matches = PROVIDERS.filter((provider) => provider.key?.shape?.test(key));
+  return matches.find((provider) => provider !== openai) ?? matches[0];
 }

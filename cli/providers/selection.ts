@@ -5,11 +5,16 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config, Sourced } from "../config/config.ts";
 import { expandVariables } from "../config/variables.ts";
 import type { Preset, Presets } from "./presets.ts";
-import { given, type Selection } from "./provider.ts";
+import { given, type Provider, type Selection } from "./provider.ts";
 import { findProvider, PROVIDERS, providerNamed, providerOfKey } from "./registry.ts";
+
+/** Saved by `login`: the provider that the user last gave it, which then comes before a proxy. */
+export const LOGIN_VARIABLE = "POLYCODE_LOGIN";
 
 /** What one source says: the flags, a preset, the environment or the settings. */
 type Preference = Partial<Selection>;
+
+const SETTLED = PROVIDERS.filter(({ yields }) => !yields);
 
 /** Undefined when there is no way at all to reach a model. */
 export function select(config: Config, presets: Presets): Selection | undefined {
@@ -31,7 +36,8 @@ export function select(config: Config, presets: Presets): Selection | undefined 
     standing.includes(said) &&
     !said.provider &&
     (provider === "local" ||
-      (findProvider(provider)?.catalogue && (ownerOf(said.model) ?? provider) !== provider));
+      (findProvider(provider)?.catalogue &&
+        (ownerOf(said.model, provider, SETTLED) ?? provider) !== provider));
   const relevant = sources.filter((said) => (said.provider ?? provider) === provider && !misfit(said));
   return complete({ provider, source }, relevant, config);
 }
@@ -42,7 +48,9 @@ export function select(config: Config, presets: Presets): Selection | undefined 
  */
 export function selectEntry(entry: string, current: Selection, config: Config, presets: Presets): Selection {
   const source = config.sourceOf("routing") ?? "settings";
-  const said = presets.has(entry) ? fromPreset(presets.get(entry), config) : fromEntry(entry, current);
+  const said = presets.has(entry)
+    ? fromPreset(presets.get(entry), config)
+    : fromEntry(entry, current, config);
   if (!said.provider) return { ...current, model: said.model, overrides: said.overrides };
   return complete({ provider: said.provider, source }, [said], config);
 }
@@ -54,7 +62,11 @@ export function selectIfSetUp(provider: string, config: Config): Selection | und
       ? { provider, source: config.sourceOf("local") ?? "settings" }
       : undefined;
   const { address, key } = ambient(provider, config);
-  const source = (findProvider(provider)?.address ? address : key)?.source;
+  const needs = providerNamed(provider, "settings");
+  if (needs.key?.alsoNeeds && !config.secret(needs.key.alsoNeeds)) return undefined;
+  const login = variable(LOGIN_VARIABLE, config);
+  const chosen = needs.keyless && login?.value === provider ? login : undefined;
+  const source = (needs.address ? address : (key ?? chosen))?.source;
   return source ? { provider, source, address, key } : undefined;
 }
 
@@ -73,9 +85,9 @@ function complete(
       ? (sources.find((said) => said.key)?.key ?? usual.key)
       : sources.slice(0, addressed + 1).find((said) => said.key)?.key;
   const needs = providerNamed(provider, source);
-  if (needs.key && !key && !address)
+  if (needs.key && !needs.keyless && !key && !address)
     throw new UsageError(
-      `${source} asks for ${provider}, which needs a key. Set ${needs.key.variable}, or run: polycode login`,
+      `${source} asks for ${provider}, which needs a key. Set ${needs.key.variable}, or run: polycode login${needs.key.shape ? "" : ` ${provider}`}`,
     );
   if (needs.address && !address) throw new UsageError(`${source} asks for ${needs.address.missing}`);
   const model = sources.find((said) => said.model)?.model;
@@ -93,17 +105,35 @@ function ambient(name: string, config: Config): Pick<Selection, "address" | "key
   return { address: variable(addressVariable, config) ?? standing, key: variable(key?.variable, config) };
 }
 
-/** The first in the registry, unless the model is known to be another's. */
+/** The registry's order, with the model's own provider first, and the user's last login ahead of a proxy. */
 function firstSetUp(config: Config, model: string | undefined): Selection | undefined {
-  for (const provider of [ownerOf(model), ...PROVIDERS.map(({ name }) => name)]) {
+  const names = (providers: readonly Provider[]) => providers.map(({ name }) => name);
+  const order = [
+    ownerOf(model, undefined, SETTLED),
+    ...names(SETTLED.filter(({ key }) => key)),
+    findProvider(config.secret(LOGIN_VARIABLE)?.value)?.name,
+    ...names(SETTLED),
+    ownerOf(model),
+    ...names(PROVIDERS),
+  ];
+  for (const provider of order) {
     const found = provider && selectIfSetUp(provider, config);
     if (found) return found;
   }
   return undefined;
 }
 
-function ownerOf(model: string | undefined): string | undefined {
-  return PROVIDERS.find(({ catalogue = {} }) => model && Object.hasOwn(catalogue, model))?.name;
+/** The provider whose catalogue has the model: `current` if its own does. */
+function ownerOf(model: string | undefined, current?: string, among = PROVIDERS): string | undefined {
+  return [findProvider(current), ...among].find(
+    (provider) => model && Object.hasOwn(provider?.catalogue ?? {}, model),
+  )?.name;
+}
+
+/** Whose a key is, by its shape. With an address set for `openai`, a yielding provider's key is meant for that. */
+export function ownerOfKey(key: string, config: Config): Provider | undefined {
+  const owner = providerOfKey(key);
+  return owner?.yields && ambient("openai", config).address ? findProvider("openai") : owner;
 }
 
 function fromFlags({ flags }: Config): Preference {
@@ -121,7 +151,7 @@ function fromFlags({ flags }: Config): Preference {
 
 /** The provider that an address or a key suggests when none is named. */
 function implied({ address, key }: Preference, config: Config): Preference {
-  const vendor = key && providerOfKey(key.value)?.name;
+  const vendor = key && ownerOfKey(key.value, config)?.name;
   if (address) return { provider: vendor === "anthropic" ? vendor : "openai", source: address.source };
   if (!key) return {};
   return {
@@ -170,12 +200,22 @@ function fromFiles(config: Config, preset: Preset | undefined, asked: string | u
 }
 
 /** A provider, `provider:model`, or a model, which may show its provider. */
-export function fromEntry(entry: string, current: Selection): Preference {
+export function fromEntry(entry: string, current: Selection, config: Config): Preference {
   const [first, ...rest] = entry.trim().split(":");
-  const provider = findProvider(first)?.name;
-  if (provider) return { provider, model: rest.join(":") || undefined };
-  const vendor = findProvider(current.provider)?.catalogue && !current.address ? ownerOf(entry) : undefined;
-  return { provider: vendor === current.provider ? undefined : vendor, model: entry.trim() };
+  const named = findProvider(first);
+  const model = rest.join(":") || undefined;
+  const isVendor = findProvider(current.provider)?.catalogue && !current.address;
+  if (named && !(named.yields && meansModel(named, model, current, config)))
+    return { provider: named.name, model };
+  const owner = isVendor ? ownerOf(entry, current.provider) : undefined;
+  return { provider: owner === current.provider ? undefined : owner, model: entry.trim() };
+}
+
+/** A server of the user's own may call a model `deepseek`, and Ollama does call one `mistral` or `mistral:7b`. */
+function meansModel(named: Provider, tag: string | undefined, current: Selection, config: Config): boolean {
+  if (current.provider === "ollama" && named.name === "mistral") return !tag || !/^[a-z]+stral-/.test(tag);
+  const isOwnServer = current.provider === "ollama" || (current.provider === "openai" && current.address);
+  return Boolean(isOwnServer && named.catalogue && !selectIfSetUp(named.name, config));
 }
 
 function checkedName(name: string | null | undefined, source: string): string | undefined {

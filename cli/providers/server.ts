@@ -54,7 +54,8 @@ export function connectToServer(api: Api, selection: Selection, config: Config) 
   };
   const list = (signal: AbortSignal) => listModels(endpoint, api.modelsPath ?? "/models", signal);
 
-  function modelNamed(named = api.defaultModel, overrides?: ModelOverrides): Model {
+  /** The user's effort is not for a model that only describes an image or picks from a list. */
+  function modelNamed(named = api.defaultModel, overrides?: ModelOverrides, isMain = false): Model {
     const limitKey = `${provider} ${endpoint.baseUrl} ${sha256(key?.value ?? "").slice(0, 12)}`;
     const serve = (model: string) => ({ endpoint, model, spec: specOf(model, api, config, overrides) });
     let served = serve(named ?? AUTO_MODEL);
@@ -62,7 +63,7 @@ export function connectToServer(api: Api, selection: Selection, config: Config) 
     let listed: ListedModel | undefined;
     // llama.cpp answers to any name, and its reply says which file it has loaded.
     const memory =
-      named && !api.defaultModel ? servingMemory(config.home, endpoint.baseUrl, named) : undefined;
+      named && !api.defaultModel ? servingMemory(config.cacheHome, endpoint.baseUrl, named) : undefined;
     let servedBy = memory?.get()?.model;
 
     async function identify(signal: AbortSignal): Promise<void> {
@@ -81,18 +82,60 @@ export function connectToServer(api: Api, selection: Selection, config: Config) 
       identify,
       async complete(request, options) {
         await identify(options.signal);
-        adapter ??= await api.adapter(served);
-        const reply = await adapter(request, options);
-        if (reply.model !== (servedBy ?? served.model)) memory?.set({ model: reply.model });
+        adapter ??= withOptionalEffort(await api.adapter(served), served.model);
+        const { model, spec } = served;
+        const chosen = isMain ? chosenEffort(model, spec, config) : spec.reasoningEffort;
+        const effort = chosen ?? (options.smallBudget ? spec.reasoningEffort : undefined);
+        const reply = await adapter({ ...request, effort }, options);
+        if (reply.model !== (servedBy ?? model)) memory?.set({ model: reply.model });
         servedBy = reply.model;
-        return { ...reply, costUsd: costOf(reply.usage, served.spec.price) };
+        return { ...reply, costUsd: reply.costUsd ?? costOf(reply.usage, spec.price) };
       },
     };
   }
 
-  const model = modelNamed(selection.model, selection.overrides);
+  const model = modelNamed(selection.model, selection.overrides, true);
   const vision = model.info.vision === false ? undefined : model;
   return { endpoint, model, modelNamed, vision, listModels: list };
+}
+
+/** The flag, then the model's own setting, then the general one. */
+export function chosenEffort(
+  id: string,
+  { efforts }: Pick<ModelSpec, "efforts">,
+  { flags, settings }: Config,
+): string | undefined {
+  const own = flags.effort ? undefined : settings.models?.[id]?.reasoningEffort;
+  return own ?? (settings.effort && (efforts?.[settings.effort] ?? settings.effort));
+}
+
+/** Few servers say beforehand whether a model has levels of effort, so one that refuses a level is asked without. */
+function withOptionalEffort(adapter: Adapter, model: string): Adapter {
+  let refused: string | undefined;
+  return async (request, options) => {
+    const { effort, ...without } = request;
+    if (!effort || effort === refused) return adapter(without, options);
+    try {
+      return await adapter(request, options);
+    } catch (error) {
+      if (
+        !(
+          error instanceof ModelError &&
+          error.kind === "bad_request" &&
+          /effort|think|reasoning/i.test(error.message)
+        )
+      )
+        throw error;
+      const reply = await adapter(without, options);
+      refused = effort;
+      options.onEvent({
+        type: "notice",
+        level: "info",
+        text: `${model} does not take the effort "${effort}", and works without it.`,
+      });
+      return reply;
+    }
+  };
 }
 
 /** The catalogue's entry, under the `models` setting, under a preset's overrides. */
@@ -123,10 +166,14 @@ export async function listModels(
   path: string,
   signal: AbortSignal,
 ): Promise<ListedModel[]> {
-  const { data, models } = await requestJson({ ...endpoint, stallMs: PATIENCE_MS }, path, { signal });
-  const list = data ?? models;
+  const { data, models, result } = await requestJson({ ...endpoint, stallMs: PATIENCE_MS }, path, { signal });
+  const list = data ?? models ?? result;
   return (Array.isArray(list) ? list : []).flatMap((entry) => {
-    const id = stringAt(entry, "id") ?? stringAt(entry, "name");
+    // Cloudflare's `id` is not the name that a request gives, and Gemini's has a prefix.
+    const id = ((result ? undefined : stringAt(entry, "id")) ?? stringAt(entry, "name"))?.replace(
+      /^models\/(?=gem)/,
+      "",
+    );
     // llama.cpp gives the size as a count, and Ollama as `3.2B`.
     const count = numberOf(valueAt(entry, "meta", "n_params"));
     const size = stringAt(entry, "details", "parameter_size") ?? "";

@@ -14,7 +14,7 @@ export class NoRoute extends UsageError {
       [
         "There is no model to use yet. Choose one of three ways:",
         '  polycode --local "<prompt>"   a small model on this machine, with no key',
-        "  polycode login                your own Groq, Anthropic or OpenAI key",
+        "  polycode login                a key of your own: Groq, Anthropic, OpenAI and others",
         "  polycode login --proxy <url>  a polycode proxy that someone hosts",
       ].join("\n"),
     );
@@ -49,8 +49,8 @@ export class Routing {
   /** Reads settings and keys again. If no route comes of it, the old one stays. */
   async change(change?: RouteFlags): Promise<void> {
     const { env, cwd, flags: old } = this.config;
-    // A model alone is looked for where the requests already go; anything else chooses afresh.
-    const staysPut = !change || Object.keys(change).join() === "model";
+    // A model or an effort alone applies where the requests already go; anything else chooses afresh.
+    const staysPut = !change || ["model", "effort"].includes(Object.keys(change).join());
     const flags = staysPut ? { ...old, ...change } : withRoute(old, change);
     const config = await loadConfig({ env, cwd, flags, notify: this.notify });
     const route = await this.#require(config);

@@ -11,6 +11,7 @@ import type {
   ModelRequest,
   Reasoning,
   ToolCall,
+  Usage,
 } from "./model.ts";
 
 /** A model at a server. */
@@ -26,7 +27,8 @@ export interface StreamWatcher {
   alive(): void;
 }
 
-export type UnpricedReply = Omit<ModelReply, "costUsd">;
+/** It has a cost only where the server names one. */
+export type UnpricedReply = Omit<ModelReply, "costUsd"> & { costUsd?: number };
 
 /** Makes one attempt in one wire format. */
 export type Adapter = (request: ModelRequest, options: CallOptions) => Promise<UnpricedReply>;
@@ -50,6 +52,10 @@ export function reasoningOf(
 /** An id without its maker and its size: gpt-oss-20b can follow what gpt-oss-120b thought. */
 function familyOf(id: string): string {
   return id.toLowerCase().replace(/^.*\/|[-:]\d+(\.\d+)?b\b.*/g, "");
+}
+
+export function cacheCounts(read = 0, written = 0): Pick<Usage, "cached" | "cache_write"> {
+  return { ...(read > 0 && { cached: read }), ...(written > 0 && { cache_write: written }) };
 }
 
 /** Servers refuse a history with broken arguments in it. The call's result has already told the model. */

@@ -14,6 +14,7 @@ export interface LimitMemory {
 
 const REPLY_SHARE = 0.2;
 const LARGEST_USUAL_REPLY = 32_000;
+const SMALL_BUDGET = 16_000;
 /** Kept free for what the estimate misses. */
 const MARGIN = 0.97;
 
@@ -40,6 +41,10 @@ export class Budget {
   get total(): number {
     const { requestBudget, contextWindow = requestBudget } = this.model.info;
     return Math.min(this.#learned.request ?? requestBudget, contextWindow);
+  }
+
+  get isSmall(): boolean {
+    return this.total <= SMALL_BUDGET;
   }
 
   get #maxOutput(): number {

@@ -1,4 +1,4 @@
-import type { Usage } from "./model.ts";
+import type { Effort, Usage } from "./model.ts";
 
 // The models that a proxy may serve too. Other providers list their own, and the `models` setting overrides any.
 
@@ -21,8 +21,10 @@ export interface ModelSpec {
   /** Overrides what the id suggests. */
   small?: boolean;
   price?: Price;
-  /** Sent over Chat Completions. */
+  /** The least reasoning that it takes. Used where the budget is small. */
   reasoningEffort?: string;
+  /** Its own words for the levels that it lacks. */
+  efforts?: Partial<Record<Effort, string>>;
   /** Takes Anthropic's adaptive thinking options. */
   adaptiveThinking?: boolean;
 }
@@ -50,10 +52,18 @@ export const CATALOGUE: Record<Vendor, Record<string, ModelSpec>> = {
     },
   },
   openai: {
-    "gpt-6.3-astra": { ...gpt, price: { input: 8, cachedInput: 0.4, output: 40 } },
-    "gpt-6.2-sol": { ...gpt, price: { input: 2, cachedInput: 0.1, output: 10 } },
-    "gpt-6.1-terra": { ...gpt, reasoningEffort: "none", price: { input: 1, cachedInput: 0.05, output: 5 } },
-    "gpt-6-luna": { ...gpt, reasoningEffort: "none", price: { input: 0.1, cachedInput: 0.01, output: 0.5 } },
+    "gpt-6.3-astra": { ...gpt, price: { input: 8, cachedInput: 0.4, cacheWrite: 10, output: 40 } },
+    "gpt-6.2-sol": { ...gpt, price: { input: 2, cachedInput: 0.1, cacheWrite: 2.5, output: 10 } },
+    "gpt-6.1-terra": {
+      ...gpt,
+      reasoningEffort: "none",
+      price: { input: 1, cachedInput: 0.05, cacheWrite: 1.25, output: 5 },
+    },
+    "gpt-6-luna": {
+      ...gpt,
+      reasoningEffort: "none",
+      price: { input: 0.1, cachedInput: 0.01, cacheWrite: 0.125, output: 0.5 },
+    },
   },
 };
 

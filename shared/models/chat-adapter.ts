@@ -21,6 +21,7 @@ import {
   type Reasoning,
   type ToolSpec,
 } from "./model.ts";
+import { portableSchema } from "./tool-schema.ts";
 
 /** What servers disagree about. */
 export interface ChatQuirks {
@@ -32,6 +33,18 @@ export interface ChatQuirks {
   signs?: boolean;
   /** Lets a call to a tool that does not exist reach the repair step, instead of costing a request. */
   skipsValidation?: boolean;
+  /** Takes the effort as `reasoning: {effort}`. */
+  nestsEffort?: boolean;
+  /** Takes only call ids of nine letters and digits. */
+  shortIds?: boolean;
+  /** Refuses a user's message straight after a tool's result. */
+  strictTurns?: boolean;
+  /** Refuses an assistant's message whose content is null. */
+  needsContent?: boolean;
+  /** Refuses an assistant's message with no `reasoning_content`, which may be empty. */
+  needsReasoning?: boolean;
+  /** Refuses a call with no thought signature. */
+  needsSignature?: boolean;
 }
 
 export const USUAL_QUIRKS: ChatQuirks = {
@@ -46,11 +59,19 @@ export const GROQ_QUIRKS: ChatQuirks = {
   skipsValidation: true,
 };
 
+/** Google's stand-in, for a call that another model made or that a resumed session has no signature for. */
+const UNSIGNED = { google: { thought_signature: "skip_thought_signature_validator" } };
+
 /** What a refusal's words teach about the server. */
 const LESSONS: [RegExp, Partial<ChatQuirks>][] = [
   [/max_completion_tokens/, { allowance: "max_completion_tokens" }],
   [/stream_options/, { asksForUsage: false }],
-  [/\breasoning(_content)?\b/, { reasoningFields: [] }],
+  [/with a length of 9|length 9/, { shortIds: true }],
+  [/role 'user' after role 'tool'|roles must alternate/, { strictTurns: true }],
+  [/not in 'null'/, { needsContent: true }],
+  [/thought.?signature/i, { needsSignature: true }],
+  [/reasoning_content.*(passed back|missing)|missing.*reasoning_content/i, { needsReasoning: true }],
+  [/^(?!.*(passed back|missing)).*\breasoning(_content)?\b/i, { reasoningFields: [] }],
 ];
 
 export function chatAdapter(served: ServedModel, known = USUAL_QUIRKS): Adapter {
@@ -84,15 +105,17 @@ export function chatAdapter(served: ServedModel, known = USUAL_QUIRKS): Adapter 
 type ChatBody = ChatCompletionCreateParamsStreaming;
 
 /** Groq refuses any field that it does not know, so each is named here. */
-function chatBody(request: ModelRequest, { model, spec }: ServedModel, quirks: ChatQuirks): ChatBody {
-  const messages = withValidCallIds(joinUserMessages(request.messages), /^.{1,40}$/).map((message) =>
+function chatBody(request: ModelRequest, { model }: ServedModel, quirks: ChatQuirks): ChatBody {
+  const ids = quirks.shortIds ? /^[A-Za-z0-9]{9}$/ : /^.{1,40}$/;
+  const messages = withValidCallIds(takingTurns(request.messages, quirks), ids).map((message) =>
     chatMessage(message, model, quirks),
   );
+  const effort = request.effort as ChatBody["reasoning_effort"];
   return {
     model,
     stream: true,
     tools: chatTools(request.tools),
-    reasoning_effort: spec.reasoningEffort as ChatBody["reasoning_effort"],
+    ...(effort && (quirks.nestsEffort ? { reasoning: { effort } } : { reasoning_effort: effort })),
     messages: request.system ? [{ role: "system", content: request.system }, ...messages] : messages,
     [quirks.allowance]: request.maxOutputTokens,
     ...(quirks.asksForUsage && { stream_options: { include_usage: true } }),
@@ -112,7 +135,7 @@ export function chatTools(tools: readonly ToolSpec[]): ChatCompletionTool[] | un
   if (tools.length === 0) return undefined;
   return tools.map(({ name, description, parameters }) => ({
     type: "function",
-    function: { name, description, parameters },
+    function: { name, description, parameters: portableSchema(parameters) },
   }));
 }
 
@@ -127,26 +150,33 @@ function assistantMessage(
 ): ChatCompletionMessageParam {
   const native = quirks.signs ? nativeOf(message, CHAT_FORMAT, model) : undefined;
   const { reasoning_details, extra_content } = isJsonObject(native) ? native : {};
+  const signatureOf = (index: number) => {
+    const signed = Array.isArray(extra_content) ? extra_content[index] : quirks.needsSignature && UNSIGNED;
+    return signed ? { extra_content: signed } : {};
+  };
   const calls = message.toolCalls.map(({ id, name, arguments: written }, index) => ({
     id,
     type: "function" as const,
     // Good arguments go back as written, which keeps a server's cache of them. Broken ones make llama.cpp fail.
     function: { name, arguments: tryParseObject(written) ? written : "{}" },
-    ...(Array.isArray(extra_content) && extra_content[index] ? { extra_content: extra_content[index] } : {}),
+    ...signatureOf(index),
   }));
   return {
     role: "assistant",
-    content: message.text || (calls.length > 0 ? null : ""),
+    content: message.text || (calls.length > 0 && !quirks.needsContent ? null : ""),
     ...(calls.length > 0 && { tool_calls: calls }),
+    ...(quirks.needsReasoning && { reasoning_content: "" }),
     ...(reasoning_details ? { reasoning_details } : reasoningOf(message, model, quirks.reasoningFields)),
   };
 }
 
 /** Many chat templates insist that the user and the assistant take turns. */
-function joinUserMessages(messages: readonly Message[]): Message[] {
+function takingTurns(messages: readonly Message[], { strictTurns }: ChatQuirks): Message[] {
   const joined: Message[] = [];
   for (const message of messages) {
     const last = joined.at(-1);
+    if (strictTurns && last?.role === "tool" && message.role === "user")
+      joined.push({ role: "assistant", text: "I see.", toolCalls: [] });
     if (last?.role === "user" && message.role === "user") {
       const images = [...(last.images ?? []), ...(message.images ?? [])];
       joined[joined.length - 1] = { role: "user", text: `${last.text}\n\n${message.text}`, images };

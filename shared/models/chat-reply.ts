@@ -1,7 +1,7 @@
 // Reads a Chat Completions reply, as any server may send it.
 import { createParser } from "eventsource-parser";
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../json.ts";
-import { callId, type StreamWatcher, type UnpricedReply } from "./adapter.ts";
+import { isJsonObject, type Json, type JsonObject, stringAt, tryParseJson, valueAt } from "../json.ts";
+import { cacheCounts, callId, type StreamWatcher, type UnpricedReply } from "./adapter.ts";
 import { unfinished } from "./endpoint.ts";
 import { classifyFailure, numberOf } from "./failures.ts";
 import { type HttpResponse, textOf } from "./http.ts";
@@ -13,11 +13,18 @@ export const CHAT_FORMAT = "chat";
 interface ChatUsage {
   prompt_tokens?: number;
   completion_tokens?: number;
-  prompt_tokens_details?: { cached_tokens?: number } | null;
+  prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number } | null;
+  /** Gemini counts thinking only here. */
+  total_tokens?: number;
+  /** DeepSeek's count of cached tokens. */
+  prompt_cache_hit_tokens?: number;
+  /** What OpenRouter charged, in US dollars. */
+  cost?: number;
 }
 
 interface Delta {
-  content?: string | null;
+  /** Mistral sends a list of parts, and Workers AI sends a figure as a number. */
+  content?: Json;
   reasoning?: string | null;
   reasoning_content?: string | null;
   reasoning_details?: JsonObject[] | null;
@@ -34,6 +41,8 @@ export interface Chunk {
     finish_reason?: string | null;
   }[];
   usage?: ChatUsage | null;
+  /** Stands for the `[DONE]` that closes a stream. */
+  done?: boolean;
   x_groq?: { usage?: ChatUsage | null; error?: string | null } | null;
 }
 
@@ -48,7 +57,8 @@ export async function* chunksOf(response: HttpResponse): AsyncGenerator<Chunk> {
   const decoder = new TextDecoder();
   for await (const bytes of response.body ?? []) {
     parser.feed(decoder.decode(bytes, { stream: true }));
-    for (const data of events.splice(0)) if (data && data !== "[DONE]") yield parseChunk(data);
+    for (const data of events.splice(0))
+      if (data) yield data === "[DONE]" ? { done: true } : parseChunk(data);
   }
 }
 
@@ -69,6 +79,8 @@ export async function readChatReply(
   let text = "";
   let model = askedModel;
   let usage: Usage | undefined;
+  let done = false;
+  let costUsd: number | undefined;
   let reasoning: Reasoning | undefined;
   let finish: string | undefined;
   const inline = new InlineReasoning();
@@ -84,7 +96,9 @@ export async function readChatReply(
       const { message, delta = message, finish_reason } = chunk.choices?.[0] ?? {};
       model = chunk.model || model;
       usage = usageOf(chunk.usage ?? chunk.x_groq?.usage) ?? usage;
+      costUsd = numberOf(chunk.usage?.cost) ?? costUsd;
       finish = finish_reason || finish;
+      done ||= chunk.done === true;
       if (finish_reason || Object.values(delta ?? {}).some(Boolean)) alive();
       const field = delta?.reasoning_content ? "reasoning_content" : "reasoning";
       const thought = delta?.[field];
@@ -92,7 +106,9 @@ export async function readChatReply(
         reasoning = { field, model: askedModel, text: (reasoning?.text ?? "") + thought };
         onEvent({ type: "reasoning_delta", text: thought });
       }
-      if (typeof delta?.content === "string") show(inline.push(delta.content));
+      const content = splitContent(delta?.content);
+      show({ reasoning: content.reasoning, text: "" });
+      if (content.text) show(inline.push(content.text));
       for (const call of delta?.tool_calls ?? []) deltas.add(call);
       for (const detail of delta?.reasoning_details ?? []) addDetail(details, detail);
     }
@@ -100,12 +116,14 @@ export async function readChatReply(
     // Only the usage comes after the finish reason, and a whole reply is worth more than that.
     if (!finish) throw error;
   }
-  if (!finish || finish === "error") throw unfinished();
-  if (finish === "content_filter")
+  const { calls, extras } = deltas.finish();
+  // Some servers close a stream with no reason. A call is then whole only if its arguments are.
+  if (done) finish ??= calls.every((call) => isWhole(call.arguments)) ? "stop" : "length";
+  if (!finish || finish === "error" || finish === "insufficient_system_resource") throw unfinished();
+  if (finish.startsWith("content_filter"))
     throw new ModelError("bad_request", "its content filter stopped the reply.");
   show(inline.end());
 
-  const { calls, extras } = deltas.finish();
   const data = {
     ...(details.length > 0 && { reasoning_details: details }),
     ...(extras.some(Boolean) && { extra_content: extras }),
@@ -114,9 +132,10 @@ export async function readChatReply(
   return {
     text,
     toolCalls: calls,
-    finish: finish === "length" ? "length" : "stop",
+    finish: finish === "length" || finish === "model_length" ? "length" : "stop",
     model,
     usage,
+    costUsd,
     reasoning,
     native,
   };
@@ -125,8 +144,25 @@ export async function readChatReply(
 function usageOf(usage: ChatUsage | null | undefined): Usage | undefined {
   const input = numberOf(usage?.prompt_tokens);
   if (input === undefined) return undefined;
-  const cached = numberOf(usage?.prompt_tokens_details?.cached_tokens);
-  return { input, output: numberOf(usage?.completion_tokens) ?? 0, ...(cached ? { cached } : {}) };
+  const output = Math.max(
+    numberOf(usage?.completion_tokens) ?? 0,
+    (numberOf(usage?.total_tokens) ?? 0) - input,
+  );
+  const { cached_tokens = usage?.prompt_cache_hit_tokens, cache_write_tokens } =
+    usage?.prompt_tokens_details ?? {};
+  return { input, output, ...cacheCounts(numberOf(cached_tokens), numberOf(cache_write_tokens)) };
+}
+
+function splitContent(content: Json | undefined): Split {
+  if (typeof content === "string" || typeof content === "number")
+    return { text: String(content), reasoning: "" };
+  const textIn = (parts: Json | undefined) =>
+    [parts]
+      .flat()
+      .map((part) => (typeof part === "string" ? part : (stringAt(part, "text") ?? "")))
+      .join("");
+  const thoughts = [content].flat().map((part) => textIn(valueAt(part, "thinking")));
+  return { text: textIn(content), reasoning: thoughts.join("") };
 }
 
 /** OpenRouter streams one signed block as many pieces, and checks the signature against their whole text. */

@@ -1,6 +1,6 @@
 // One reading of every provider's errors, whether they come as a status or in the middle of a stream.
 
-import { isJsonObject, type JsonObject, tryParseJson, tryParseObject } from "../json.ts";
+import { isJsonObject, type JsonObject, tryParseJson, tryParseObject, valueAt } from "../json.ts";
 import { ERROR_STATUS, type ErrorCode } from "../protocol/errors.ts";
 import { oneLine } from "../terminal-text.ts";
 import { type HttpResponse, textOf } from "./http.ts";
@@ -31,7 +31,7 @@ const KIND_OF_CODE = new Map<string, ModelErrorKind>(
 const BAD_CALL = /tool call validation|failed to call a function|pars(e|ing) tool call|tool choice is none/i;
 const OUTPUT_TOO_LARGE = /too large.*\(OTPM\)|max_\w*tokens\W.*(less than or equal|at most|maximum allowed)/i;
 const TOO_LARGE =
-  /request too large|(prompt|input) is too long|reduce the length|maximum context|exceeds?.*context/i;
+  /request too large|(prompt|input) is too long|reduce the length|maximum context|exceeds?.*context|context length of only/i;
 const LOADING = /loading (the )?model|model\b.*\bloading/i;
 const BLOCKED_NETWORK = /check your network settings/i;
 const ANOTHER_NETWORK =
@@ -44,6 +44,8 @@ const SIZES = [
   /(?<requested>\d+)(?: tokens)? > (?<limit>\d+)/,
   /maximum context length is (?<limit>\d+)\D+(?<requested>\d+)/,
   /\((?<requested>\d+) tokens\) exceeds the available context size \((?<limit>\d+)/,
+  /first (?<requested>\d+) tokens.*context length of only (?<limit>\d+)/,
+  /Current length is (?<requested>\d+) while limit is (?<limit>\d+)/,
   /(?:less than or equal to|at most) `?(?<limit>\d+)/,
 ];
 
@@ -105,14 +107,16 @@ function kindOf(status: number | undefined, codes: string[], message: string): M
     !codes.includes("images_unavailable")
   )
     return "model_gone";
-  if (status === 401 || status === 403) return "auth";
+  // Gemini refuses a key with status 400.
+  if (status === 401 || status === 403 || /API key not valid|pass a valid API key/i.test(message))
+    return "auth";
   if (status === undefined)
     return codes.some((code) => code.startsWith("invalid")) ? "bad_request" : "unavailable";
   // 498 is Groq's "no capacity".
   return status >= 498 || status === 408 || status === 409 ? "unavailable" : "bad_request";
 }
 
-/** Gemini wraps its error in a list, and Ollama passes on its engine's as a string of JSON. */
+/** Gemini and Cloudflare wrap an error in a list. Ollama and OpenRouter pass on another's as a string of JSON. */
 function errorIn(body: unknown, depth = 0): JsonObject {
   if (depth > 4) return {};
   if (Array.isArray(body)) return errorIn(body[0], depth + 1);
@@ -121,7 +125,8 @@ function errorIn(body: unknown, depth = 0): JsonObject {
     return nested ? errorIn(nested, depth + 1) : { message: body };
   }
   if (!isJsonObject(body)) return {};
-  return body.error ? errorIn(body.error, depth + 1) : body;
+  const inner = body.error || body.errors || valueAt(body, "metadata", "raw");
+  return inner ? errorIn(inner, depth + 1) : body;
 }
 
 function withoutAccount(message: string): string {
@@ -137,7 +142,7 @@ function waitOf(error: JsonObject, message: string, headers: Failure["headers"])
   if (seconds !== undefined) return seconds * 1000;
   const date = Date.parse(header ?? "");
   if (!Number.isNaN(date)) return Math.max(0, date - Date.now());
-  return durationMs(/try again in ([\d.hms]+)/i.exec(message)?.[1]);
+  return durationMs(/(?:try again|retry) in ([\d.hms]+)/i.exec(message)?.[1]);
 }
 
 const UNIT_MS = { h: 3_600_000, m: 60_000, s: 1_000, ms: 1 };

@@ -49,6 +49,8 @@ export interface Serving {
 
 export interface HostedModelOptions {
   id?: string;
+  /** Without one, the proxy chooses. */
+  effort?: string;
   /** The user's own limits. */
   overrides?: Partial<ModelSpec>;
   /** The user's entries, by model id. */
@@ -92,7 +94,7 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
         return response;
       };
       const send = chatAdapter({ endpoint: { ...proxy, fetch }, model: id, spec }, PROXY_QUIRKS);
-      const reply = await send(request, callOptions);
+      const reply = await send({ ...request, effort: options.effort }, callOptions);
       const model = headers?.get(HEADERS.model) ?? reply.model;
       const turnsRemaining = numberOf(headers?.get(HEADERS.turnsRemaining));
       const price = { ...listedModel("groq", model)?.price, ...catalogue?.[model]?.price };

@@ -119,7 +119,10 @@ export class ModelChain {
       await clock.sleep(ms, signal);
     }
 
-    const send = async () => ({ sentAt: clock.now(), reply: await attempt(current, request, requester) });
+    const send = async () => ({
+      sentAt: clock.now(),
+      reply: await attempt(current, request, budget, requester),
+    });
     const { sentAt, reply } = await withRetry(send, this.options, requester);
     budget.learnFromReply(request, reply, sentAt);
     ledger.charge(reply);
@@ -130,12 +133,14 @@ export class ModelChain {
 async function attempt(
   model: Model,
   request: ModelRequest,
+  budget: Budget,
   { signal, show }: Requester,
 ): Promise<ModelReply> {
   let streamed = false;
   try {
     return await model.complete(request, {
       signal,
+      smallBudget: budget.isSmall,
       onEvent(event) {
         streamed ||= event.type === "text_delta" || event.type === "reasoning_delta";
         show(event);

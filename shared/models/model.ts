@@ -51,12 +51,17 @@ export interface ToolSpec {
   parameters: JsonObject;
 }
 
+export const EFFORTS = ["low", "medium", "high"] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 export interface ModelRequest {
   system: string;
   /** Every tool call in here is followed by its result. Two user messages may be adjacent. */
   messages: readonly Message[];
   tools: readonly ToolSpec[];
   maxOutputTokens: number;
+  /** How much to reason, in the provider's own word. The model sets it, for its adapter. */
+  effort?: string;
   /** Shared by every request that one prompt causes; the proxy charges by it. */
   turnId: string;
 }
@@ -109,6 +114,8 @@ export interface ModelInfo {
 export interface CallOptions {
   signal: AbortSignal;
   onEvent(event: ModelEvent): void;
+  /** Reasoning would crowd out the reply, so the least is asked for unless the user has chosen. */
+  smallBudget?: boolean;
 }
 
 export interface Model {

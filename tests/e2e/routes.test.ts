@@ -29,8 +29,15 @@ test("a piped key is saved privately, skips the proxy, and is gone after logout"
   expect(proxy.requests).toEqual([]);
 });
 
+test("login takes a provider's name, and what else that provider needs", async () => {
+  const { run } = machine();
+  const login = await run(["login", "workers-ai"], { input: "a-token\r\nan-account\r\n" });
+  expect(login.stdout).toContain("Route: workers-ai, from CLOUDFLARE_API_TOKEN");
+  expect((await run(["logout", "workers-ai"])).stdout).toContain("No key or proxy is set.");
+});
+
 test("login refuses what is not a key, without showing it", async () => {
-  const { code, stdout, stderr } = await machine().run(["login"], { input: "sk-or-something" });
+  const { code, stdout, stderr } = await machine().run(["login"], { input: "xyz-something" });
   expect([code, stdout]).toEqual([2, ""]);
   expect(stderr).toContain("--base-url");
   expect(stderr).not.toContain("something");

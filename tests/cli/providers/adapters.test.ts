@@ -1,6 +1,5 @@
 // What each provider needs beyond the contract.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { standardSchema } from "../../../shared/models/tool-schema.ts";
 import { adapterPlaying } from "../../support/adapters.ts";
 import { ask, FORMATS, failure, named, READ_FILE, whole } from "../../support/fake-wires.ts";
 
@@ -118,16 +117,6 @@ describe("Anthropic", () => {
       message: "Server: the model declined to answer.",
     });
   });
-
-  test("schemas lose non-standard keywords, and keep properties of those names", () => {
-    const properties = {
-      nullable: { type: "string", nullable: true, "x-order": 1 },
-      list: { items: { example: 1 } },
-    };
-    expect(standardSchema({ $schema: "x", properties })).toEqual({
-      properties: { nullable: { type: ["string", "null"] }, list: { items: {} } },
-    });
-  });
 });
 
 test("OpenAI stores nothing, and gets its encrypted reasoning back", async () => {
@@ -204,4 +193,13 @@ test("Ollama gets its thinking back", async () => {
   const { model, requests } = await adapterPlaying("ollama", script);
   await ask(model, { system: "", messages: [{ role: "assistant", ...(await ask(model)) }] });
   expect(requests[1].body.messages).toEqual([{ role: "assistant", content: "Yes?", thinking: "Hm." }]);
+});
+
+test("OpenAI's writes to its cache are counted", async () => {
+  const input_tokens_details = { cached_tokens: 40, cache_write_tokens: 50 };
+  const usage = { input_tokens: 100, output_tokens: 7, input_tokens_details };
+  const { model } = await adapterPlaying("responses", [
+    named({ type: "response.completed", response: { usage } }),
+  ]);
+  expect((await ask(model)).usage).toEqual({ input: 100, output: 7, cached: 40, cache_write: 50 });
 });

@@ -91,7 +91,7 @@ describe("which model answers", () => {
   test("nothing", async () => expect((await routeOf({})).ids).toBeUndefined());
 
   test.each([
-    [{ flags: { provider: "gemini" } }, '"gemini" is not a provider'],
+    [{ flags: { provider: "bard" } }, '"bard" is not a provider'],
     [{ env: { ...PROXY, POLYCODE_PROVIDER: "groq" } }, "POLYCODE_PROVIDER asks for groq, which needs a key"],
     [{ flags: { provider: "hosted" } }, "login --proxy"],
     [{ flags: { local: true, provider: "groq" } }, "Give one of them"],

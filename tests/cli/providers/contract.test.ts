@@ -50,6 +50,13 @@ describe.each(Object.entries(ADAPTERS))("%s", (name, { format }) => {
     for (const { id } of reply.toolCalls) expect(sent.split(id)).toHaveLength(4);
   });
 
+  test("offers a tool whose schema is a choice as a plain object", async () => {
+    const { model, requests } = await adapterPlaying(name, [whole(format, { text: ["Hi"] })]);
+    await ask(model, { tools: [{ ...READ_FILE, parameters: { anyOf: [READ_FILE.parameters] } }] });
+    expect(JSON.stringify(requests[0].body.tools)).toContain(`:${JSON.stringify(READ_FILE.parameters)}`);
+    expect(JSON.stringify(requests[0].body.tools)).not.toContain("anyOf");
+  });
+
   test("sends an image", async () => {
     const abilities = name === "ollama" ? [{ json: { capabilities: ["vision"] } }] : [];
     const { model, requests } = await adapterPlaying(name, [

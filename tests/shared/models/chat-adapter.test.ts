@@ -30,6 +30,7 @@ describe("Groq", () => {
       data: { reasoning_details: [{ text: "Hm." }] },
     };
     await ask(model, {
+      effort: "low",
       messages: [user, { role: "assistant", text: "Yes?", toolCalls: [], native }, user, user],
     });
     expect(chats[0].body).toEqual({
@@ -251,6 +252,33 @@ describe("a compatible server", () => {
       "max_completion_tokens",
       "max_completion_tokens",
     ]);
+  });
+
+  test.each([
+    [
+      "a list of parts",
+      [
+        [{ type: "thinking", thinking: [{ type: "text", text: "Hm." }] }],
+        [{ type: "text", text: "Line " }],
+        "7",
+      ],
+    ],
+    ["a figure as a number", ["Line ", 7]],
+  ])("may send content as %s", async (_shape, pieces) => {
+    const { model } = await adapterPlaying("compatible", [
+      pieces.map((content) => chunk({ content })).join("") + chunk({}, "stop"),
+    ]);
+    expect((await ask(model)).text).toBe("Line 7");
+  });
+
+  test.each([
+    [A, "stop"],
+    ['{"path":"a', "length"],
+  ])("may close with [DONE] and no reason, after the arguments %s", async (text, finish) => {
+    const { model } = await adapterPlaying("compatible", [
+      `${chunk({ tool_calls: [piece({ id: "1" }, "f", text)] })}data: [DONE]\n\n`,
+    ]);
+    expect((await ask(model)).finish).toBe(finish);
   });
 
   test("a finished reply is kept when the connection breaks before its usage", async () => {

@@ -23,7 +23,7 @@ test("the free tier shows its turns, and /key leaves it at once without showing 
   await user.hides("Models of hosted");
 
   user.enter("/key");
-  await user.shows("Paste a Groq");
+  await user.shows("Paste the key");
   user.paste(`${GROQ_KEY}\n`);
   await user.shows("••••");
   user.press("Enter");

@@ -1,13 +1,14 @@
 import { UsageError } from "../../../../shared/errors.ts";
+import { EFFORTS } from "../../../../shared/models/model.ts";
 import type { Config } from "../../../config/config.ts";
 import type { RouteFlags } from "../../../config/flags.ts";
-import { readSecrets } from "../../../config/secrets-file.ts";
 import {
   currentSelection,
   describeQuota,
+  LOGIN_NAMES,
+  logIn,
   offeredModels,
   readQuota,
-  saveKey,
 } from "../../../providers/account.ts";
 import { readPresets } from "../../../providers/presets.ts";
 import { fromEntry } from "../../../providers/selection.ts";
@@ -16,21 +17,44 @@ import type { Action, CommandHost } from "./command.ts";
 
 export const key: Action = async (host, argument) => {
   const { session, view } = host;
-  const pasted = argument || (await view.askSecret("Paste a Groq, Anthropic or OpenAI key"));
-  if (pasted === undefined) return;
-  const { configHome, env } = session.config;
-  const { provider, variable, file } = saveKey(configHome, pasted);
-  view.say(`Saved your ${provider} key in ${file}.`);
+  const name = LOGIN_NAMES.find((known) => known === argument.toLowerCase());
+  const given = argument && !name ? [argument] : [];
+  let cancelled = false;
+  const ask = async (what: string) => {
+    const answer = given.shift() ?? (await view.askSecret(`Paste ${what}`));
+    cancelled = answer === undefined;
+    return answer ?? "";
+  };
+  const saved = await logIn(session.config, ask, name).catch((error) => {
+    if (!cancelled) throw error;
+  });
+  if (!saved) return;
+  const { provider, key, report } = saved;
+  view.say(report);
 
-  const saved = readSecrets(configHome).get(variable);
   await session.reroute({});
   const selection = await currentSelection(session.config);
-  if (selection?.provider !== provider || selection.key?.value !== saved) {
-    const winner = selection?.provider === provider && env[variable] ? variable : selection?.source;
-    await session.reroute({ provider, apiKey: saved });
-    view.say(`It is in use now, but ${winner} will come first again the next time.`, "warning");
+  if (selection?.provider !== provider || (key && selection.key?.value !== key.value)) {
+    const shadowed = selection?.provider === provider && key && session.config.env[key.variable];
+    await session.reroute({ provider, apiKey: key?.value });
+    view.say(
+      `It is in use now, but ${shadowed ? key.variable : selection?.source} will come first again the next time.`,
+      "warning",
+    );
   }
   announce(host);
+};
+
+export const effort: Action = async ({ session, view }, argument) => {
+  const levels = [...EFFORTS, "default"];
+  const choices = levels.map((value) => ({ value, label: value }));
+  const wanted =
+    argument.toLowerCase() ||
+    (await view.pick("How much the model reasons", choices, session.config.settings.effort ?? "default"));
+  if (wanted === undefined) return;
+  if (!levels.includes(wanted)) throw new UsageError(`The levels are ${levels.join(", ")}.`);
+  await session.reroute({ effort: EFFORTS.find((level) => level === wanted) });
+  view.say(`Effort: ${session.config.settings.effort ?? "the model's default"}.`);
 };
 
 export const model: Action = async (host, argument, signal) => {
@@ -58,7 +82,7 @@ async function flagsFor(name: string, config: Config): Promise<RouteFlags> {
     throw new UsageError("Give one name: a model, a provider, provider:model or a preset.");
   if ((await readPresets(config, () => {})).has(name)) return { preset: name };
   const current = await currentSelection(config);
-  const { provider, model } = current ? fromEntry(name, current) : { model: name };
+  const { provider, model } = current ? fromEntry(name, current, config) : { model: name };
   return provider ? { provider, model } : { model };
 }
 

@@ -13,7 +13,8 @@ const always = () => true;
 const BUILT_IN: Commands = {
   help: { description: "list the commands and keys", isInstant: always, run: showHelp },
   model: { takes: "[name]", description: "change the model, provider or preset", run: route.model },
-  key: { description: "save a Groq, Anthropic or OpenAI key, and use it", run: route.key },
+  effort: { takes: "[level]", description: "change how much the model reasons", run: route.effort },
+  key: { takes: "[provider]", description: "save a key of your own, and use it", run: route.key },
   mode: {
     takes: "[mode]",
     description: "change what needs your approval",
