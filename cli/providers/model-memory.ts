@@ -11,7 +11,8 @@ const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 const positive = (value: Json | undefined) => (typeof value === "number" && value > 0 ? value : undefined);
 const pathIn = (cacheHome: string) => join(cacheHome, "limits.json");
 
-export function limitMemory(cacheHome: string): LimitMemory {
+export function limitMemory(home: string): LimitMemory {
+  const cacheHome = join(home, "cache");
   return {
     get(key) {
       const entry = freshEntries(cacheHome)[key];
