@@ -1,7 +1,7 @@
 // Events are public: they are the lines of stream-json and, where recorded, the rows of the history.
 import * as z from "zod/mini";
 import { isJsonObject, type JsonObject } from "../json.ts";
-import type { ModelEvent } from "../models/model.ts";
+import type { ChainEvent } from "../models/model-chain.ts";
 
 /** Completed facts. Each becomes one history row, and every request can be rebuilt from these alone. */
 function recordedEvents() {
@@ -180,13 +180,9 @@ export type FileChange = NonNullable<ToolResultEvent["change"]>;
 
 /** Shown as it happens and never stored. */
 export type LiveEvent =
-  | ModelEvent
+  | ChainEvent
   | { type: "start"; session_id: string }
-  | { type: "route"; provider: string; model: string; source: string }
   | { type: "tool_output"; call_id: string; text: string }
-  | { type: "wait"; reason: string; ms: number }
-  /** The deltas since the last message belong to a failed attempt. */
-  | { type: "discard" }
   | { type: "status"; context_tokens: number; context_budget: number; turns_remaining?: number };
 
 const UNSHOWN = ["frame", "briefing", "note", "aside"] as const;

@@ -2,13 +2,16 @@ import type { AsyncSha256 } from "../history/row.ts";
 import type { Image, Model, ModelReply } from "../models/model.ts";
 import type { ModelChain, Requester } from "../models/model-chain.ts";
 import { promptTokens } from "../models/tokens.ts";
-import type { RecordedEvent } from "./events.ts";
+import type { LiveEvent, RecordedEvent } from "./events.ts";
+import type { Ledger } from "./ledger.ts";
 import type { Conversation } from "./prompt/conversation.ts";
 import type { Guard, Profile } from "./tool.ts";
 
 /** What the steps of one turn, or of one sub-agent within it, work with. */
 export interface Scope extends Requester {
   turnId: string;
+  ledger: Ledger;
+  show(event: LiveEvent): void;
   chain: ModelChain;
   guard: Guard;
   conversation: Conversation;

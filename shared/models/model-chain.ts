@@ -1,11 +1,10 @@
-import type { LiveEvent } from "../agent/events.ts";
-import type { Ledger } from "../agent/ledger.ts";
 import { Budget, type LimitMemory } from "./budget.ts";
 import { type Clock, formatDuration } from "./clock.ts";
 import {
   type Model,
   ModelError,
   type ModelErrorKind,
+  type ModelEvent,
   type ModelReply,
   type ModelRequest,
   withAdvice,
@@ -18,11 +17,18 @@ export interface ChainOptions {
   memory?: LimitMemory;
 }
 
+export type ChainEvent =
+  | ModelEvent
+  | { type: "route"; provider: string; model: string; source: string }
+  | { type: "wait"; reason: string; ms: number }
+  /** The deltas since the last message belong to a failed attempt. */
+  | { type: "discard" };
+
 /** The turn on whose behalf a request is made. */
 export interface Requester {
   signal: AbortSignal;
-  show(event: LiveEvent): void;
-  ledger: Ledger;
+  show(event: ChainEvent): void;
+  ledger: { failedModels: Set<Model>; fellBackTo: string[]; charge(reply: ModelReply): void };
 }
 
 /** Builds a request for the model that is about to be asked. It is called again when the budget changes. */
