@@ -58,7 +58,6 @@ export function fakeEngine(replies = [], template = templateOf("smollm3")) {
     },
     saveStateToFile: async (path) => writeFileSync(path, JSON.stringify(held)),
     loadStateFromFile: async (path) => {
-      held = [];
       held = JSON.parse(readFileSync(path, "utf8"));
     },
   };

@@ -37,6 +37,7 @@ export class ChatTemplate {
   readonly #template: Template;
   readonly #takesPythonTools: boolean;
   readonly #takesSystem: boolean;
+  readonly #hasChannels: boolean;
 
   constructor(
     source: string,
@@ -44,9 +45,12 @@ export class ChatTemplate {
   ) {
     this.#template = new Template(source.replaceAll(DAY_OF_MONTH, ""));
     this.#takesPythonTools = source.includes("xml_tools");
+    this.#hasChannels = source.includes("<|channel|>analysis");
     const messages = [{ role: "system", content: PROBE.system }, ...toMessages(PROBE.messages, "tagged")];
     this.#takesSystem = this.#probe(messages.slice(0, 2), []).includes(PROBE.system);
     this.callSyntax = callSyntaxOf(this.#probe(messages, PROBE.tools));
+    // A template that this Jinja cannot run fails here, as the model is loaded.
+    this.render(PROBE);
   }
 
   /** The whole prompt, up to where the reply begins, with thinking off. */
@@ -57,12 +61,11 @@ export class ChatTemplate {
       { role: this.#takesSystem ? "system" : "user", content },
       ...toMessages(messages, this.callSyntax),
     ];
-    return (
-      this.#fill(isTaught ? joinNeighbours(all) : all, isTaught ? [] : tools)
-        // Some templates have no switch for thinking, so the thought is ended before it starts.
-        .replace(/<think>\n?$/, "<think>\n\n</think>\n\n")
-        .replace(/<\|start\|>assistant$/, "$&<|channel|>analysis<|message|><|end|>$&")
-    );
+    const prompt = this.#fill(isTaught ? joinNeighbours(all) : all, isTaught ? [] : tools);
+    // Some templates have no switch for thinking, so the thought is ended before it starts.
+    return this.#hasChannels
+      ? `${prompt}<|channel|>analysis<|message|><|end|><|start|>assistant`
+      : prompt.replace(/<think>\n?$/, "<think>\n\n</think>\n\n");
   }
 
   #fill(messages: TemplateMessage[], tools: readonly ToolSpec[]): string {

@@ -1,5 +1,6 @@
 // Turns a request into a model's tokens.
 import { randomUUID } from "node:crypto";
+import { messageOf } from "../../../shared/errors.ts";
 import { tryParseObject } from "../../../shared/json.ts";
 import type { ToolCall } from "../../../shared/models/model.ts";
 import { ChatTemplate, type Conversation } from "./chat-template.ts";
@@ -27,10 +28,14 @@ export class PromptEncoder {
     const { chat_template, ggml } = weights.fileInfo.metadata.tokenizer;
     if (!chat_template) throw new Error("it has no chat template");
     const { bosString, eosString } = weights.tokens;
-    this.template = new ChatTemplate(chat_template, {
-      bos_token: bosString ?? "",
-      eos_token: eosString ?? "",
-    });
+    try {
+      this.template = new ChatTemplate(chat_template, {
+        bos_token: bosString ?? "",
+        eos_token: eosString ?? "",
+      });
+    } catch (error) {
+      throw new Error(`its chat template cannot be run here, so try --provider ollama: ${messageOf(error)}`);
+    }
     const markers = ggml.tokens.filter(
       (text, token) => MARKER_TYPES.includes(ggml.token_type?.[token] ?? 0) && /^[<[]./.test(text),
     );

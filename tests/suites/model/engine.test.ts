@@ -1,5 +1,5 @@
 // The embedded model, on the real engine from npm and real weights.
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, truncateSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
@@ -73,6 +73,12 @@ test("streams an answer, and costs nothing", async () => {
   expect(deltas.map(({ text }) => text).join("")).toBe(reply.text);
 });
 
+test("copies code with its spaces, its letters and a control token's text", async () => {
+  const line = 'é = a != b ? "<|im_end|>" : "日本";';
+  const { text } = await ask([user(`Repeat this line of code exactly, and say nothing else:\n${line}`)]);
+  expect(text).toContain(line);
+});
+
 test("calls a tool, and keeps the evaluated prefix for the next step", async () => {
   const question = user("Read the file config.json.");
   const first = await ask([question], { tools: [READ_FILE] });
@@ -82,7 +88,7 @@ test("calls a tool, and keeps the evaluated prefix for the next step", async () 
   const result = { role: "tool", callId: call.id, name: call.name, text: '{"port":7431}', isError: false };
   const messages = [question, { role: "assistant", ...first }, result];
   const second = await ask(messages, { tools: [READ_FILE], maxOutputTokens: 1 });
-  expect(second.usage.cached).toBeGreaterThanOrEqual(first.usage.input - 1);
+  expect(second.usage.cached).toBeGreaterThanOrEqual(first.usage.input + first.usage.output - 2);
 });
 
 test("can give an optional argument", async () => {
@@ -93,6 +99,22 @@ test("can give an optional argument", async () => {
 test("makes one call a step", async () => {
   const { toolCalls } = await ask([user("Read a.txt, b.txt and c.txt.")], { tools: [READ_FILE] });
   expect(toolCalls).toHaveLength(1);
+});
+
+test("a second run does not evaluate the system prompt and tools again", async () => {
+  await ask([user("Hi")], { tools: [READ_FILE], maxOutputTokens: 1 });
+  await model.close();
+  const { toolCalls, usage } = await ask([user("Read the file config.json.")], { tools: [READ_FILE] });
+  expect(usage.input - usage.cached).toBeLessThan(20);
+  expect(JSON.parse(toolCalls[0].arguments)).toMatchObject({ path: "config.json" });
+});
+
+test("a kept prefix that was cut short is evaluated again", async () => {
+  await ask([user("Hi")], { maxOutputTokens: 1 });
+  await model.close();
+  const folder = join(config.home, "prefixes");
+  for (const name of readdirSync(folder)) truncateSync(join(folder, name), 900_000);
+  expect((await ask([user("Hi")], { maxOutputTokens: 1 })).usage.cached).toBe(0);
 });
 
 test("a call that is cut short is not returned", async () => {

@@ -51,3 +51,7 @@ test("a thought that the template opens is closed", () => {
     "Assistant: <think>\n\n</think>\n\n",
   );
 });
+
+test("a template that cannot be run is refused at once", () => {
+  expect(() => open("{{ messages | unheard_of }}")).toThrow("unheard_of");
+});

@@ -148,7 +148,7 @@ describe("evaluated tokens", () => {
   ])("are evaluated afresh when %s", async (_name, fileOf) => {
     const first = await start(["Yes."]);
     await first.ask([user("Hi")]);
-    writeFileSync(fileOf(first), "other bytes");
+    writeFileSync(fileOf(first), JSON.stringify(first.seen.prompts[0].slice(0, 9)));
     const second = await start(["Yes."], { home: first.home });
     expect(await second.ask([user("Hi")])).toMatchObject({ text: "Yes.", usage: { cached: 0 } });
   });
