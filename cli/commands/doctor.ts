@@ -9,8 +9,9 @@ import { resolvePaths } from "../config/paths.ts";
 import { secretsPath } from "../config/secrets-file.ts";
 import { EXIT } from "../frontends/terminal.ts";
 import { describeFinding, verifyLog } from "../history/verify.ts";
-import { PACKAGES, type Program, runAgent } from "../other-agents/agent-process.ts";
+import { installCommand, PACKAGES, type Program } from "../other-agents/agent-process.ts";
 import type { Place } from "../other-agents/driver.ts";
+import { versionFault, versionOf } from "../other-agents/versions.ts";
 import { checkRoute, currentSelection } from "../providers/account.ts";
 import type { Selection } from "../providers/provider.ts";
 import { selectIfSetUp } from "../providers/selection.ts";
@@ -111,8 +112,6 @@ function checkHistory({ home }: Config): Finding {
   return { status: "error", detail: describeFinding(first), fix };
 }
 
-const PATIENCE_MS = 30_000;
-
 /** Other agents are optional, so nothing about them is an error. */
 function checkAgents(place: Place): Promise<Check[]> {
   const programs = Object.keys(PACKAGES) as Program[];
@@ -120,20 +119,15 @@ function checkAgents(place: Place): Promise<Check[]> {
 }
 
 async function checkAgent(program: Program, place: Place): Promise<Finding> {
-  const { name, tested, node } = PACKAGES[program];
-  const fix = `npm install -g ${name}${node ? ` (it needs Node ${node} or newer)` : ""}`;
+  const fix = installCommand(program);
   const path = findProgram(program, place.env);
   if (!path) return { status: "skipped", detail: "Not on your PATH.", fix };
   try {
-    const output = await runAgent(program, ["--version"], {
-      ...place,
-      signal: AbortSignal.timeout(PATIENCE_MS),
-    });
-    const version = /\d+\.\d+\.\d+/.exec(output)?.[0];
+    const version = await versionOf(program, place);
     if (!version) return { status: "warning", detail: `${path} gave no version.`, fix };
-    if (version.localeCompare(tested, "en", { numeric: true }) >= 0)
-      return { status: "ok", detail: `${version} at ${path}` };
-    return { status: "warning", detail: `${version} at ${path} is older than the tested ${tested}.`, fix };
+    const fault = versionFault(program, version);
+    if (!fault) return { status: "ok", detail: `${version} at ${path}` };
+    return { status: "warning", detail: `${fault.text} It is at ${path}.`, fix };
   } catch (error) {
     return { status: "warning", detail: `${path} does not run: ${oneLine(messageOf(error), 200)}`, fix };
   }
