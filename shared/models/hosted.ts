@@ -20,6 +20,7 @@ import { type Model, ModelError, type PictureMaker } from "./model.ts";
 
 /** The proxy may have a model on a slow processor behind it. */
 const STALL_MS = 600_000;
+const LISTING_MS = 15_000;
 
 /** The proxy leaves out the reasoning that its upstream would refuse. */
 const PROXY_QUIRKS = { ...GROQ_QUIRKS, reasoningFields: USUAL_QUIRKS.reasoningFields };
@@ -81,9 +82,15 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
     },
     async identify(signal) {
       if (serving || id !== AUTO_MODEL) return;
-      const { data } = await requestJson(proxy, PATHS.models, { signal });
-      const [first] = Array.isArray(data) ? data : [];
-      learn(stringAt(first, "id") ?? id, numberOf(valueAt(first, "request_budget")) || undefined);
+      try {
+        const { data } = await requestJson({ ...proxy, stallMs: LISTING_MS }, PATHS.models, { signal });
+        const [first] = Array.isArray(data) ? data : [];
+        learn(stringAt(first, "id") ?? id, numberOf(valueAt(first, "request_budget")) || undefined);
+      } catch (error) {
+        // A turn can do without the list. A refused invite is not tried twice.
+        if (!(error instanceof ModelError) || error.kind === "auth") throw error;
+        serving = { model: id };
+      }
     },
     async complete(request, callOptions) {
       let headers: HttpResponse["headers"] | undefined;

@@ -62,3 +62,9 @@ test("a proxy is asked once which model it serves, and its replies keep that tru
   await ask(await start());
   expect([(await start()).info.small, requests.length]).toEqual([false, 2]);
 });
+
+test("a proxy whose list cannot be had still answers", async () => {
+  const { url } = await wireServer([{ status: 500, json: {} }, answerBy("qwen3:4b")]);
+  const start = await processesWith({ env: { POLYCODE_PROXY_URL: url, POLYCODE_INSTALL_TOKEN: "t" } });
+  expect((await ask(await start())).text).toBe("Hi");
+});

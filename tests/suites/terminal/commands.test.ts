@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { eventually } from "../../support/agent-script.ts";
 import { fakeGroq, GROQ_KEY } from "../../support/fake-groq.ts";
+import { fakeService } from "../../support/fake-services.ts";
 import { serve } from "../../support/serve.ts";
 import { never, READY, userAtShell, userInRepl } from "./user.ts";
 
@@ -33,6 +34,24 @@ test("the free tier shows its turns, and /key leaves it at once without showing 
   expect(readFileSync(join(user.home, "secrets.env"), "utf8")).toBe(`GROQ_API_KEY=${GROQ_KEY}\n`);
   expect(user.screen() + user.stored()).not.toContain("gsk_");
   expect(user.screen()).not.toContain("free turns left\n");
+});
+
+test("/key takes a provider's name, and /effort lasts through a change of model", async () => {
+  const { env, chats } = await fakeService("mistral");
+  const user = await userInRepl([], { env: { MISTRAL_BASE_URL: env.MISTRAL_BASE_URL } });
+  user.enter("/effort high");
+  await user.shows("Effort: high.");
+  user.enter("/key mistral");
+  await user.shows("Paste your mistral key");
+  user.enter(env.MISTRAL_API_KEY);
+  await user.shows("Now using mistral");
+  user.enter("hi");
+  await user.shows(/^\W*Hi$/m);
+  user.enter("/effort default");
+  await user.shows("Effort: the model's default.");
+  user.enter("hi again");
+  await user.shows(/hi again[\s\S]*Hi/);
+  expect(chats().map((body) => body.reasoning_effort)).toEqual(["high", undefined]);
 });
 
 test("a key typed after /key is masked too, and replaces a wrong one from the environment", async () => {
