@@ -25,6 +25,7 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   replay: ["show a session as it happened, or redo its changes", () => import("./replay.ts")],
   import: ["take in an exported session, to continue it", () => import("./import.ts")],
   undo: ["restore the files that the last turn changed", () => import("./undo.ts")],
+  redo: ["reverse the last undo", () => import("./undo.ts")],
   session: ["continue, inspect or fork the sessions of any agent", () => import("./session.ts")],
   active: [
     "show the sessions that are running, in every project",

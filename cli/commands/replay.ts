@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { eventsOf } from "../../shared/history/record.ts";
@@ -6,15 +8,21 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import { loadConfig } from "../config/load.ts";
 import { resolvePaths } from "../config/paths.ts";
 import { applyChanges } from "../history/apply.ts";
+import { sessionIdFor } from "../history/sessions.ts";
 import { transcript } from "../history/transcript.ts";
 import { type Recording, recordingOf, recordingsIn, theOnly } from "../history/transfer.ts";
 import { findPlaces } from "../safety/places.ts";
-import { diskWorkspace } from "../workspace/disk.ts";
-import { trackUndo } from "../workspace/undo.ts";
+import { TurnCheckpoint } from "../workspace/checkpoints.ts";
+import { projectOf } from "../workspace/snapshot.ts";
 import type { Context } from "./command.ts";
 import { printNotices } from "./command.ts";
 
-const OUTCOMES = { applied: "applied", present: "already there:", skipped: "not in the log, so skipped:" };
+const OUTCOMES = {
+  applied: "applied",
+  present: "already there:",
+  skipped: "not in the log, so skipped:",
+  failed: "could not bring",
+};
 
 export function define(command: Command, context: Context): void {
   command
@@ -23,15 +31,16 @@ export function define(command: Command, context: Context): void {
     .option("--session <id>", "which session of a day's file")
     .action(async (source: string, options: { apply?: boolean; session?: string }) => {
       const paths = resolvePaths(context);
-      const recordings = isSessionId(source)
-        ? [recordingOf(paths.home, source)]
+      const id = existsSync(resolve(paths.cwd, source)) ? source : sessionIdFor(paths.home, source);
+      const recordings = isSessionId(id)
+        ? [recordingOf(paths.home, id)]
         : recordingsIn(resolve(paths.cwd, source), options.session);
       if (options.apply) await apply(theOnly(recordings), context);
       else context.stdout.write(recordings.map(({ rows }) => [...transcript(rows)].join("")).join("\n"));
     });
 }
 
-async function apply({ rows }: Recording, { env, cwd, stdout, stderr, programName }: Context) {
+async function apply({ id, rows }: Recording, { env, cwd, stdout, stderr, programName }: Context) {
   const config = await loadConfig({
     env,
     cwd,
@@ -41,14 +50,24 @@ async function apply({ rows }: Recording, { env, cwd, stdout, stderr, programNam
   const places = findPlaces(config);
   const isProtected = (path: string) =>
     [places.isProtected, places.isSecret].some((holds) => holds(resolve(config.cwd, path)));
-  const workspace = trackUndo(diskWorkspace(config.cwd), config);
-  let applied = 0;
+  const heading = { id: randomUUID(), title: `replay of ${oneLine(id, 40)}` };
+  const checkpoint = new TurnCheckpoint(projectOf(config, env), heading);
+  const counts = { applied: 0, present: 0, skipped: 0, failed: 0 };
   try {
-    for await (const { path, outcome } of applyChanges(eventsOf(rows), workspace, isProtected)) {
-      stdout.write(`${OUTCOMES[outcome]} ${oneLine(path, 300)}\n`);
-      if (outcome === "applied") applied++;
+    for await (const { path, outcome, why } of applyChanges(eventsOf(rows), {
+      cwd: config.cwd,
+      checkpoint,
+      isProtected,
+    })) {
+      stdout.write(`${OUTCOMES[outcome]} ${oneLine(path, 300)}${why ? `: ${why}` : ""}\n`);
+      counts[outcome]++;
     }
   } finally {
-    stderr.write(applied ? `\`${programName} undo\` takes these changes back.\n` : "No file was changed.\n");
+    checkpoint.end();
+    stderr.write(
+      counts.applied ? `\`${programName} undo\` takes these changes back.\n` : "No file was changed.\n",
+    );
   }
+  if (counts.failed > 0)
+    throw new Error("Not every change could be brought, so this folder differs from the session's.");
 }

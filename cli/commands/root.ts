@@ -1,9 +1,11 @@
 import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import { UsageError } from "../../shared/errors.ts";
-import { isSessionId } from "../../shared/history/session-id.ts";
+import { isSessionId, mayStartId } from "../../shared/history/session-id.ts";
+import { resolvePaths } from "../config/paths.ts";
 import { printTurn } from "../frontends/print/turn.ts";
 import { OUTPUT_FORMATS, type RunFlags } from "../frontends/terminal.ts";
+import { sessionIdFor } from "../history/sessions.ts";
 import { nearestWord } from "../nearest-word.ts";
 import type { Context } from "./command.ts";
 import { addSessionFlags } from "./command-line.ts";
@@ -34,19 +36,24 @@ export function defineRoot(program: Command, context: Context, commands: readonl
     if (history) return (await import("./history.ts")).showHistory(context, asJson);
     if (verify !== undefined) return (await import("./history.ts")).verify(context, verify, asJson);
 
-    const { prompt, flags } = sortOutResume(operands.join(" "), rest);
+    const { prompt, flags } = sortOutResume(operands.join(" "), rest, context);
     if (prompt === "-") return runPrompt(undefined, { ...flags, stdin: true }, context);
     if (!flags.resume) refuseMistypedCommand(prompt, commands, context.programName);
     await runPrompt(prompt || undefined, flags, context);
   });
 }
 
-/** `--resume` takes the next word only if it is a session id. Otherwise that word is the prompt. */
-function sortOutResume(prompt: string, flags: RunFlags): { prompt: string; flags: RunFlags } {
-  const { resume } = flags;
-  if (typeof resume !== "string" || isSessionId(resume)) return { prompt, flags };
+/** `--resume` takes the next word only if it is a session's id or the start of one. Otherwise that word is the prompt. */
+function sortOutResume(
+  prompt: string,
+  flags: RunFlags,
+  context: Context,
+): { prompt: string; flags: RunFlags } {
+  const typed = flags.resume;
+  const resume = typeof typed === "string" ? sessionIdFor(resolvePaths(context).home, typed) : typed;
+  if (typeof resume !== "string" || isSessionId(resume)) return { prompt, flags: { ...flags, resume } };
   // With a prompt beside it, it was meant as an id, and the newest session may well be the wrong one.
-  if (prompt || !resume)
+  if (prompt || !resume || mayStartId(resume))
     throw new UsageError(`"${resume}" is not a session id. \`polycode --history\` lists them.`);
   return { prompt: resume, flags: { ...flags, resume: true } };
 }

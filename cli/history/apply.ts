@@ -1,76 +1,190 @@
-import type { FileChange, RecordedEvent, ToolCallEvent } from "../../shared/agent/events.ts";
+import { posix } from "node:path";
+import type { RecordedEvent, ToolCallEvent } from "../../shared/agent/events.ts";
 import type { ToolContext } from "../../shared/agent/tool.ts";
 import { messageOf } from "../../shared/errors.ts";
+import { FOLDER, isFileChange, type LoggedChange } from "../../shared/files/changes.ts";
+import { decode, encode } from "../../shared/files/text.ts";
 import { fileTools } from "../../shared/files/tools.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import { countMarkers } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import { hashOrNull } from "../workspace/undo.ts";
+import { sha256 } from "../system/sha256.ts";
+import { keepingBackups, type TurnCheckpoint } from "../workspace/checkpoints.ts";
+import { diskWorkspace } from "../workspace/disk.ts";
+import { type Entry, type FileState, readState } from "../workspace/file-state.ts";
+import { clear, put } from "../workspace/restore.ts";
+import { applyEdits, hashOf, IGNORED } from "./changes.ts";
 
 export interface AppliedChange {
   path: string;
-  /** `present`: the file already holds this change. `skipped`: a picture, whose bytes the log does not keep. */
-  outcome: "applied" | "present" | "skipped";
+  /**
+   * `present`: the file already holds this change. `skipped`: a picture or an ignored file, which the log does not
+   * keep. `failed`: another change that cannot be brought, and `why`.
+   */
+  outcome: "applied" | "present" | "skipped" | "failed";
+  why?: string;
 }
 
-interface RecordedChange extends FileChange {
-  call?: ToolCallEvent;
+export interface ReplayTarget {
+  cwd: string;
+  checkpoint: TurnCheckpoint;
+  isProtected(path: string): boolean;
 }
 
-const WRITERS = ["write_file", "edit_file"];
+interface RecordedChange extends LoggedChange {
+  /** The call that reported it. Absent for what a command or an undo changed. */
+  call?: ToolCallEvent | null;
+}
+
+interface Version {
+  state: Entry;
+  bytes?: Uint8Array;
+}
+
+const PROTECTED =
+  "a replay never writes settings, hooks or secret folders. Make this change by hand and run this again.";
 
 /**
- * Redoes a session's file changes in order. Nothing is written unless the file and the result both match
- * the recorded hashes; the first mismatch throws.
+ * Redoes a session's file changes in order. Nothing is written unless the file and the result both match the recorded
+ * hashes. A mismatch in a file tool's change throws, and any other is reported and passed over.
  */
 export async function* applyChanges(
   events: readonly RecordedEvent[],
-  workspace: Workspace,
-  isProtected: (path: string) => boolean,
+  target: ReplayTarget,
 ): AsyncGenerator<AppliedChange> {
   const changes = changesIn(events);
-  const lastProducing = new Map(changes.map(({ path, after }, at) => [`${after} ${path}`, at]));
+  const replay = new Replay(changes, target);
   for (const [at, change] of changes.entries()) {
+    const { path, call } = change;
     try {
-      const { call } = change;
-      if (!call || !WRITERS.includes(call.name)) {
-        yield { path: change.path, outcome: "skipped" };
-        continue;
-      }
-      const path = await workspace.resolve(change.path);
-      if (isProtected(path))
-        throw new Error(
-          "a replay never writes settings, hooks or secret folders. Make this change by hand and run this again.",
-        );
-      const old = await workspace.read(path);
-      const found = hashOrNull(old);
-      if ((lastProducing.get(`${found} ${change.path}`) ?? -1) >= at) {
-        yield { path, outcome: "present" };
-        continue;
-      }
-      if (found !== change.before) throw new Error(whyDifferent(found, change.before));
-      await workspace.write(path, await redo(call, old, change.after));
-      yield { path, outcome: "applied" };
+      const outcome = await (call === undefined ? replay.logged(change, at) : replay.called(change, at));
+      if (isFileChange(change)) yield { path, outcome };
     } catch (error) {
-      const where = `change ${at + 1} of ${changes.length}, ${oneLine(change.path)}`;
-      throw new Error(`Stopped at ${where}: ${oneLine(messageOf(error), 500)}`, { cause: error });
+      const why = oneLine(messageOf(error), 500);
+      if (call === undefined) yield { path, outcome: "failed", why };
+      else
+        throw new Error(`Stopped at change ${at + 1} of ${changes.length}, ${oneLine(path)}: ${why}`, {
+          cause: error,
+        });
     }
+  }
+  for (const event of events)
+    if (event.type === "changes" && event.more)
+      yield {
+        path: `${event.more} more files`,
+        outcome: "failed",
+        why: "one step changed more than the log lists.",
+      };
+}
+
+class Replay {
+  readonly #workspace: Workspace;
+  readonly #lastProducing: Map<string, number>;
+  /** What files held before they were changed, by hash. An undo or a move names nothing else. */
+  readonly #versions = new Map<string, Version>();
+  readonly #wanted: Set<string | null>;
+
+  constructor(
+    changes: RecordedChange[],
+    private readonly target: ReplayTarget,
+  ) {
+    this.#workspace = keepingBackups(diskWorkspace(target.cwd), target.checkpoint);
+    this.#lastProducing = new Map(changes.map(({ path, after }, at) => [`${after} ${path}`, at]));
+    this.#wanted = new Set(changes.map(({ after }) => after));
+  }
+
+  async called({ call, ...change }: RecordedChange, at: number): Promise<AppliedChange["outcome"]> {
+    const tool = call && fileTools(this.#workspace).some(({ name }) => name === call.name);
+    if (!tool || change.after === null) return "skipped";
+    const path = await this.#workspace.resolve(change.path);
+    if (this.target.isProtected(path)) throw new Error(PROTECTED);
+    const old = await this.#workspace.read(path);
+    const found = old ? sha256(old) : null;
+    if (found) this.#remember({ state: { kind: "file", hash: found }, bytes: old });
+    if (this.#isDone(change, found, at)) return "present";
+    if (found !== change.before) throw new Error(whyDifferent(found, change.before));
+    await this.#workspace.write(path, await redo(call, old, change.after), old ?? null);
+    return "applied";
+  }
+
+  async logged(change: LoggedChange, at: number): Promise<AppliedChange["outcome"]> {
+    const { cwd, checkpoint } = this.target;
+    const { path } = change;
+    if (change.withheld === IGNORED) return "skipped";
+    await this.#admit(path);
+    const { state, bytes } = readState(cwd, path);
+    const found = hashOf(state);
+    if (state) this.#remember({ state, bytes });
+    const lacksMode = found === change.after && change.mode !== undefined && change.mode !== state?.mode;
+    if (this.#isDone(change, found, at) && !lacksMode) return "present";
+    if (change.withheld) throw new Error(`the log does not keep it, as ${change.withheld}.`);
+    if (found !== change.before && !lacksMode) throw new Error(whyDifferent(found, change.before));
+
+    const next = this.#result(change, state, bytes);
+    if (next?.state.kind === "link") await this.#admitLink(path, decode(next.bytes ?? encode("")));
+    await checkpoint.keep(path, { state, bytes }, next?.state ?? null, () => {
+      const mustGo = state && (!next || (state.kind === "folder") !== (next.state.kind === "folder"));
+      const isMade =
+        (!mustGo || clear(cwd, { path, before: state })) &&
+        (!next || put(cwd, path, mustGo ? null : state, next.state, next.bytes));
+      if (!isMade && (next || state?.kind !== "folder")) throw new Error("something else is in its way.");
+    });
+    return "applied";
+  }
+
+  #isDone({ path }: LoggedChange, found: string | null, at: number): boolean {
+    return (this.#lastProducing.get(`${found} ${path}`) ?? -1) >= at;
+  }
+
+  #remember(version: Version): void {
+    if (this.#wanted.has(version.state.hash)) this.#versions.set(version.state.hash, version);
+  }
+
+  #result(
+    { after: hash, link, edits, mode }: LoggedChange,
+    state: FileState,
+    old?: Uint8Array,
+  ): Version | undefined {
+    if (hash === null) return undefined;
+    if (hash === FOLDER) return { state: { kind: "folder", hash: "" } };
+    const known = this.#versions.get(hash);
+    const text = link ?? (edits && applyEdits(old && state?.kind === "file" ? decode(old) : "", edits));
+    const bytes = text === undefined ? known?.bytes : encode(text);
+    if (!bytes || sha256(bytes) !== hash) throw new Error("its content is not in the log.");
+    if (text === undefined ? known?.state.kind === "link" : link !== undefined)
+      return { state: { kind: "link", hash }, bytes };
+    return { state: { kind: "file", hash, mode: mode === undefined ? undefined : mode & 0o777 }, bytes };
+  }
+
+  /** The path must be spelt as it lies, so that what is judged is what is changed. */
+  async #admit(path: string): Promise<void> {
+    const folder = await this.#workspace.resolve(posix.dirname(path));
+    if (posix.join(folder, posix.basename(path)) !== path || /\\|^\.\.?$/.test(path))
+      throw new Error("it lies behind a link, or outside this folder.");
+    if (this.target.isProtected(path) || /(?:^|\/)\.git(?:\/|$)/i.test(path)) throw new Error(PROTECTED);
+  }
+
+  async #admitLink(path: string, link: string): Promise<void> {
+    const leadsTo = await this.#workspace.resolve(
+      posix.isAbsolute(link) ? link : posix.join(posix.dirname(path), link),
+    );
+    if (this.target.isProtected(leadsTo)) throw new Error(PROTECTED);
   }
 }
 
 function changesIn(events: readonly RecordedEvent[]): RecordedChange[] {
   const calls = new Map<string, ToolCallEvent>();
-  return events.flatMap((event) => {
+  return events.flatMap((event): RecordedChange[] => {
     if (event.type === "tool_call") calls.set(event.call_id, event);
+    if (event.type === "changes") return event.files;
     return event.type === "tool_result" && event.change
-      ? { ...event.change, call: calls.get(event.call_id) }
+      ? [{ ...event.change, call: calls.get(event.call_id) ?? null }]
       : [];
   });
 }
 
 function whyDifferent(found: string | null, recorded: string | null): string {
-  const advice =
-    "Check out the commit that the session began at; changes made by its shell commands are not redone.";
+  const advice = "Check out the commit that the session began at.";
   if (found === null) return `the file is missing. ${advice}`;
   if (recorded === null) return "the session created this file, but another is there. Move it away first.";
   return `the file is not as the session found it (line endings count). ${advice}`;
@@ -85,15 +199,19 @@ async function redo(call: ToolCallEvent, old: Uint8Array | undefined, after: str
     async write(_path, written) {
       bytes = written;
     },
+    async remove() {
+      bytes = undefined;
+    },
   };
   const tool = fileTools(copy, { maxFileBytes: Number.POSITIVE_INFINITY }).find(
     ({ name }) => name === call.name,
   );
   let problem = "the recorded call does not produce the recorded result.";
   try {
-    // File tools use nothing of a turn.
-    await tool?.prepare(call.arguments).run({} as ToolContext);
-    if (bytes && hashOrNull(bytes) === after) return bytes;
+    // Of a turn, file tools use only what its model has seen, and that was judged when the call was recorded.
+    const seen: ToolContext["seen"] = { firstUnseenLine: () => undefined };
+    await tool?.prepare(call.arguments).run({ seen } as ToolContext);
+    if (bytes && sha256(bytes) === after) return bytes;
   } catch (error) {
     problem = messageOf(error);
   }

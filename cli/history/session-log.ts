@@ -30,8 +30,8 @@ export interface SessionLog {
   readonly id: string;
   /** What the session and its ancestors held when it was opened. */
   readonly past: readonly RecordedEvent[];
-  /** The row is in the log when this returns. The end of a turn is then on disk too, with all before it. */
-  append(event: RecordedEvent): void;
+  /** Returns the row's hash once it is in the log. The end of a turn is then on disk too, with all before it. */
+  append(event: RecordedEvent): string;
   /** False until a new session has its first row. */
   isStored(): boolean;
   close(): void;
@@ -75,6 +75,7 @@ export function openSessionLog(options: SessionLogOptions): SessionLog {
     try {
       const { row, end } = appendRow(home, entry, { since, durable: event.type === "turn_end" });
       [parent, since] = [row.hash, end];
+      return row.hash;
     } catch (error) {
       // Another writer may yet finish this row, so the next one has to look for it.
       since ??= { file: "", offset: 0 };
@@ -92,7 +93,7 @@ export function openSessionLog(options: SessionLogOptions): SessionLog {
       // A session resumed in another folder says so, or its turns would be recalled in the wrong project.
       if (folder !== cwd) write({ type: "session", folder: cwd, git_commit: gitCommit(cwd) });
       folder = cwd;
-      write(event);
+      return write(event);
     },
     isStored: () => parent !== null,
     close() {

@@ -3,7 +3,7 @@ import type { RecordedEvent, TurnDigest } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
 import { eventsOf } from "../../shared/history/record.ts";
 import type { Row } from "../../shared/history/row.ts";
-import { newSessionId } from "../../shared/history/session-id.ts";
+import { mayStartId, newSessionId } from "../../shared/history/session-id.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { lockHolder } from "../system/lock.ts";
 import { appendRow } from "./chain.ts";
@@ -78,13 +78,12 @@ export function readSession(home: string, id: string): StoredSession {
   });
 }
 
-/** The session that an id, or the start of one, names. Undefined when there is none. */
-export function findSessionId(home: string, typed: string): string | undefined {
-  const start = typed.toLowerCase();
-  const [match, another] = listSessions({ home }).filter(({ id }) => id.startsWith(start));
-  if (another)
-    throw new UsageError(`More than one session's id starts with ${oneLine(typed)}. Give more of it.`);
-  return match?.id;
+/** The whole id of the session that starts with `typed`, or else `typed` itself. */
+export function sessionIdFor(home: string, typed: string): string {
+  if (!mayStartId(typed)) return typed;
+  const [match, another] = listSessions({ home }).filter(({ id }) => id.startsWith(typed.toLowerCase()));
+  if (another) throw new UsageError(`More than one session's id starts with ${typed}. Give more of it.`);
+  return match?.id ?? typed;
 }
 
 /** Starts a new session in `cwd` from another's rows up to `last`, by default all, and returns its id. */

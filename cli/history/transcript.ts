@@ -1,5 +1,6 @@
-import { describeCall } from "../../shared/agent/describe.ts";
+import { describeCall, describeChanged } from "../../shared/agent/describe.ts";
 import { isShown, type ShownEvent } from "../../shared/agent/events.ts";
+import { isFileChange } from "../../shared/files/changes.ts";
 import { eventOf } from "../../shared/history/record.ts";
 import type { Row } from "../../shared/history/row.ts";
 import { harmless, oneLine } from "../../shared/terminal-text.ts";
@@ -35,6 +36,11 @@ function show(event: ShownEvent, row: Row): string {
       return `* ${describeCall(event, 2000)}${event.approval === "allowed" ? "" : ` (${event.approval})`}`;
     case "tool_result":
       return indented(event.is_error ? "  ! " : "  | ", event.diff || event.text);
+    case "changes": {
+      const paths = event.files.filter(isFileChange).map(({ path }) => path);
+      const cause = event.cause === "call" ? "" : `(${event.cause}) `;
+      return paths.length > 0 ? `${cause || "  "}${describeChanged(paths)}` : cause.trim();
+    }
     case "compaction":
       return "(context compacted)";
     case "turn_end": {

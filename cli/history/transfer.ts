@@ -55,7 +55,7 @@ export function exportTarget(
 }
 
 /** Replaces a file that is already there only with `force`. */
-export function writeExport(file: string, text: string, force = true): void {
+export function writeExport(file: string, text: string, force = false): void {
   // A device or a pipe, such as /dev/stdout, has no content to lose.
   if (!force && ifExists(() => statSync(file))?.isFile())
     throw new UsageError(`${file} exists. Choose another name, or replace it with --force.`);

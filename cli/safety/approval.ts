@@ -70,6 +70,7 @@ export async function admit(
   const { objections: all, previews } = await judgeCall(policy, call, sandbox);
   const refusal = all.find((objection) => objection.action === "deny");
   if (refusal) return { approval: "blocked", reason: redact(`Refused. ${refusal.reason}`) };
+  if (call.caution) all.push({ action: "ask", reason: call.caution });
   const readOnly = plans || (all.some(isOnlyTheMode) && isFree());
   const objections = readOnly ? all.filter((objection) => !isOnlyTheMode(objection)) : all;
 

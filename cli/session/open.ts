@@ -24,9 +24,12 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   const routing = await Routing.open(request, frontend, notify);
   const { config } = routing;
   const safety = await createSafety({ config, notify, approve, persist });
-  const { guard, canRead } = safety;
-  const redact = (text: string) => guard.redact(text);
-  const { log, workspace, beginTurn, otherSessions } = openRecord(config, request.flags, redact);
+  const { canRead } = safety;
+  const redact = (text: string) => safety.guard.redact(text);
+  const { log, guard, workspace, endTurn, otherSessions } = await openRecord(
+    { config, safety, notify },
+    request.flags,
+  );
 
   const vision = () => routing.route.vision;
   const toolbox = createToolbox({ config, workspace, vision, redact, canRead, notify });
@@ -79,14 +82,14 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       safety.policy.mode = mode;
     },
     async run(prompt, turn) {
-      beginTurn();
       onEvent({ type: "start", session_id: log.id });
       onEvent({ type: "route", ...session.route });
       const wasSandboxed = safety.watchSandbox();
-      const result = await agent.run(prompt, { ...turn, turnId: randomUUID() });
+      const result = await agent.run(prompt, { ...turn, turnId: randomUUID() }).finally(endTurn);
       return { ...result, session_id: log.id, persisted: log.isStored(), sandboxed: wasSandboxed() };
     },
     redact,
+    canRead,
     steer: (text) => agent.steer(text),
     compact: (signal) => agent.compact({ signal, turnId: randomUUID() }),
     async reroute(change) {

@@ -1,38 +1,74 @@
 import { randomUUID } from "node:crypto";
-import type { TurnDigest } from "../../shared/agent/events.ts";
+import type { RecordedEvent, TurnDigest } from "../../shared/agent/events.ts";
+import type { Guard, GuardedCall } from "../../shared/agent/tool.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
-import type { Redact } from "../../shared/history/row.ts";
-import type { Config } from "../config/config.ts";
-import { openSessionLog, type SessionLog } from "../history/session-log.ts";
+import { awaitSession, openSessionLog, type SessionLog } from "../history/session-log.ts";
 import { newestSessionId, readSession, recentTurns } from "../history/sessions.ts";
 import { diskWorkspace } from "../workspace/disk.ts";
-import { trackUndo } from "../workspace/undo.ts";
 import type { SessionFlags } from "./session.ts";
+import type { WatchedTurn, Watching } from "./watched-turn.ts";
 
 /** Everything that a session stores, and what it may read back. */
 export interface SessionRecord {
   log: SessionLog;
-  /** Its writes can be undone, when the session is stored. */
+  /** What passes these two can be undone, when the session is stored. */
+  guard: Guard;
   workspace: Workspace;
-  beginTurn(): void;
+  endTurn(): Promise<void>;
   otherSessions(): TurnDigest[];
 }
 
-export function openRecord(
-  config: Config,
+export async function openRecord(
+  parts: Pick<Watching, "config" | "safety" | "notify">,
   { resume, persist = true }: SessionFlags,
-  redact: Redact,
-): SessionRecord {
-  const place = { home: config.home, cwd: config.cwd };
-  const disk = diskWorkspace(config.cwd);
-  if (persist) {
-    const log = openSessionLog({ ...place, resume, redact });
-    const workspace = trackUndo(disk, place);
-    const otherSessions = () => recentTurns({ ...place, exceptSession: log.id });
-    return { log, workspace, beginTurn: () => workspace.beginTurn(), otherSessions };
+): Promise<SessionRecord> {
+  const { guard } = parts.safety;
+  const place = { home: parts.config.home, cwd: parts.config.cwd };
+  const disk = diskWorkspace(place.cwd);
+  if (!persist) {
+    const resumed = resume === true ? newestSessionId(place) : resume;
+    const past = resumed ? readSession(place.home, resumed).events : [];
+    const log = { id: resumed ?? randomUUID(), past, isStored: () => false, append: () => "", close() {} };
+    return { log, guard, workspace: disk, async endTurn() {}, otherSessions: () => [] };
   }
-  const resumed = resume === true ? newestSessionId(place) : resume;
-  const past = resumed ? readSession(place.home, resumed).events : [];
-  const log = { id: resumed ?? randomUUID(), past, isStored: () => false, append() {}, close() {} };
-  return { log, workspace: disk, beginTurn() {}, otherSessions: () => [] };
+
+  if (resume) await awaitSession(place, resume);
+  const log = openSessionLog({ ...place, resume, redact: (text) => guard.redact(text) });
+  const watching = { ...parts, disk };
+  let heading = { id: "", prompt: "", session: log.id };
+  let turn: Promise<WatchedTurn> | undefined;
+  // Checkpoints are loaded by the first call that may change something.
+  const watched = () => {
+    turn ??= import("./watched-turn.ts").then(({ WatchedTurn }) => new WatchedTurn(watching, heading));
+    return turn;
+  };
+  const guardOf = async ({ effects }: GuardedCall) =>
+    effects.every(({ type }) => type === "read" || type === "url") ? guard : watched();
+
+  return {
+    log: {
+      ...log,
+      append(event: RecordedEvent) {
+        const id = log.append(event);
+        if (event.type === "prompt" && !event.steering) heading = { ...heading, id, prompt: event.text };
+        return id;
+      },
+    },
+    guard: {
+      ...guard,
+      admitCall: async (call, signal) => (await guardOf(call)).admitCall(call, signal),
+      reviewResult: async (call, output, signal) => (await guardOf(call)).reviewResult(call, output, signal),
+    },
+    workspace: {
+      ...disk,
+      write: async (...write) => (await watched()).workspace.write(...write),
+      remove: async (...removal) => (await watched()).workspace.remove(...removal),
+    },
+    async endTurn() {
+      const ended = turn;
+      turn = undefined;
+      await (await ended)?.end();
+    },
+    otherSessions: () => recentTurns({ ...place, exceptSession: log.id }),
+  };
 }

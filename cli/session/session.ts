@@ -63,6 +63,8 @@ export interface Session {
   steer(text: string): boolean;
   /** Hides every secret that the session knows of. */
   redact(text: string): string;
+  /** False for a file that rules hide. */
+  canRead(path: string): boolean;
   /** Summarises the conversation so far. */
   compact(signal: AbortSignal): Promise<void>;
   /** Chooses the route again, from fresh settings and keys and with these flags in place of the route's own. */

@@ -122,14 +122,13 @@ export function commit(
   subject = target,
 ): boolean {
   const folder = dirname(subject);
-  const prefix = `.polycode-${sha256(basename(subject)).slice(0, 12)}-`;
+  const prefix = draftPrefix(subject);
   for (let attempt = 1; ; attempt++) {
-    const own = `${prefix}${randomUUID()}.tmp`;
-    const draft = join(folder, own);
+    const draft = draftOf(subject, randomUUID());
     try {
       prepare(draft);
       for (const name of fs.readdirSync(folder))
-        if (name.startsWith(prefix) && name !== own) removeFile(join(folder, name));
+        if (name.startsWith(prefix) && name !== basename(draft)) removeFile(join(folder, name));
       if (!isCurrent()) {
         removeFile(draft);
         return false;
@@ -147,6 +146,17 @@ export function commit(
     // Two writers may have removed each other's drafts.
     sleepSync(Math.random() * Math.min(attempt, 10));
   }
+}
+
+const draftPrefix = (path: string) => `.polycode-${sha256(basename(path)).slice(0, 12)}-`;
+
+/** Where a file's next content is put together, beside it. */
+export function draftOf(path: string, id: string): string {
+  return join(dirname(path), `${draftPrefix(path)}${id}.tmp`);
+}
+
+export function isDraft(name: string): boolean {
+  return name.startsWith(".polycode-") && name.endsWith(".tmp");
 }
 
 export function removeFile(path: string): void {

@@ -19,6 +19,7 @@ export function webSearchTool({ config, limits }: ToolHost): Tool {
     name: "web_search",
     description: "Search the web. Gives titles, URLs and snippets.",
     schema: z.object({ query: nonEmpty }),
+    onlyReads: true,
     effects: () => [{ type: "unknown" }],
     async run({ query }, { signal }) {
       if (query.length > MAX_QUERY_CHARS)

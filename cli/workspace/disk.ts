@@ -1,9 +1,17 @@
 import * as fs from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../../shared/errors.ts";
-import type { Workspace } from "../../shared/files/workspace.ts";
+import { FileChanged, type Workspace } from "../../shared/files/workspace.ts";
 import { followLinks, isInside, lookAlike } from "../system/file-tree.ts";
-import { ifExists, makeFolder, renameOver } from "../system/files.ts";
+import {
+  commit,
+  explainDiskError,
+  ifExists,
+  makeDurableFolder,
+  removeFile,
+  syncFolder,
+  withFile,
+} from "../system/files.ts";
 
 const MOST_GUESSED_DEPTH = 20;
 /** Node can make these on Windows, but other programs there take them for a device, a stream or another name. */
@@ -41,7 +49,7 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
       });
     },
 
-    async write(path, bytes) {
+    async write(path, bytes, expected) {
       const { full, inside } = locate(path);
       const existing = statFile(full, path);
       if (platform === "win32" && NOT_A_WINDOWS_NAME.test(inside))
@@ -49,20 +57,37 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
       // A rename would replace a read-only file without complaint.
       if (existing && !(existing.mode & 0o222)) throw new Error(`${path} is read-only.`);
       makeFolderFor(full, path);
-      const temporary = join(dirname(full), `.polycode-${crypto.randomUUID()}.tmp`);
       try {
-        withFile(temporary, "wx", (file) => {
-          if (existing) copyOwnerAndMode(existing, file);
-          fs.writeFileSync(file, bytes);
-          fs.fsyncSync(file);
-        });
-        renameOver(temporary, full);
+        const isWritten = commit(
+          full,
+          (draft) => createLike(draft, bytes, existing),
+          () => holds(full, expected),
+        );
+        if (!isWritten) throw new FileChanged(path);
       } catch (error) {
-        fs.rmSync(temporary, { force: true });
-        throw error;
+        if (error instanceof FileChanged) throw error;
+        throw new Error(`${path} was not changed: ${explainDiskError(error)}`, { cause: error });
       }
+      syncFolder(dirname(full));
+    },
+
+    async remove(path, expected) {
+      const { full } = locate(path);
+      const existing = statFile(full, path);
+      if (!holds(full, expected)) throw new FileChanged(path);
+      if (!existing) return;
+      removeFile(full);
+      syncFolder(dirname(full));
     },
   };
+}
+
+function holds(full: string, expected: Uint8Array | null | undefined): boolean {
+  return expected === undefined || sameBytes(ifExists(() => fs.readFileSync(full)) ?? null, expected);
+}
+
+export function sameBytes(a: Uint8Array | null, b: Uint8Array | null): boolean {
+  return a && b ? Buffer.compare(a, b) === 0 : a === b;
 }
 
 /** Models make up a folder for the project, such as /workspace. The end of such a path is often right. */
@@ -84,28 +109,30 @@ function statFile(full: string, path: string): fs.Stats | undefined {
 
 function makeFolderFor(full: string, path: string): void {
   try {
-    makeFolder(dirname(full));
+    makeDurableFolder(dirname(full));
+    fs.statSync(join(dirname(full), sep));
   } catch (error) {
     if (codeOf(error) !== "EEXIST" && codeOf(error) !== "ENOTDIR") throw error;
     throw new Error(`${path} cannot be made, because one of its folders is a file.`);
   }
 }
 
-function withFile<T>(path: string, flags: string, use: (file: number) => T): T {
-  const file = fs.openSync(path, flags);
-  try {
-    return use(file);
-  } finally {
-    fs.closeSync(file);
-  }
+/** Makes a new file with another's owner and mode, or with `mode`, and returns once it is on disk. */
+export function createLike(path: string, bytes: Uint8Array, other?: fs.Stats, mode = other?.mode): void {
+  const fill = (file: number) => {
+    if (other) copyOwner(other, file);
+    if (mode !== undefined) fs.fchmodSync(file, mode & 0o7777);
+    fs.writeFileSync(file, bytes);
+    fs.fsyncSync(file);
+  };
+  withFile(path, "wx", fill, mode === undefined ? 0o666 : 0o600);
 }
 
-function copyOwnerAndMode({ uid, gid, mode }: fs.Stats, file: number): void {
+function copyOwner({ uid, gid }: fs.Stats, file: number): void {
   try {
     fs.fchownSync(file, uid, gid);
   } catch (error) {
     // Only root may give a file away, and only to a user that its container knows. Some disks have no owners.
     if (!/^(?:EPERM|EINVAL|ENOTSUP)$/.test(codeOf(error) ?? "")) throw error;
   }
-  fs.fchmodSync(file, mode & 0o7777);
 }

@@ -1,172 +1,277 @@
-import * as fs from "node:fs";
-import { dirname, join, posix } from "node:path";
-import type { Workspace } from "../../shared/files/workspace.ts";
+// Undo, redo and the file side of a rewind. Each takes back some checkpoints, and is a checkpoint itself.
+import { randomUUID } from "node:crypto";
+import { UsageError } from "../../shared/errors.ts";
+import { boundedDiff } from "../../shared/files/diff.ts";
+import { decode } from "../../shared/files/text.ts";
+import type { Redact } from "../../shared/history/row.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
-import type { Place } from "../history/sessions.ts";
-import { ifExists, makeFolder, readText, writePrivate } from "../system/files.ts";
-import { sha256 } from "../system/sha256.ts";
+import { describeChanges } from "../history/changes.ts";
+import { appendToSession } from "../history/session-log.ts";
+import { hasSession, listSessions, readSession, sessionWriter } from "../history/sessions.ts";
+import { explainDiskError } from "../system/files.ts";
+import { type Change, type FileState, isAboutFile, readCopy, readState } from "./file-state.ts";
+import { type Checkpoint, type Heading, Journal, netChanges, readCheckpoints, titleOf } from "./journal.ts";
+import { type MayOverwrite, planRestore, type RestoredFile, restore } from "./restore.ts";
+import { changesSince, loadSnapshot, type Project } from "./snapshot.ts";
+import { ifReadable } from "./walk.ts";
 
-// undo/<project>/<turn number>/ holds, for each changed file, a note and the bytes that the turn found.
+const MOST_LISTED = 50;
 
-const KEPT_TURNS = 50;
-
-interface UndoNote {
-  path: string;
-  /** The hash of what the turn found; null is no file. */
-  before: string | null;
-  /** What the file may hold if nobody else touched it: the last write, or until that is done the one before. */
-  expected: (string | null)[];
-  /** Someone else changed the file between two of the turn's writes. */
-  interleaved: boolean;
-  /** Made for this file, innermost first. */
-  newFolders: string[];
+export interface UndoOptions extends Project {
+  /** Only this session's turns, and those that it was forked from. Without it, any in the folder. */
+  session?: string;
+  mayOverwrite: MayOverwrite;
 }
 
-export interface UndoableWorkspace extends Workspace {
-  /** Later writes are undone together, apart from the earlier ones. */
-  beginTurn(): void;
+export interface Reversal {
+  /** Says what was taken back. */
+  headline: string;
+  files: RestoredFile[];
+  /** What could not be. */
+  notes: string[];
 }
 
-/** Keeps what each write replaces, before the write. A turn that writes nothing stores nothing. */
-export function trackUndo(workspace: Workspace, place: Place): UndoableWorkspace {
-  let turn: string | undefined;
+/** A turn as the log has it. */
+export interface LoggedTurn extends Omit<Heading, "folder"> {
+  prompt: string;
+  /** The row before its prompt. */
+  parent: string | null;
+  /** False for a turn that is known to have changed no file. */
+  mayHaveChanged: boolean;
+}
+
+/** A session's turns, oldest first. */
+export function turnsOf(home: string, session: string): LoggedTurn[] {
+  const turns: LoggedTurn[] = [];
+  for (const row of hasSession(home, session) ? readSession(home, session).lineage : []) {
+    const { type, data, hash: id, time, parent } = row;
+    const turn = turns.at(-1);
+    if (type === "prompt" && !data.steering && !data.agent) {
+      const prompt = String(data.text);
+      turns.push({
+        id,
+        kind: "turn",
+        title: titleOf(prompt),
+        time,
+        session: row.session ?? session,
+        prompt,
+        parent,
+        mayHaveChanged: false,
+      });
+    } else if (turn && type === "turn_end") turn.mayHaveChanged = String(data.changed_files) !== "";
+    // Turns from elsewhere changed nothing here, and there is nothing to say about them.
+    else if (type === "import") for (const earlier of turns) earlier.mayHaveChanged = true;
+  }
+  return turns;
+}
+
+/** The checkpoints within reach that have not been taken back, oldest first, and the ids of those that have. */
+function standing({ home, store, session }: Project & { session?: string }) {
+  const all = readCheckpoints(store);
+  const reverted = new Set<string>();
+  for (const { id, isDone, reverts = [] } of all.toReversed())
+    if (isDone && !reverted.has(id)) for (const target of reverts) reverted.add(target);
+  const turns = session === undefined ? undefined : turnsOf(home, session);
+  const ids = new Set(turns?.map(({ id }) => id));
+  const sessions = new Set(
+    session && hasSession(home, session) ? readSession(home, session).lineage.map((row) => row.session) : [],
+  );
+  const isInReach = ({ id, kind, session }: Checkpoint) =>
+    !turns || (kind === "turn" ? ids.has(id) : sessions.has(session ?? ""));
+  const checkpoints = all.filter((checkpoint) => !reverted.has(checkpoint.id) && isInReach(checkpoint));
+  return { all, checkpoints, reverted, turns };
+}
+
+/** Takes back the last turn that still stands, even if it changed nothing. */
+export async function undo(options: UndoOptions): Promise<Reversal> {
+  const { home, cwd } = options;
+  const { all, checkpoints, reverted, turns } = standing(options);
+  const last = checkpoints.findLast(({ kind }) => kind === "turn");
+  const since = last?.time ?? "";
+  const logged =
+    turns ??
+    listSessions({ home, cwd })
+      .filter(({ updated }) => last && updated >= since)
+      .flatMap(({ id }) => turnsOf(home, id));
+  const idle = logged
+    .filter(({ id, time, mayHaveChanged }) => !mayHaveChanged && time >= since && !reverted.has(id))
+    .filter(({ id }) => !all.some((checkpoint) => checkpoint.id === id))
+    .sort((a, b) => a.time.localeCompare(b.time))
+    .at(-1);
+  if (!last)
+    return {
+      headline: `Nothing to undo: no turn ${turns ? "of this session" : "in this folder"} has changes left to take back.`,
+      files: [],
+      notes: [],
+    };
+  if (!idle) return revert(options, "undo", [last], `Undid ${nameOf(last)}.`);
+  const { prompt, parent, mayHaveChanged, ...heading } = idle;
+  const headline = `The last turn, "${idle.title}", changed no files. Undo again for the turn before it.`;
+  return revert(options, "undo", [{ ...heading, folder: cwd, number: 0, changes: [] }], headline);
+}
+
+/** Reverses the last undo or rewind that still stands, and so brings back whatever it overwrote. */
+export async function redo(options: UndoOptions): Promise<Reversal> {
+  const undos = standing(options).checkpoints.filter(({ kind }) => kind === "undo");
+  const last = undos.at(-1);
+  if (!last) return { headline: "Nothing to redo.", files: [], notes: [] };
+  // An undo that was cut short and then run again counts as one.
+  const attempts = undos.filter(
+    (undo) => undo === last || (!undo.isDone && String(undo.reverts) === String(last.reverts)),
+  );
+  return revert(options, "redo", attempts, `Redid ${nameOf(last)}.`);
+}
+
+/** Puts the files back as they were before a turn of the session. */
+export async function rewindFiles(
+  options: UndoOptions & { session: string },
+  turn: string,
+): Promise<Reversal> {
+  const { all, checkpoints, turns = [] } = standing(options);
+  const later = turns.slice(turns.findIndex(({ id }) => id === turn));
+  const targets = checkpoints.filter(({ id }) => later.some((turn) => turn.id === id));
+  const unkept = later.filter(
+    ({ id, mayHaveChanged }) => mayHaveChanged && !all.some((kept) => kept.id === id),
+  );
+  const headline =
+    targets.length > 0 ? `The files are as they were before "${later[0]?.title}".` : "No file was changed.";
+  const reversal =
+    targets.length > 0
+      ? await revert(options, "rewind", targets, headline)
+      : { headline, files: [], notes: [] };
   return {
-    ...workspace,
-    beginTurn() {
-      turn = undefined;
-    },
-    async write(rawPath, bytes) {
-      const path = await workspace.resolve(rawPath);
-      const old = await workspace.read(path);
-      const found = hashOrNull(old);
-      turn ??= startTurn(place);
-      const stem = join(turn, sha256(path));
-      const earlier = readNote(`${stem}.json`);
-      if (!earlier && old) writePrivate(`${stem}.bytes`, old);
-      const note = earlier
-        ? { ...earlier, interleaved: earlier.interleaved || !earlier.expected.includes(found) }
-        : { path, before: found, interleaved: false, newFolders: missingFolders(place.cwd, path) };
-      const expect = (...expected: UndoNote["expected"]) =>
-        writePrivate(`${stem}.json`, JSON.stringify({ ...note, expected } satisfies UndoNote));
-
-      expect(sha256(bytes), found);
-      await workspace.write(rawPath, bytes);
-      expect(sha256(bytes));
-    },
+    ...reversal,
+    notes: [
+      ...reversal.notes,
+      ...unkept.map(({ title }) => `No checkpoint of "${title}" is kept, so its changes stay.`),
+    ],
   };
 }
 
-export interface UndoneFile {
-  path: string;
-  /** `kept` is a file that changed since and was not overwritten. */
-  outcome: "restored" | "removed" | "kept";
-}
-
-/**
- * Undoes the newest turn in this folder whose changes still stand, and forgets it. Empty when there is none.
- * `mayOverwrite` is asked about every file that changed since before any is touched, so it may throw to stop.
- */
-export async function undoLastTurn(
-  workspace: Workspace,
-  place: Place,
-  mayOverwrite: (path: string) => Promise<boolean>,
-): Promise<UndoneFile[]> {
-  for (const number of turnNumbers(place).reverse()) {
-    const turn = join(projectFolder(place), String(number));
-    const plan: { note: UndoNote; outcome: UndoneFile["outcome"] }[] = [];
-    for (const note of notesOf(turn)) {
-      const state = await stateOf(workspace, note);
-      if (state === "undone") continue;
-      const isFree = state === "as left" || (state === "changed" && (await mayOverwrite(note.path)));
-      const undone = note.before === null ? "removed" : "restored";
-      plan.push({ note, outcome: isFree ? undone : "kept" });
-    }
-    for (const { note, outcome } of plan) {
-      if (outcome === "restored") await workspace.write(note.path, savedBytes(turn, note));
-      if (outcome === "removed") fs.rmSync(join(place.cwd, note.path), { force: true });
-    }
-    const folders = plan.flatMap(({ note, outcome }) => (outcome === "removed" ? note.newFolders : []));
-    for (const folder of folders.sort().reverse()) removeIfEmpty(join(place.cwd, folder));
-    fs.rmSync(turn, { recursive: true, force: true });
-    if (plan.length > 0) return plan.map(({ note, outcome }) => ({ path: note.path, outcome }));
-  }
-  return [];
-}
-
-export function describeUndo(files: readonly UndoneFile[]): string {
-  const lines = files.map(
-    ({ path, outcome }) =>
-      `${outcome} ${oneLine(path, 300)}${outcome === "kept" ? " (it changed since)" : ""}`,
+/** The net changes of a session's turns that still stand, from the turn with this id on. */
+export function changesFrom(options: Project & { session: string }, turn?: string): Change[] {
+  const { checkpoints, turns = [] } = standing(options);
+  const ids = new Set(
+    turns
+      .slice(
+        Math.max(
+          0,
+          turns.findIndex(({ id }) => id === turn),
+        ),
+      )
+      .map(({ id }) => id),
   );
-  if (files.length === 0) lines.push("Nothing to undo in this folder.");
-  return [...lines, "Only file tools are undone: what shell commands did cannot be."].join("\n");
+  return netChanges(checkpoints.filter(({ id }) => ids.has(id)).flatMap(({ changes }) => changes)).filter(
+    isAboutFile,
+  );
 }
 
-async function stateOf(workspace: Workspace, note: UndoNote) {
-  // A path that has become a link or a folder is no longer the file that the turn changed.
-  if ((await workspace.resolve(note.path).catch(() => undefined)) !== note.path) return "replaced";
-  const current = await workspace.read(note.path).then(hashOrNull, () => undefined);
-  if (current === undefined) return "replaced";
-  if (current === note.before) return "undone";
-  return note.expected.includes(current) && !note.interleaved ? "as left" : "changed";
+/** A unified diff from what a change found to what the file holds now, if both are text. */
+export function diffOf(
+  { cwd, store }: Project,
+  { path, before }: Change,
+  redact: Redact,
+): string | undefined {
+  const now = ifReadable(() => readState(cwd, path));
+  const textOf = (state: FileState | undefined, bytes?: Uint8Array) =>
+    state === null ? "" : bytes && !bytes.includes(0) ? redact(decode(bytes)) : undefined;
+  const [old, current] = [
+    textOf(before, (before && readCopy(store, before)) ?? undefined),
+    textOf(now?.state, now?.bytes),
+  ];
+  return old === undefined || current === undefined || old === current
+    ? undefined
+    : boundedDiff(path, old, current);
 }
 
-function savedBytes(turn: string, note: UndoNote): Uint8Array {
-  const bytes = ifExists(() => fs.readFileSync(join(turn, `${sha256(note.path)}.bytes`)));
-  if (bytes && sha256(bytes) === note.before) return bytes;
-  throw new Error(`The saved copy of ${note.path} is damaged. Remove ${turn} to undo earlier turns.`);
+function nameOf({ title }: Checkpoint): string {
+  return title ? `"${title}"` : "the last turn";
 }
 
-export function hashOrNull(bytes: Uint8Array | undefined): string | null {
-  return bytes ? sha256(bytes) : null;
-}
-
-function projectFolder({ home, cwd }: Place): string {
-  return join(home, "undo", sha256(cwd).slice(0, 32));
-}
-
-/** Oldest first. */
-function turnNumbers(place: Place): number[] {
-  return (ifExists(() => fs.readdirSync(projectFolder(place))) ?? [])
-    .map(Number)
-    .filter(Number.isInteger)
-    .sort((a, b) => a - b);
-}
-
-function startTurn(place: Place): string {
-  const numbers = turnNumbers(place);
-  for (const old of numbers.slice(0, 1 - KEPT_TURNS))
-    fs.rmSync(join(projectFolder(place), String(old)), { recursive: true, force: true });
-  for (let number = (numbers.at(-1) ?? 0) + 1; ; number++) {
-    const turn = join(projectFolder(place), String(number));
-    makeFolder(dirname(turn), 0o700);
-    try {
-      fs.mkdirSync(turn, { mode: 0o700 });
-      return turn;
-    } catch (error) {
-      // Another session in this folder may have taken the number.
-      if (!fs.existsSync(turn)) throw error;
+async function revert(
+  options: UndoOptions,
+  cause: "undo" | "redo" | "rewind",
+  targets: Checkpoint[],
+  headline: string,
+): Promise<Reversal> {
+  const { home, store } = options;
+  for (const target of targets) if (target.running) await settleCrashed(options, target);
+  const plan = await planRestore(
+    options,
+    netChanges(targets.flatMap(({ changes }) => changes)),
+    options.mayOverwrite,
+  );
+  const session = options.session ?? targets.at(-1)?.session;
+  const reverts = targets.map(({ id }) => id);
+  const kind = cause === "redo" ? "redo" : "undo";
+  try {
+    const heading = {
+      id: randomUUID(),
+      kind,
+      title: targets[0]?.title ?? "",
+      time: new Date().toISOString(),
+      folder: options.cwd,
+      session,
+      reverts,
+    } as const;
+    const journal = Journal.start(store, heading);
+    const { changes, files } = await restore(options, plan, journal);
+    if (session && hasSession(home, session)) {
+      const attempts = readCheckpoints(store).filter(
+        (other) => !other.isDone && String(other.reverts) === String(reverts),
+      );
+      const made = attempts.length > 1 ? netChanges(attempts.flatMap(({ changes }) => changes)) : changes;
+      appendToSession(home, session, { type: "changes", cause, ...describeChanges(made) }, (text) => text);
     }
+    journal.append({ isDone: true });
+    return { headline, files, notes: targets.flatMap(notesOn) };
+  } catch (error) {
+    const again = `Nothing is lost, and running it again finishes it`;
+    throw new Error(`The ${cause} stopped part of the way. ${again}: ${explainDiskError(error)}`, {
+      cause: error,
+    });
   }
 }
 
-function readNote(path: string): UndoNote | undefined {
-  const text = readText(path);
-  return text === undefined ? undefined : JSON.parse(text);
+/** polycode ended while a command ran. What differs from its snapshot may be the command's work or anyone's. */
+async function settleCrashed(project: Project, checkpoint: Checkpoint): Promise<void> {
+  const writer = checkpoint.session && sessionWriter(project.home, checkpoint.session);
+  if (writer && writer !== process.pid)
+    throw new UsageError(`The turn ${nameOf(checkpoint)} is still running, in process ${writer}.`);
+  const snapshot = loadSnapshot(project.store, checkpoint.running ?? undefined);
+  if (!snapshot) {
+    checkpoint.unwatched = "Its snapshot has been pruned.";
+    return;
+  }
+  const journal = new Journal(project.store, checkpoint.number);
+  const found = await journal.pack().fill((pack) => changesSince(project, snapshot, pack));
+  const changes = found.map((change) => ({ ...change, isShared: change.after !== null }));
+  journal.append({ changes, running: null });
+  checkpoint.changes = checkpoint.changes.concat(changes);
 }
 
-function notesOf(turn: string): UndoNote[] {
-  return fs
-    .readdirSync(turn)
-    .flatMap((name) => (name.endsWith(".json") && readNote(join(turn, name))) || [])
-    .sort((a, b) => (a.path < b.path ? -1 : 1));
+function notesOn({ commit, unwatched }: Checkpoint): string[] {
+  return [
+    commit &&
+      `The turn made or checked out commit ${commit.slice(0, 12)}. That stays: undo never touches git's history.`,
+    unwatched && `What the turn's commands changed was not taken back. ${unwatched}`,
+  ].filter((note) => typeof note === "string");
 }
 
-function missingFolders(cwd: string, path: string): string[] {
-  const folder = posix.dirname(path);
-  return folder === "." || fs.existsSync(join(cwd, folder)) ? [] : [folder, ...missingFolders(cwd, folder)];
-}
+const REMARKS = {
+  restored: "",
+  removed: "",
+  kept: " (it changed since)",
+  lost: " (ignored or too large, so no copy was kept)",
+};
 
-function removeIfEmpty(folder: string): void {
-  if (ifExists(() => fs.readdirSync(folder))?.length === 0) fs.rmdirSync(folder);
+export function describeReversal({ headline, files, notes }: Reversal): string {
+  const isDone = ({ outcome }: RestoredFile) => outcome === "restored" || outcome === "removed";
+  const done = files.filter(isDone);
+  const lines = [...done.slice(0, MOST_LISTED), ...files.filter((file) => !isDone(file))].map(
+    ({ path, outcome }) =>
+      `${outcome === "lost" ? "could not restore" : outcome} ${oneLine(path, 300)}${REMARKS[outcome]}`,
+  );
+  if (done.length > MOST_LISTED) lines.splice(MOST_LISTED, 0, `and ${done.length - MOST_LISTED} more`);
+  return [headline, ...lines, ...notes].join("\n");
 }

@@ -1,4 +1,5 @@
 import { messageOf } from "../errors.ts";
+import { ChangedFiles } from "../files/changes.ts";
 import { picturePath, pictureTool } from "../files/picture.ts";
 import type { Workspace } from "../files/workspace.ts";
 import type { AsyncSha256 } from "../history/row.ts";
@@ -103,7 +104,8 @@ export class Agent {
 
   /** Runs one turn. A failure or an interruption is a result too, not a rejection. */
   async run(prompt: string, options: TurnOptions): Promise<TurnResult> {
-    const scope = this.#scope(options);
+    const changed = new ChangedFiles();
+    const scope = this.#scope(options, changed);
     const before = this.#conversation.turn;
     const outcome = await this.#answer(prompt, options.attachments ?? [], scope).catch((error) =>
       outcomeOf(error, scope),
@@ -118,6 +120,7 @@ export class Agent {
       ...outcome,
       is_error: outcome.stop_reason !== "done" && outcome.stop_reason !== "needs_input",
       ...scope.ledger.totals(),
+      changed_files: changed.paths,
       substrate: wasRecorded ? turn.prompt.substrate : "agent",
       provider,
       model: scope.ledger.answeredBy ?? id,
@@ -127,12 +130,13 @@ export class Agent {
     return result;
   }
 
-  #scope({ signal, turnId }: TurnOptions): Scope {
+  #scope({ signal, turnId }: TurnOptions, changed?: ChangedFiles): Scope {
     const { guard, store, onEvent, sha256 } = this.options;
     const conversation = this.#conversation;
     const record = (event: RecordedEvent) => {
       store(event);
       conversation.apply(event);
+      changed?.apply(event);
       if (isShown(event)) onEvent(event);
     };
     const ledger = new Ledger();

@@ -10,3 +10,14 @@ export function describeCall(call: { name: string; arguments: JsonObject }, leng
   const rest = Object.keys(input).length ? JSON.stringify(input) : "";
   return oneLine(`${name} ${subject ?? rest}`, length);
 }
+
+const MOST_NAMED_FILES = 8;
+
+/** The files that a turn changed, on one line. */
+export function describeChanged(paths: readonly string[]): string {
+  const more = paths.length > MOST_NAMED_FILES ? ` and ${paths.length - MOST_NAMED_FILES} more` : "";
+  return `Changed: ${paths
+    .slice(0, MOST_NAMED_FILES)
+    .map((path) => oneLine(path, 120))
+    .join(", ")}${more}`;
+}

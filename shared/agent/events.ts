@@ -62,10 +62,34 @@ function recordedEvents() {
       is_error: z.boolean(),
       /** A path relative to the working folder with forward slashes, and SHA-256 hashes; null is no file. */
       change: z.optional(z.object({ path: text, before: z.nullable(text), after: text })),
+      /** The model knows all that the changed file now holds. */
+      whole: mark,
       /** A unified diff of the change, for people. */
       diff: z.optional(text),
       /** Survives compaction. */
       pinned: mark,
+    }),
+    /** What a command or an MCP tool changed in the project, or what was taken back. */
+    event("changes", {
+      cause: z.enum(["call", "undo", "redo", "rewind"]),
+      call_id: z.optional(text),
+      files: z.array(
+        z.object({
+          path: text,
+          /** A hash of a file's bytes or a link's target, `folder`, `?` for what was not read, or null for nothing. */
+          before: z.nullable(text),
+          after: z.nullable(text),
+          /** The new mode, where it changed or is unusual. */
+          mode: z.optional(count),
+          link: z.optional(text),
+          /** Each puts `text` in place of `removed` lines of the old file, from the one numbered `line`. */
+          edits: z.optional(z.array(z.object({ line: count, removed: count, text }))),
+          /** Why the new content is not here. */
+          withheld: z.optional(text),
+        }),
+      ),
+      /** How many more files changed than are listed. */
+      more: z.optional(count),
     }),
     event("compaction", {
       /** `tool_output` replaces what `dropped` names; `summary` replaces old steps with `summary`. */
@@ -106,6 +130,8 @@ function recordedEvents() {
       }),
       fell_back_to: z.array(text),
       denied: count,
+      /** Absent from the rows of version 0.1.0. */
+      changed_files: z.optional(z.array(text)),
       substrate,
       provider: text,
       model: text,

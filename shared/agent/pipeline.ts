@@ -38,7 +38,7 @@ export function ownCall(id: string, tool: Tool, input: JsonObject): CheckedCall 
 }
 
 function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: StepContext): ToolResultEvent {
-  const { change, diff, pinned, isError = false } = output;
+  const { change, whole, diff, changes, pinned, isError = false } = output;
   const event: ToolResultEvent = {
     type: "tool_result",
     call_id: call.id,
@@ -46,10 +46,12 @@ function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: St
     text: cutOutput(output, room) || "(no output)",
     is_error: isError,
     ...(change && { change }),
+    ...(whole && { whole }),
     ...(diff && { diff: scope.guard.redact(diff).slice(0, MOST_DIFF_CHARS).toWellFormed() }),
     ...(pinned && { pinned }),
   };
   scope.record(event);
+  if (changes) scope.record({ type: "changes", cause: "call", call_id: call.id, ...changes });
   return event;
 }
 
@@ -74,7 +76,12 @@ async function outputOf(call: CheckedCall, step: StepContext): Promise<ToolOutpu
     recordCall("invalid");
     return failure(call.problem);
   }
-  const guarded: GuardedCall = { id, name, input, ...call.prepared };
+  // A write that the model has not seen enough for is refused before anyone is asked about it.
+  const effects = call.prepared.effects.map((effect) => {
+    const preview = effect.type === "write" && effect.preview;
+    return preview ? { ...effect, preview: () => preview(scope.conversation.seen) } : effect;
+  });
+  const guarded: GuardedCall = { id, name, input, ...call.prepared, effects, onlyReads: call.tool.onlyReads };
   let grant: Grant;
   try {
     signal.throwIfAborted();
@@ -96,7 +103,7 @@ async function outputOf(call: CheckedCall, step: StepContext): Promise<ToolOutpu
     .reviewResult(guarded, { ...ran, text: guard.redact(ran.text) }, signal)
     .catch(failed);
   // Whatever a hook makes of the result, the file did change.
-  return { ...reviewed, change: ran.change, diff: ran.diff };
+  return { ...reviewed, change: ran.change, whole: ran.whole, diff: ran.diff };
 }
 
 async function run(
@@ -112,6 +119,7 @@ async function run(
   const context: ToolContext = {
     signal: scope.signal,
     grant,
+    seen: scope.conversation.seen,
     async amend(input) {
       const admission = await scope.guard.admitCall(
         { id, name, input, ...tool.prepare(input) },

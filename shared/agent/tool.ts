@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { JsonObject } from "../json.ts";
 import type { Model, ModelReply, ModelRequest, ToolSpec } from "../models/model.ts";
 import type { StreamRedactor } from "../secrets.ts";
-import type { Approval, FileChange } from "./events.ts";
+import type { Approval, EventOf, FileChange } from "./events.ts";
 
 /** What a call would do. Rules, modes, the sandbox and approvals judge these, whichever tool they come from. */
 export type Effect =
@@ -22,11 +22,17 @@ export interface WriteEffect {
   /** The user asked for this new file, so no mode asks again. */
   requested?: boolean;
   /** The file's text before and after. An error fails the call. */
-  preview?(): Promise<{ before: string; after: string }>;
+  preview?(seen?: SeenFiles): Promise<{ before: string; after: string }>;
 }
 
 /** Runs a call's commands. `wrap` gives the argv that starts a program in the sandbox, if there is one. */
 export type RunConfined = (wrap: (argv: string[]) => string[]) => Promise<ToolOutput>;
+
+/** What the calling model has been shown of files. */
+export interface SeenFiles {
+  /** The first line of a file that it has not seen, or undefined if it has seen all. `hash` is that of the bytes. */
+  firstUnseenLine(file: string, hash: string): number | undefined;
+}
 
 /** What the guard gives a call that it admits. */
 export interface Grant {
@@ -46,6 +52,7 @@ export interface Profile {
 export interface ToolContext {
   signal: AbortSignal;
   grant: Grant;
+  seen: SeenFiles;
   /** Has the call judged again, with arguments that it has only now learnt. A refusal is thrown. */
   amend(input: JsonObject): Promise<void>;
   /** Live output for the user. The pipeline redacts it. */
@@ -68,7 +75,11 @@ export interface ToolOutput {
   /** Tells the model how to get what was cut, given the number of whole lines kept from the start. */
   howToGetRest?(linesKept: number): string;
   change?: FileChange;
+  /** The model knows all that the changed file now holds. */
+  whole?: boolean;
   diff?: string;
+  /** What else the call changed in the project, as a checkpoint found it. */
+  changes?: Pick<EventOf<"changes">, "files" | "more">;
   /** Keep the text through compaction. */
   pinned?: boolean;
 }
@@ -132,7 +143,9 @@ function leanJsonSchema(schema: z.ZodMiniType): JsonObject {
   return lean as JsonObject;
 }
 
-export interface GuardedCall extends Pick<PreparedCall, "subject" | "effects"> {
+export interface GuardedCall extends Pick<PreparedCall, "subject" | "effects">, Pick<Tool, "onlyReads"> {
+  /** A reason to ask the user, whatever the mode. */
+  caution?: string;
   id: string;
   name: string;
   input: JsonObject;

@@ -1,6 +1,8 @@
+import { messageOf } from "../errors.ts";
+import { tryParseJson } from "../json.ts";
 import { clip, type ToolLimits } from "./limits.ts";
-import { findSplices } from "./match.ts";
-import { BOM, count, decode, encode, lineEndingOf, splitLines, toLf, withoutBom } from "./text.ts";
+import { findSplices, type Splice } from "./match.ts";
+import { BOM, count, decode, encode, isUtf8, splitLines, toLf, withoutBom } from "./text.ts";
 
 export interface Edit {
   old_text: string;
@@ -12,6 +14,8 @@ export interface Edit {
 export interface Revision {
   bytes: Uint8Array;
   summary: string;
+  /** What goes and what comes, wherever in the file that is. An approval holds while this stays the same. */
+  gist: string;
 }
 
 /** Replaces text in a file. Every byte outside the replaced text stays as it was. */
@@ -37,6 +41,12 @@ export function applyEdit(bytes: Uint8Array, edit: Edit, limits: ToolLimits): Re
       `old_text matches more than once (lines ${lines}). Add nearby lines, or set replace_all.`,
     );
   }
+  const isLegacy = !utf8 || file.includes("\x1b$B");
+  const risky = isLegacy && splices.find((splice) => maySplitCharacter(file, splice, utf8));
+  if (risky)
+    throw new Error(
+      `The file is not UTF-8, and the change on line ${lineAt(risky)} may fall inside a character. Quote more of the ASCII text around each place, one at a time.`,
+    );
   const growth = splices.reduce((sum, { start, end, text }) => sum + text.length - (end - start), 0);
   checkSize(bytes.length + growth, limits);
 
@@ -50,33 +60,79 @@ export function applyEdit(bytes: Uint8Array, edit: Edit, limits: ToolLimits): Re
   return {
     bytes: utf8 ? encode(result) : Uint8Array.from(result, (character) => character.charCodeAt(0)),
     summary: splices.length > 1 ? `${splices.length} places` : `line ${lineAt(first)}`,
+    gist: JSON.stringify(splices.map(({ start, end, text }) => [file.slice(start, end), text])),
   };
+}
+
+/**
+ * In Shift-JIS, GBK and Big5 the second byte of a character can look like ASCII. ISO-2022 spells whole characters
+ * that way, after an escape.
+ */
+function maySplitCharacter(file: string, { start, end }: Splice, utf8: boolean): boolean {
+  if (!utf8)
+    return (
+      /[\x80-\xff]/.test(file.slice(start, end)) ||
+      /^[\x80-\xff][0-9@-~]/.test(file.slice(Math.max(start - 1, 0), start + 1))
+    );
+  const shift = file.lastIndexOf("\x1b", start);
+  return shift >= 0 && file[shift + 1] === "$";
 }
 
 /** Replaces a file's whole content. An existing file keeps its BOM and its line endings. */
 export function applyWrite(bytes: Uint8Array | undefined, content: string, limits: ToolLimits): Revision {
-  if (bytes && content.includes("\uFFFD") && !isUtf8(bytes))
-    throw new Error("The file is not UTF-8, and this would lose characters. Use edit_file.");
+  if (bytes && !isUtf8(bytes))
+    throw new Error(
+      "The file is not UTF-8, and this would change its encoding. Use edit_file on its ASCII parts.",
+    );
   const before = bytes ? decode(bytes) : "";
-  let text = before.includes("\n") ? toLf(content).replaceAll("\n", lineEndingOf(before)) : content;
+  let text = before.includes("\n") ? withEndingsOf(before, content) : content;
   if (before.startsWith(BOM)) text = BOM + withoutBom(text);
   const encoded = encode(text);
   checkSize(encoded.length, limits);
   const lines = splitLines(text).length;
-  return { bytes: encoded, summary: lines === 1 ? "1 line" : `${lines} lines` };
+  return { bytes: encoded, summary: lines === 1 ? "1 line" : `${lines} lines`, gist: before };
+}
+
+/** Where a file mixes its endings, a line that stays keeps its own, and a new one follows the line above. */
+function withEndingsOf(file: string, content: string): string {
+  const crlfs = count(file, "\r\n");
+  if (crlfs === 0 || crlfs === count(file, "\n"))
+    return toLf(content).replaceAll("\n", crlfs ? "\r\n" : "\n");
+  const endings = new Map<string, string[]>();
+  for (const line of withoutBom(file).split("\n").slice(0, -1).reverse()) {
+    const [bare, ending] = line.endsWith("\r") ? [line.slice(0, -1), "\r\n"] : [line, "\n"];
+    if (!endings.get(bare)?.push(ending)) endings.set(bare, [ending]);
+  }
+  let ending = file[file.indexOf("\n") - 1] === "\r" ? "\r\n" : "\n";
+  const lines = toLf(content).split("\n");
+  const last = lines.pop();
+  const ended = lines.map((line) => {
+    ending = endings.get(withoutBom(line))?.pop() ?? ending;
+    return line + ending;
+  });
+  return ended.join("") + last;
+}
+
+/** Names that say JSON, and names that say nothing. In others, such as `a.js` or `a.yaml`, `{}` may well grow into more. */
+const MAY_BE_JSON =
+  /\.(?:\w*json|jsonld|ipynb|webmanifest|har|lock|map|avsc|gltf|tfstate|arb)$|(?:^|\/)\.?[^./]+$/i;
+
+/** Throws if a change would leave a valid JSON file invalid. */
+export function checkJson(path: string, before: string, after: string): void {
+  const isJson =
+    MAY_BE_JSON.test(path) && /^\s*[[{]/.test(before) && tryParseJson(withoutBom(before)) !== undefined;
+  try {
+    if (isJson) JSON.parse(withoutBom(after));
+  } catch (error) {
+    const advice = /\.ipynb$/i.test(path)
+      ? 'In a notebook each line of a cell is a string of its own: "x = 1\\n", "y = 2".'
+      : "Make the whole change in one call, and escape quotes and line breaks inside strings.";
+    throw new Error(`${path} is valid JSON, and would not be after this (${messageOf(error)}). ${advice}`);
+  }
 }
 
 function checkSize(size: number, { maxFileBytes }: ToolLimits): void {
   if (size > maxFileBytes) throw new Error(`The file would be over the limit of ${maxFileBytes} bytes.`);
-}
-
-function isUtf8(bytes: Uint8Array): boolean {
-  try {
-    new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 const MAX_HINT_LINES = 12;

@@ -1,5 +1,5 @@
 import { indentUnit, reindent } from "./indent.ts";
-import { count, lineEndingOf, splitLines, toLf } from "./text.ts";
+import { count, splitLines, toLf } from "./text.ts";
 
 /** Replace `start` up to `end` with `text`. */
 export interface Splice {
@@ -31,12 +31,11 @@ export function findSplices(file: string, oldText: string, newText: string, all:
   const splices =
     found.length > 0 ? found.map((at) => shift(change, at)) : inLines(view, oldText, newText, all);
 
-  const ending = lineEndingOf(file);
-  const [startInFile, endInFile] = [offsetsIn(file), offsetsIn(file)];
+  const [startInFile, endInFile, endingAt] = [offsetsIn(file), offsetsIn(file), endingsIn(file)];
   return splices.map(({ start, end, text }) => ({
     start: startInFile(start),
     end: endInFile(end),
-    text: text.replaceAll("\n", ending),
+    text: text.replaceAll("\n", endingAt(startInFile(start))),
   }));
 }
 
@@ -117,6 +116,16 @@ function withoutBlankEnds(quoted: string[], replacement: string[]): [string[], s
   const trim = (lines: string[]) =>
     lines.slice(Math.min(top, leading(lines)), lines.length - Math.min(bottom, trailing(lines)));
   return [trim(quoted), trim(replacement)];
+}
+
+/** The ending of the line at each of some rising offsets. A last line that has none goes by the one before it. */
+function endingsIn(file: string): (offset: number) => string {
+  const last = file.lastIndexOf("\n");
+  let end = -1;
+  return (offset) => {
+    if (end < offset) end = offset > last ? last : file.indexOf("\n", offset);
+    return file[end - 1] === "\r" ? "\r\n" : "\n";
+  };
 }
 
 /** Maps rising offsets in `toLf(file)` back to `file`. */

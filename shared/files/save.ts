@@ -6,10 +6,13 @@ export async function sha256(bytes: Uint8Array): Promise<string> {
   return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-/** Writes a file and describes the change for the history. */
-export async function saveFile(workspace: Workspace, path: string, bytes: Uint8Array): Promise<FileChange> {
-  const resolved = await workspace.resolve(path);
-  const before = await workspace.read(resolved);
-  await workspace.write(resolved, bytes);
-  return { path: resolved, before: before ? await sha256(before) : null, after: await sha256(bytes) };
+/** Writes a file that holds `before`, or is new, and describes the change for the history. */
+export async function saveFile(
+  workspace: Workspace,
+  path: string,
+  bytes: Uint8Array,
+  before?: Uint8Array,
+): Promise<FileChange> {
+  await workspace.write(path, bytes, before ?? null);
+  return { path, before: before ? await sha256(before) : null, after: await sha256(bytes) };
 }

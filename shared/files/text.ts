@@ -35,9 +35,13 @@ export function toLf(text: string): string {
   return text.replaceAll("\r\n", "\n");
 }
 
-/** The ending that most of the lines have. */
-export function lineEndingOf(text: string): "\n" | "\r\n" {
-  return count(text, "\r\n") * 2 > count(text, "\n") ? "\r\n" : "\n";
+export function isUtf8(bytes: Uint8Array): boolean {
+  try {
+    new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export function count(text: string, part: string): number {

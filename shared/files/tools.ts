@@ -1,14 +1,31 @@
 import * as z from "zod/mini";
-import { defineTool, type Effect, nonEmpty as path, type Tool, type ToolOutput } from "../agent/tool.ts";
+import type { FileChange } from "../agent/events.ts";
+import {
+  defineTool,
+  type Effect,
+  nonEmpty as path,
+  type SeenFiles,
+  type Tool,
+  type ToolContext,
+  type ToolOutput,
+} from "../agent/tool.ts";
 import { isSecretFile, unmasker } from "../secret-files.ts";
-import { applyEdit, applyWrite, type Revision } from "./edit.ts";
+import { applyEdit, applyWrite, checkJson, type Revision } from "./edit.ts";
 import { DEFAULT_LIMITS, type ToolLimits } from "./limits.ts";
 import { showLines } from "./read.ts";
-import { saveFile } from "./save.ts";
-import { decode, readTextBytes } from "./text.ts";
-import { nearMiss, type Workspace } from "./workspace.ts";
+import { saveFile, sha256 } from "./save.ts";
+import { decode, isUtf8, readTextBytes } from "./text.ts";
+import { FileChanged, nearMiss, type Workspace } from "./workspace.ts";
 
 const lineCount = z.optional(z.int().check(z.nonnegative()));
+
+const NOT_UTF8 =
+  "[This file is not UTF-8, and \uFFFD stands for what could not be shown. edit_file keeps its encoding, and takes ASCII only.]";
+
+function refusalOfBlindWrite(path: string, line: number): string {
+  const where = line > 1 ? ` from line ${line} on` : "";
+  return `Not written: you have not seen what ${path} now holds${where}, and it would be lost. Read it${where} with read_file and try again, or change a part with edit_file.`;
+}
 
 /** `read_file`, `write_file` and `edit_file`. */
 export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {}): Tool[] {
@@ -32,29 +49,62 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
       : (text) => text;
   }
 
-  /** The preview and the run of a write. Each reads afresh, as the file may change while approval is awaited. */
+  /** The first line of a file that the model has not seen as it is now. It sees a secret file with markers. */
+  async function firstUnseenLine(path: string, bytes: Uint8Array, seen: SeenFiles) {
+    const text = decode(bytes);
+    return seen.firstUnseenLine(isSecretFile(path) ? limits().redact(text) : text, await sha256(bytes));
+  }
+
+  /**
+   * The preview and the run of a write. Each reads afresh, as the file may change while approval is awaited, and
+   * the run goes ahead only if it still makes the change that was previewed.
+   */
   function writing<Input extends { path: string }>(
     verb: "Wrote" | "Edited",
     revise: (before: Uint8Array | undefined, input: Input) => Promise<Revision>,
   ) {
-    async function plan(input: Input) {
+    const previewed = new WeakMap<Input, string>();
+    async function plan(input: Input, seen?: SeenFiles) {
       const path = await workspace.resolve(input.path);
       const old = await read(path);
-      const { bytes, summary } = await revise(old, input);
-      return { path, bytes, summary, before: old ? decode(old) : "", after: decode(bytes) };
+      const { bytes, summary, gist } = await revise(old, input);
+      const [before, after] = [old ? decode(old) : "", decode(bytes)];
+      const unseen = old && seen && (await firstUnseenLine(path, old, seen));
+      if (unseen && verb === "Wrote") throw new Error(refusalOfBlindWrite(path, unseen));
+      checkJson(path, before, after);
+      return { path, old, bytes, summary, before, after, isWhole: !unseen, gist: `${path} ${gist}` };
     }
+    async function run(input: Input, context: ToolContext): Promise<ToolOutput> {
+      const { path, old, bytes, summary, before, after, isWhole, gist } = await plan(input, context.seen);
+      if ((previewed.get(input) ?? gist) !== gist) throw new FileChanged(path);
+      const { boundedDiff } = await import("./diff.ts");
+      let change: FileChange;
+      try {
+        change = await saveFile(workspace, path, bytes, old);
+      } catch (error) {
+        // Another session's edit came first, and this one may well fit beside it.
+        if (error instanceof FileChanged && !context.signal?.aborted) return run(input, context);
+        throw error;
+      }
+      // This diff is stored, and a hunk could hold the middle of a secret.
+      const diff = boundedDiff(path, limits().redact(before), limits().redact(after));
+      return { text: `${verb} ${path} (${summary}).`, change, diff, whole: isWhole };
+    }
+    const preview = async (input: Input, seen?: SeenFiles) => {
+      const planned = await plan(input, seen);
+      previewed.set(input, planned.gist);
+      return planned;
+    };
     return {
       effects: (input: Input): Effect[] => [
-        { type: "write", path: input.path, partial: verb === "Edited", preview: () => plan(input) },
+        {
+          type: "write",
+          path: input.path,
+          partial: verb === "Edited",
+          preview: (seen) => preview(input, seen),
+        },
       ],
-      async run(input: Input): Promise<ToolOutput> {
-        const { path, bytes, summary, before, after } = await plan(input);
-        const { boundedDiff } = await import("./diff.ts");
-        const change = await saveFile(workspace, path, bytes);
-        // This diff is stored, and a hunk could hold the middle of a secret.
-        const diff = boundedDiff(path, limits().redact(before), limits().redact(after));
-        return { text: `${verb} ${path} (${summary}).`, change, diff };
-      },
+      run,
     };
   }
 
@@ -76,7 +126,8 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
       async run(input) {
         const bytes = await read(input.path);
         if (!bytes) throw await noSuchFile(input.path);
-        return showLines(new TextDecoder().decode(bytes), input, limits());
+        const output = showLines(new TextDecoder().decode(bytes), input, limits());
+        return isUtf8(bytes) ? output : { ...output, text: `${output.text}\n${NOT_UTF8}` };
       },
     }),
     defineTool({

@@ -6,8 +6,22 @@ export interface Workspace {
   read(path: string, maxBytes?: number): Promise<Uint8Array | undefined>;
   /** The one path that differs from a missing one only in spacing or in characters that look the same. */
   lookAlike?(path: string): string | undefined;
-  /** Atomic. Creates folders, and keeps an existing file's mode. */
-  write(path: string, bytes: Uint8Array): Promise<void>;
+  /**
+   * Atomic. Creates folders, and keeps an existing file's mode. Where others may write too, it throws `FileChanged`
+   * unless the file still holds `expected`, which is null for no file.
+   */
+  write(path: string, bytes: Uint8Array, expected?: Uint8Array | null): Promise<void>;
+  /** Removes a file, if there is one. `expected` is as for `write`. */
+  remove(path: string, expected?: Uint8Array | null): Promise<void>;
+}
+
+/** Someone else wrote the file between a read and the write that was based on it. Nothing was written. */
+export class FileChanged extends Error {
+  override readonly name = "FileChanged";
+
+  constructor(path: string) {
+    super(`${path} has just been changed by someone else, so nothing was written. Read it again.`);
+  }
 }
 
 /** Tells the model the real name of a path that it got nearly right, escaped so that it can be written back. */

@@ -1,5 +1,6 @@
-import { describeCall } from "../agent/describe.ts";
+import { describeCall, describeChanged } from "../agent/describe.ts";
 import type { RecordedEvent } from "../agent/events.ts";
+import { isFileChange } from "../files/changes.ts";
 import { harmless, oneLine } from "../terminal-text.ts";
 
 const FENCE = /^ {0,3}(`{3,})(\w*)\s*$/;
@@ -29,6 +30,11 @@ function blocksOf(event: RecordedEvent): string[] {
       return [`**Tool${byAgent(event)} (${event.approval}):** ${inert(describeCall(event, 2000))}`];
     case "tool_result":
       return [event.diff ? fenced(event.diff, "diff") : fenced(event.text)];
+    case "changes": {
+      const paths = event.files.filter(isFileChange).map(({ path }) => path);
+      const cause = event.cause === "call" ? "" : `*${event.cause}.* `;
+      return paths.length > 0 ? [cause + inert(describeChanged(paths))] : [];
+    }
     case "compaction":
       return ["*The context was compacted.*"];
     case "briefing":

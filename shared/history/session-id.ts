@@ -8,3 +8,8 @@ export function isSessionId(text: string): boolean {
 export function newSessionId(): string {
   return crypto.randomUUID();
 }
+
+/** Whether this is a part of an id, long enough not to be a word. */
+export function mayStartId(text: string): boolean {
+  return text.length < 36 && /^(?:[0-9a-f]{8}(?:-[0-9a-f-]*)?|(?=.*\d)[0-9a-f]{4,7})$/i.test(text);
+}

@@ -97,7 +97,7 @@ test("undo restores the last turn, and without a terminal never overwrites a lat
   expect(refused.stderr).toContain("--force");
 
   const { stdout } = await user.run(["undo", "--keep-changed"]);
-  expect(stdout).toMatch(/^kept docs\/sum.md.*\nrestored sum.js\n.*shell commands/);
+  expect(stdout).toMatch(/^Undid "fix the bug in sum.js".\nrestored sum.js\nkept docs\/sum.md/);
   expect([user.read("sum.js"), user.read("docs/sum.md")]).toEqual([FILES["sum.js"], "Mine.\n"]);
   expect((await user.run(["undo"])).stdout).toContain("Nothing to undo");
 });

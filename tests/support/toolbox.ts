@@ -63,6 +63,7 @@ export function memoryWorkspace(initial: Record<string, string | Uint8Array> = {
     resolve: async (path) => path,
     read: async (path) => files.get(path),
     write: async (path, bytes) => void files.set(path, Buffer.from(bytes)),
+    remove: async (path) => void files.delete(path),
   };
   return { files, workspace };
 }

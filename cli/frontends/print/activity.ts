@@ -1,4 +1,4 @@
-import { describeCall } from "../../../shared/agent/describe.ts";
+import { describeCall, describeChanged } from "../../../shared/agent/describe.ts";
 import type { AgentEvent } from "../../../shared/agent/events.ts";
 import { formatDuration } from "../../../shared/models/clock.ts";
 import { redact } from "../../../shared/secrets.ts";
@@ -74,6 +74,7 @@ export class Activity {
         this.#turnsLeft = event.turns_remaining;
         break;
       case "turn_end":
+        if (event.changed_files?.length) this.say(describeChanged(event.changed_files));
         if (this.#turnsLeft !== undefined && this.#turnsLeft <= FEW_TURNS)
           this.say(`Free turns left this hour: ${this.#turnsLeft}`);
         break;

@@ -65,6 +65,10 @@ export class PlainView implements View {
     this.#activity.say(text, { dim: false });
   }
 
+  showDiff(_path: string, diff: string): void {
+    this.say(diff);
+  }
+
   list(rows: readonly (readonly [string, string])[]): void {
     const width = Math.max(...rows.map(([name]) => name.length));
     this.say(rows.map(([name, meaning]) => `${name.padEnd(width)}  ${meaning}`).join("\n"));

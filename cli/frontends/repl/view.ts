@@ -44,6 +44,10 @@ export interface View {
   onEvent(event: AgentEvent): void;
   echo(typed: string): void;
   say(text: string, tone?: Tone): void;
+  /** Shows a unified diff of one file. */
+  showDiff(path: string, diff: string): void;
+  /** Puts text in the editor, where there is one and it is empty. */
+  draft?(text: string): void;
   /** Two columns: names, and what they are for. */
   list(rows: readonly (readonly [string, string])[]): void;
   /** The keys that it understands, for the help. */

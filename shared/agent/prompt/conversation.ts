@@ -1,3 +1,4 @@
+import { Seen } from "../../files/seen.ts";
 import { type LastTurn, requestOf } from "../../intent/intent.ts";
 import type { AssistantMessage, Message, NativeState } from "../../models/model.ts";
 import type {
@@ -46,6 +47,7 @@ export class Conversation {
   /** Turns that have left the window. */
   readonly earlier: TurnDigest[] = [];
   readonly changedFiles = new Set<string>();
+  readonly seen = new Seen();
   /** Results that outlive their step, oldest first. */
   readonly pinned = new Set<ToolMessage>();
   /** The result that changed each file last, oldest first. */
@@ -93,6 +95,7 @@ export class Conversation {
       this.turn?.changedFiles.add(event.change.path);
     }
     if (event.agent) return;
+    this.seen.apply(event);
     const { turn } = this;
     if (event.type === "frame") this.frame = event;
     else if (event.type === "prompt" && !(event.steering && turn)) this.#open(event);

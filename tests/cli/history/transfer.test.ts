@@ -13,7 +13,6 @@ import {
   theOnly,
 } from "../../../cli/history/transfer.ts";
 import { verifyFile, verifyLog } from "../../../cli/history/verify.ts";
-import { grantsRights } from "../../../cli/safety/places.ts";
 import { sha256 } from "../../../cli/system/sha256.ts";
 import { diskWorkspace } from "../../../cli/workspace/disk.ts";
 import { sha256 as browserSha256 } from "../../../shared/files/save.ts";
@@ -21,6 +20,7 @@ import { fileTools } from "../../../shared/files/tools.ts";
 import { exportEvents } from "../../../shared/history/export.ts";
 import { newSessionId } from "../../../shared/history/session-id.ts";
 import { redact } from "../../../shared/secrets.ts";
+import { replayTarget } from "../../support/checkpoints.ts";
 import { editLines, linesOf, newestFile, onDay, place, record, turn } from "../../support/history.ts";
 import { tempDir } from "../../support/machine.ts";
 import { prompt, toolCall, toolResult } from "../../support/recorded-events.ts";
@@ -218,8 +218,7 @@ describe("applying", () => {
 
   async function apply(events, at) {
     const outcomes = [];
-    for await (const { outcome } of applyChanges(events, diskWorkspace(at.cwd), grantsRights))
-      outcomes.push(outcome);
+    for await (const { outcome } of applyChanges(events, replayTarget(at))) outcomes.push(outcome);
     return outcomes;
   }
 

@@ -31,6 +31,7 @@ test("a turn records each step and adds up its totals", async () => {
     tokens: { input: 800, output: 20 },
     reliability: { tool_calls: 1, repaired: 0, parse_errors: 0, gave_up: false },
     fell_back_to: [],
+    changed_files: [],
     denied: 0,
     substrate: "agent",
     provider: "scripted",

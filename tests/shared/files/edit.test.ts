@@ -122,6 +122,6 @@ describe("a whole write", () => {
   });
 
   test("refuses to save replacement characters over another encoding", () => {
-    expect(() => write(Buffer.from("caf\xe9", "latin1"), "caf\uFFFD!")).toThrow("would lose characters");
+    expect(() => write(Buffer.from("caf\xe9", "latin1"), "caf\uFFFD!")).toThrow("would change its encoding");
   });
 });

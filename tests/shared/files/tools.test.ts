@@ -64,6 +64,7 @@ describe("write_file and edit_file", () => {
     expect(written.change).toEqual({ path: "f", before: null, after: sha256("a\n") });
     expect(await call("edit_file", { path: "f", old_text: "a", new_text: "b" })).toEqual({
       text: "Edited f (line 1).",
+      whole: true,
       change: { path: "f", before: sha256("a\n"), after: sha256("b\n") },
       diff: "--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n-a\n+b",
     });

@@ -18,10 +18,12 @@ import { bold, cyan, dim, fit, MARGIN, plain, wrapped, yellow } from "./paint.ts
 import { Questions } from "./questions.ts";
 import { Screen } from "./screen.ts";
 import { Progress, SPIN_MS, statusLine } from "./status.ts";
+import { fileDiffLines } from "./tool-lines.ts";
 import { Transcript } from "./transcript.ts";
 
 /** An approval waits for this long a pause in typing, so that a stray letter cannot answer it. */
 const TYPING_PAUSE_MS = 1_000;
+const DOUBLE_ESCAPE_MS = 1_000;
 
 /** The REPL on a terminal that can move its cursor: the transcript scrolls away above an editor and a status line. */
 export class RichView implements View {
@@ -34,6 +36,7 @@ export class RichView implements View {
   #progress?: Progress;
   #spin?: NodeJS.Timeout;
   #lastTyped = 0;
+  #escapedAt = Number.NEGATIVE_INFINITY;
   #aboutToLeave = false;
   #isClosed = false;
 
@@ -90,6 +93,10 @@ export class RichView implements View {
 
   echo = (typed: string) => this.#transcript.echo(typed);
   list = (rows: readonly (readonly [string, string])[]) => this.#transcript.add(listLines(rows, this.#width));
+  showDiff = (path: string, diff: string) => this.#transcript.add(fileDiffLines(path, diff, this.#width));
+  draft = (text: string) => {
+    if (!this.#composer.text) this.#composer.text = text;
+  };
   toggleReasoning = () => this.#transcript.toggleReasoning();
   refresh = () => this.#screen.requestRender();
   clear = () => this.#screen.wipe();
@@ -170,13 +177,22 @@ export class RichView implements View {
     else if (matchesKey(key, "ctrl+z") && process.platform !== "win32") this.#suspend();
     else if (matchesKey(key, "ctrl+l")) this.clear();
     else if (this.#questions.takesKey(key)) return;
-    else if (matchesKey(key, "escape") && !composer.isSuggesting) controls.interrupt();
+    else if (matchesKey(key, "escape") && !composer.isSuggesting) this.#onEscape();
     else if (matchesKey(key, "ctrl+d") && !composer.text) controls.leave();
     else if (matchesKey(key, "shift+tab")) controls.openShell();
     else if (matchesKey(key, "ctrl+o")) composer.unfoldPastes();
     else if (matchesKey(key, "ctrl+t")) this.toggleReasoning();
     else if (matchesKey(key, "ctrl+r")) void this.#searchHistory();
     else composer.onKey(key);
+  }
+
+  /** An Esc that stops a turn is not the first of two. */
+  #onEscape(): void {
+    const isIdle = !this.#progress && !this.#composer.text;
+    const isSecond = isIdle && performance.now() - this.#escapedAt < DOUBLE_ESCAPE_MS;
+    this.#escapedAt = isIdle && !isSecond ? performance.now() : Number.NEGATIVE_INFINITY;
+    if (isSecond) this.#controls.submit({ typed: "/rewind", text: "/rewind" });
+    else this.#controls.interrupt();
   }
 
   #onCtrlC(): void {
@@ -221,6 +237,7 @@ const KEYS = [
   ["Enter", "send; during a turn, steer it"],
   ["Ctrl-J, Alt-Enter", "new line"],
   ["Esc, Ctrl-C", "stop the turn"],
+  ["Esc Esc", "on an empty line, go back to an earlier prompt"],
   ["Ctrl-D", "leave, as does a second Ctrl-C"],
   ["↑ ↓, Ctrl-R", "recall or search what you typed"],
   ["Tab", "complete a command or path"],

@@ -63,6 +63,10 @@ export function resultLines(call: ToolCallEvent, result: ToolResultEvent, width:
   return [headline(mark, call, "", width), ...wrapped(oneLine(text, 300), width, red)];
 }
 
+export function fileDiffLines(path: string, diff: string, width: number): string[] {
+  return [fit(`${MARGIN}${bold(oneLine(path, 300))}  ${diffSize(diff)}`, width), ...diffLines(diff, width)];
+}
+
 /** All that is being agreed to: nothing here is cut. */
 export function approvalLines({ tool, subject, diff, reason }: ApprovalRequest, width: number): string[] {
   const lead = `${yellow("?")} ${bold(oneLine(tool))} `;

@@ -1,3 +1,4 @@
+import { describeChanged } from "../../../../shared/agent/describe.ts";
 import type { AgentEvent, ShownEvent, ToolCallEvent, TurnEndEvent } from "../../../../shared/agent/events.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Tone } from "../view.ts";
@@ -147,11 +148,12 @@ export class Transcript {
     this.#answerShown = false;
   }
 
-  #endTurn({ stop_reason, result, is_error }: TurnEndEvent): void {
+  #endTurn({ stop_reason, result, is_error, changed_files }: TurnEndEvent): void {
     this.#endMessage();
     this.#calls.clear();
     if (stop_reason === "needs_input") this.add(renderBlock(result, this.paper.width()));
     else if (is_error) this.say(inReplTerms(result), stop_reason === "interrupted" ? "warning" : "error");
+    if (changed_files?.length) this.say(describeChanged(changed_files), "quiet");
   }
 }
 

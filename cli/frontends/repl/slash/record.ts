@@ -9,8 +9,6 @@ import { historyPath } from "../../../history/log-files.ts";
 import { countRows, hasSession, listSessions } from "../../../history/sessions.ts";
 import { exportSession, exportTarget, writeExport } from "../../../history/transfer.ts";
 import { describeVerdict, verifyFile, verifyLog } from "../../../history/verify.ts";
-import { diskWorkspace } from "../../../workspace/disk.ts";
-import { describeUndo, undoLastTurn } from "../../../workspace/undo.ts";
 import { counted } from "../words.ts";
 import type { Action } from "./command.ts";
 
@@ -31,24 +29,8 @@ export const save: Action = async ({ session: { id, config, persists }, view }, 
   if (!hasSession(config.home, id)) throw new UsageError("There is nothing to save yet.");
   const { file, format } = exportTarget(config.cwd, id, pathOf(argument, config));
   if (existsSync(file) && !(await view.confirm(`${file} exists. Replace it?`))) return;
-  writeExport(file, await exportSession(config.home, id, format, (text) => view.say(text, "warning")));
+  writeExport(file, await exportSession(config.home, id, format, (text) => view.say(text, "warning")), true);
   view.say(`Saved ${file}`);
-};
-
-export const undo: Action = async (host) => {
-  const { view } = host;
-  const { config, persists } = host.session;
-  // The newest turn on record would be another session's.
-  if (!persists) throw new UsageError("This session keeps nothing to undo with (--no-persist).");
-  const undone = await undoLastTurn(diskWorkspace(config.cwd), config, async (path) => {
-    const answer = await view.confirm(`${oneLine(path, 300)} has changed since that turn. Discard that too?`);
-    if (answer === undefined) throw new UsageError("Nothing was undone.");
-    return answer;
-  });
-  view.say(describeUndo(undone));
-  const paths = undone.filter(({ outcome }) => outcome !== "kept").map(({ path }) => path);
-  if (paths.length > 0)
-    host.note({ name: "undo", text: `The user undid the last changes to ${paths.join(", ")}.` });
 };
 
 export const resume: Action = async (host, argument) => {

@@ -10,6 +10,12 @@ type Commands = Record<string, SlashCommand>;
 
 const always = () => true;
 
+/** Checkpoints are too heavy to load with every start. */
+const checkpoints =
+  (name: "diff" | "undo" | "redo" | "rewind"): Action =>
+  async (...given) =>
+    (await import("./checkpoints.ts"))[name](...given);
+
 const BUILT_IN: Commands = {
   help: { description: "list the commands and keys", isInstant: always, run: showHelp },
   model: { takes: "[name]", description: "change the model, provider or preset", run: route.model },
@@ -27,7 +33,17 @@ const BUILT_IN: Commands = {
     run: conversation.agent,
   },
   compact: { description: "summarise the conversation so far", run: conversation.compact },
-  undo: { description: "restore the files that the last turn changed", run: record.undo },
+  diff: {
+    takes: "[session]",
+    description: "show what the last turn changed, or the whole session",
+    run: checkpoints("diff"),
+  },
+  undo: { description: "restore the files that the last turn changed", run: checkpoints("undo") },
+  redo: { description: "reverse the last undo", run: checkpoints("redo") },
+  rewind: {
+    description: "go back to an earlier prompt: the conversation, the files or both",
+    run: checkpoints("rewind"),
+  },
   new: { description: "start a new session", run: (host) => host.switchTo() },
   clear: {
     description: "clear the screen and start a new session",

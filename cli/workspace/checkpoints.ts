@@ -1,0 +1,196 @@
+// Keeps what a session's turns change, before they change it. A turn that only reads never touches the store.
+import { existsSync, statSync } from "node:fs";
+import { join, posix } from "node:path";
+import { FileChanged, type Workspace } from "../../shared/files/workspace.ts";
+import { gitCommit } from "../history/git-commit.ts";
+import { explainDiskError, removeFile } from "../system/files.ts";
+import { sameBytes } from "./disk.ts";
+import {
+  type Change,
+  type FileState,
+  type Found,
+  fileOf,
+  modeOf,
+  readState,
+  type Span,
+} from "./file-state.ts";
+import {
+  type Heading,
+  Journal,
+  netChanges,
+  pruneCheckpoints,
+  readCheckpoint,
+  readCheckpoints,
+} from "./journal.ts";
+import { changesSince, type Project, type Snapshot, takeSnapshot } from "./snapshot.ts";
+import { pruneHome, storesUsedSince } from "./store.ts";
+
+/** A file's time may lag the clock by this much. */
+const CLOCK_SLACK_MS = 2000;
+
+/** The checkpoint of one turn. */
+export class TurnCheckpoint {
+  #journal?: Journal;
+  readonly #writes: Change[] = [];
+  /** What running commands started on, and the commit that was checked out then. */
+  #running?: { snapshot: Snapshot; commit: string | null; others: Map<string, string> };
+
+  constructor(
+    readonly project: Project,
+    private readonly heading: Pick<Heading, "id" | "title" | "session">,
+  ) {}
+
+  #open(): Journal {
+    if (this.#journal) return this.#journal;
+    const { store, home, cwd } = this.project;
+    pruneHome(home);
+    this.#journal = Journal.start(store, {
+      ...this.heading,
+      kind: "turn",
+      folder: cwd,
+      time: new Date().toISOString(),
+    });
+    return this.#journal;
+  }
+
+  /** Lets `change` bring a path from what was found there to `next`, once what was found is safe on disk. */
+  async keep(
+    path: string,
+    { state, bytes: found }: Found,
+    next: FileState,
+    change: () => unknown,
+  ): Promise<void> {
+    const { cwd, store } = this.project;
+    const after = next && {
+      ...next,
+      mode: next.mode ?? (next.kind === state?.kind ? state.mode : undefined),
+    };
+    const changes: Change[] = missingFolders(cwd, path).map((folder) => ({
+      path: folder,
+      before: null,
+      after: { kind: "folder", hash: "" },
+    }));
+    let journal: Journal;
+    let copy: Span | undefined;
+    try {
+      journal = this.#open();
+      copy = found && (await journal.pack().fill((pack) => pack.add(found)));
+      changes.push({ path, before: state && { ...state, copy }, after });
+      journal.append({ changes });
+    } catch (error) {
+      throw new Error(
+        `${path} was not changed, as no backup of it could be saved: ${explainDiskError(error)}`,
+      );
+    }
+    try {
+      await change();
+      this.#writes.push(...changes.slice(-1));
+    } catch (error) {
+      // Even a write that failed may have come as far as the rename.
+      if (error instanceof FileChanged || readState(cwd, path).state?.hash === state?.hash) {
+        journal.append({ cancelled: changes.map(({ path }) => path) });
+        if (copy) removeFile(join(store, copy[0]));
+      }
+      throw error;
+    }
+  }
+
+  /** Takes the snapshot that `settle` will compare with. Throws `TooLarge`, or a fault of the disk. */
+  async watch(signal: AbortSignal, copyAll = false): Promise<void> {
+    // After a `settle` that failed, the earlier snapshot still has to be accounted for.
+    if (this.#running) return;
+    const snapshot = await takeSnapshot(this.project, signal, copyAll);
+    this.#open().append({ running: snapshot.span });
+    const others = this.#namedByOthers(snapshot.time);
+    this.#running = { snapshot, others, commit: gitCommit(this.project.cwd) };
+  }
+
+  /** Records what has changed since `watch`, and returns it. */
+  async settle(): Promise<Change[]> {
+    const running = this.#running;
+    if (!running) return [];
+    const { snapshot, others } = running;
+    const journal = this.#open();
+    const found = await journal.pack().fill((pack) => changesSince(this.project, snapshot, pack));
+    const named = [...this.#namedByOthers(snapshot.time)];
+    const theirs = new Set(named.filter(([key]) => !others.has(key)).map(([, result]) => result));
+    const changes = found.filter((change) => !theirs.has(resultOf(this.project.cwd, change)));
+    const commit = gitCommit(this.project.cwd);
+    journal.append({ changes, running: null, commit: (commit !== running.commit && commit) || undefined });
+    this.#running = undefined;
+    return changes;
+  }
+
+  /** The command was refused after all. */
+  unwatch(): void {
+    if (this.#running) this.#note({ running: null });
+    this.#running = undefined;
+  }
+
+  noteUnwatched(reason: string): void {
+    this.#note({ unwatched: reason });
+  }
+
+  /** For a line that undo can do without, on a disk that may be full. */
+  #note(line: Parameters<Journal["append"]>[0]): void {
+    try {
+      this.#open().append(line);
+    } catch {}
+  }
+
+  /** What `keep` has changed since this was last called. */
+  takeWrites(): Change[] {
+    return this.#writes.splice(0);
+  }
+
+  /** A turn that changed nothing leaves no checkpoint, and so pushes out no other. */
+  end(): void {
+    const journal = this.#journal;
+    const checkpoint = journal && readCheckpoint(this.project.store, journal.number);
+    if (!checkpoint) return;
+    const { changes, running, commit, unwatched } = checkpoint;
+    if (netChanges(changes).length > 0 || running || commit || unwatched)
+      pruneCheckpoints(this.project.store);
+    else journal.remove();
+  }
+
+  /** The changes that other sessions have lately named. A snapshot cannot tell them from a command's work. */
+  #namedByOthers(time: number): Map<string, string> {
+    const since = time - CLOCK_SLACK_MS;
+    const named = new Map<string, string>();
+    for (const store of storesUsedSince(this.project.home, since))
+      for (const { id, folder, changes } of readCheckpoints(store, since))
+        for (const [at, change] of id === this.heading.id ? [] : changes.entries())
+          named.set(`${id} ${at}`, resultOf(folder, change));
+    return named;
+  }
+}
+
+function resultOf(cwd: string, { path, after }: Change): string {
+  return `${after?.hash} ${join(cwd, path)}`;
+}
+
+/** The one place that every file tool's write passes through. */
+export function keepingBackups(workspace: Workspace, turn: TurnCheckpoint): Workspace {
+  async function change(typed: string, bytes: Uint8Array | undefined, expected?: Uint8Array | null) {
+    const path = await workspace.resolve(typed);
+    // In an editor this is the unsaved text, which is what undo must bring back.
+    const old = await workspace.read(path);
+    if (expected !== undefined && !sameBytes(old ?? null, expected)) throw new FileChanged(path);
+    const stats = old && statSync(join(turn.project.cwd, path), { throwIfNoEntry: false });
+    const state = old ? { ...fileOf(old), mode: stats && modeOf(stats) } : null;
+    await turn.keep(path, { state, bytes: old }, bytes ? fileOf(bytes) : null, () =>
+      bytes ? workspace.write(path, bytes, old ?? null) : workspace.remove(path, old ?? null),
+    );
+  }
+  return {
+    ...workspace,
+    write: change,
+    remove: (path, expected) => change(path, undefined, expected),
+  };
+}
+
+function missingFolders(cwd: string, path: string): string[] {
+  const folder = posix.dirname(path);
+  return folder === "." || existsSync(join(cwd, folder)) ? [] : [...missingFolders(cwd, folder), folder];
+}
