@@ -1,3 +1,4 @@
+import type { ModelInfo } from "../../shared/models/model.ts";
 import type { Provider } from "./provider.ts";
 import { type Api, baseUrlOf, connectToServer } from "./server.ts";
 
@@ -40,3 +41,16 @@ export const anthropic: Provider = {
     return { ...server, selector: server.modelNamed("claude-haiku-5-5") };
   },
 };
+
+const CLAUDE = /^(?:claude-|(sonnet|opus|haiku|fable)(?:\[1m\]|plan)?$)/i;
+
+/**
+ * The model that a sub-agent's file asks for. Most were written for Claude Code, and name one of its models: where
+ * those are not to be had, this is undefined and the session's own will do.
+ */
+export function modelMeant(name: string, current: Pick<ModelInfo, "provider" | "id">): string | undefined {
+  const [isClaude, family] = CLAUDE.exec(name) ?? [];
+  if (!isClaude) return name;
+  if (current.provider !== "anthropic") return !family && CLAUDE.test(current.id) ? name : undefined;
+  return family ? Object.keys(catalogue).find((id) => id.includes(family.toLowerCase())) : name;
+}

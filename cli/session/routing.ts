@@ -4,6 +4,7 @@ import type { Model } from "../../shared/models/model.ts";
 import type { Config } from "../config/config.ts";
 import { type RouteFlags, withRoute } from "../config/flags.ts";
 import { loadConfig } from "../config/load.ts";
+import { modelMeant } from "../providers/anthropic.ts";
 import type { Route } from "../providers/choose-route.ts";
 import { chooseRoute } from "../providers/choose-route.ts";
 import type { Frontend, SessionRequest } from "./session.ts";
@@ -59,8 +60,10 @@ export class Routing {
     Object.assign(this.config, config);
   }
 
-  async modelsNamed(model: string): Promise<readonly [Model, ...Model[]]> {
+  async modelsNamed(name: string): Promise<readonly [Model, ...Model[]]> {
     const { config } = this;
+    const model = modelMeant(name, this.route.models[0].info);
+    if (!model) return this.route.models;
     const route =
       this.#named.get(model) ?? (await this.#require({ ...config, flags: { ...config.flags, model } }));
     this.#named.set(model, route);

@@ -5,6 +5,7 @@ import { serverSettings } from "../../../cli/config/mcp-servers.ts";
 import { toolMeant } from "../../../cli/config/tool-names.ts";
 import { expandVariables } from "../../../cli/config/variables.ts";
 import { remoteTool } from "../../../cli/extensions/mcp/content.ts";
+import { modelMeant } from "../../../cli/providers/anthropic.ts";
 import { markdown, testExtensions } from "../../support/extensions.ts";
 import { fakeServer } from "../../support/mcp.ts";
 
@@ -98,6 +99,16 @@ test("a description may run on over examples, and the fields after it still coun
     expect.stringMatching(/^Skipped .*slip.md/),
     expect.stringMatching(/TodoWrite.*probe/),
   ]);
+});
+
+test.each([
+  ["haiku", "anthropic", expect.stringMatching(/^claude-haiku/)],
+  ["claude-opus-4-8", "anthropic", "claude-opus-4-8"],
+  ["Sonnet", "groq", undefined],
+  ["claude-opus-4-8", "groq", undefined],
+  ["openai/gpt-oss-20b", "groq", "openai/gpt-oss-20b"],
+])("model: %s on %s", (name, provider, expected) => {
+  expect(modelMeant(name, { provider, id: "m" })).toEqual(expected);
 });
 
 test("an MCP tool may be named without its server's length", () => {
