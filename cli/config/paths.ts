@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import { UsageError } from "../../shared/errors.ts";
 import { repositoryRoot } from "../system/file-tree.ts";
 import { ifExists } from "../system/files.ts";
@@ -10,12 +10,34 @@ export function resolvePaths({ env, cwd }: { env: Env; cwd: string }): Paths {
   const folder = ifExists(() => realpathSync.native(cwd));
   if (folder === undefined) throw new UsageError(`There is no folder ${cwd}.`);
   const userHome = (process.platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();
-  const home = resolve(folder, expandHome(env.POLYCODE_HOME || "~/.polycode", userHome));
   const repository = repositoryRoot(folder);
   // A home folder that is kept in git is not the project of everything below it.
   const root =
     repository && repository !== ifExists(() => realpathSync.native(userHome)) ? repository : folder;
-  return { cwd: folder, root, home, configHome: home, cacheHome: join(home, "cache"), userHome };
+  return { cwd: folder, root, userHome, ...ownFolders(env, folder, userHome) };
+}
+
+const XDG = [
+  ["XDG_CONFIG_HOME", ".config"],
+  ["XDG_DATA_HOME", ".local/share"],
+  ["XDG_CACHE_HOME", ".cache"],
+] as const;
+
+/** One folder, unless the user is new and follows XDG. A run without those variables still finds what they began. */
+function ownFolders(
+  env: Env,
+  cwd: string,
+  userHome: string,
+): Pick<Paths, "home" | "configHome" | "cacheHome"> {
+  const single = resolve(cwd, expandHome(env.POLYCODE_HOME || "~/.polycode", userHome));
+  // The specification has a relative path ignored.
+  const given = (variable: string) => (isAbsolute(env[variable] ?? "") ? env[variable] : undefined);
+  const [configHome = "", home = "", cacheHome = ""] = XDG.map(([variable, usual]) =>
+    join(given(variable) ?? join(userHome, usual), "polycode"),
+  );
+  const followsXdg = () => XDG.some(([variable]) => given(variable)) || [configHome, home].some(existsSync);
+  if (!env.POLYCODE_HOME && !existsSync(single) && followsXdg()) return { home, configHome, cacheHome };
+  return { home: single, configHome: single, cacheHome: join(single, "cache") };
 }
 
 export function expandHome(path: string, userHome: string): string {

@@ -1,10 +1,11 @@
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { expect, test, vi } from "vitest";
 import { loadConfig } from "../../../cli/config/load.ts";
+import { resolvePaths } from "../../../cli/config/paths.ts";
 import { PermissionRules } from "../../../cli/safety/permission-rules.ts";
 import { loadUserRules } from "../../../cli/safety/user-rules.ts";
 import { testConfig } from "../../support/config.ts";
-import { machine } from "../../support/machine.ts";
+import { machine, writeFiles } from "../../support/machine.ts";
 
 const settingsIn = (folder, settings) => ({
   [`${folder}/.polycode/settings.json`]: JSON.stringify(settings),
@@ -63,6 +64,23 @@ test("a home that is kept in git is nobody's project", async () => {
   const user = machine({ homeFiles: { ".git/HEAD": "", "notes/a": "" } });
   const cwd = join(user.userHome, "notes");
   expect((await loadConfig({ env: user.env, cwd, notify() {} })).root).toBe(cwd);
+});
+
+test("a new home follows XDG, and an existing one stays", () => {
+  const { cwd, env, userHome, home } = machine();
+  const folders = (more) => {
+    const paths = resolvePaths({ cwd, env: { ...env, ...more } });
+    return [paths.configHome, paths.home, paths.cacheHome].map((path) => relative(userHome, path));
+  };
+  const xdg = { XDG_CONFIG_HOME: join(userHome, ".config"), XDG_CACHE_HOME: join(userHome, "c") };
+  const single = [".polycode", ".polycode", ".polycode/cache"];
+  expect(folders({ XDG_CONFIG_HOME: "relative" })).toEqual(single);
+  expect(folders({ ...xdg, POLYCODE_HOME: home })).toEqual(single);
+  expect(folders(xdg)).toEqual([".config/polycode", ".local/share/polycode", "c/polycode"]);
+  writeFiles(userHome, { ".config/polycode/settings.json": "{}" });
+  expect(folders({})[0]).toBe(".config/polycode");
+  writeFiles(userHome, { ".polycode/settings.json": "{}" });
+  expect(folders(xdg)).toEqual(single);
 });
 
 test("a file that is not UTF-8 is refused by name", async () => {
