@@ -56,7 +56,7 @@ export function createLocalModel(config: Config, name?: string): Model & { close
       limitKey: `local:${id}:${contextTokens}`,
       requestBudget: Math.min(contextTokens, limits?.requestBudget ?? contextTokens),
       maxOutputTokens: limits?.maxOutputTokens ?? Math.floor(contextTokens / 2),
-      small: isSmallModel(id),
+      small: limits?.small ?? isSmallModel(id),
       vision: false,
     },
     complete(request, options) {
