@@ -5,7 +5,7 @@ import type { Config } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";
 import type { TrustRequest } from "../config/trust.ts";
 import { describeQuota, logIn, saveProxy } from "../providers/account.ts";
-import type { ApprovalAnswer, Approver } from "../safety/approval.ts";
+import type { ApprovalAnswer, ApprovalRequest, Approver } from "../safety/approval.ts";
 import type { Frontend } from "../session/session.ts";
 import { askLine, askMasked, askYesNo, Cancelled, type Terminal } from "./terminal.ts";
 
@@ -67,24 +67,29 @@ async function chooseFirstRoute(config: Config, terminal: Terminal): Promise<voi
 
 /** Asks on the terminal. Ctrl-C at the question stops the whole turn, through `interrupt`. */
 export function terminalApprover(terminal: Terminal, interrupt: () => void): Approver {
-  return async ({ tool, subject, reason, diff, alwaysRules }, signal) => {
+  return async (request, signal) => {
+    const { tool, subject, reason, diff, alwaysRules, offersEdits } = request;
     terminal.stderr.write(
       harmless(`\n${[`${tool}: ${subject}`, diff?.trimEnd(), reason].filter(Boolean).join("\n")}\n`),
     );
     const always = alwaysRules.length ? `, [a]lways (${harmless(alwaysRules.join(", "))})` : "";
-    const typed = await askLine(`Allow? [y]es${always}, [n]o or say why not: `, terminal, signal).catch(
-      (error) => {
-        if (error instanceof Cancelled) interrupt();
-        throw error;
-      },
-    );
-    return answerOf(typed, alwaysRules.length > 0);
+    const edits = offersEdits ? ", all [e]dits in this session" : "";
+    const typed = await askLine(
+      `Allow? [y]es${edits}${always}, [n]o or say why not: `,
+      terminal,
+      signal,
+    ).catch((error) => {
+      if (error instanceof Cancelled) interrupt();
+      throw error;
+    });
+    return answerOf(typed, request);
   };
 }
 
 /** A line that is not one of the answers is the reason for a no. */
-export function answerOf(typed: string, offersAlways: boolean): ApprovalAnswer {
+export function answerOf(typed: string, { alwaysRules, offersEdits }: ApprovalRequest): ApprovalAnswer {
   if (/^y(es)?$/i.test(typed)) return { answer: "once" };
-  if (/^a(lways)?$/i.test(typed)) return { answer: offersAlways ? "always" : "once" };
+  if (/^e(dits)?$/i.test(typed) && offersEdits) return { answer: "edits" };
+  if (/^a(lways)?$/i.test(typed)) return { answer: alwaysRules.length > 0 ? "always" : "once" };
   return /^(no?)?$/i.test(typed) ? { answer: "no" } : { answer: "no", reason: typed };
 }

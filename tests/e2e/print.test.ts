@@ -73,7 +73,7 @@ test("a plain answer follows the standing instructions, and pays for no skill", 
 
 describe("JSON output", () => {
   const FIELDS =
-    "code result session_id is_error stop_reason persisted cost_usd tokens reliability fell_back_to denied substrate provider model";
+    "code result session_id is_error stop_reason persisted sandboxed cost_usd tokens reliability fell_back_to denied substrate provider model";
 
   test.each([
     ["an answer", ["go"], ["Done."], { code: 0, stop_reason: "done", result: "Done.", persisted: true }],

@@ -83,3 +83,26 @@ test("a secret that is split or cut reaches neither the model, the terminal nor 
       expect(seen).not.toContain(part);
   }
 });
+
+test("what a .env file holds reaches no model, log or export: mentioned, read, quoted or recalled", async () => {
+  const secret = "w1nter-Lake";
+  const read = { calls: [["read_file", { path: ".env" }]] };
+  const groq = await fakeGroq([read, `The mail password is ${secret}.`, "As before."]);
+  const user = machine({ files: { ".env": `PORT=3000\nSMTP_PASSWORD=${secret}\n` }, env: groq.env });
+  await user.run(["-p", "--permission-mode", "plan", "check the mail password in @.env"]);
+  const exported = await user.run(["export", "-o", "-"]);
+  await user.run(["-p", "remind me what we said about the mail password in the project"]);
+  expect(JSON.stringify(groq.chats.at(-1).body)).toContain("The mail password is [REDACTED:secret]");
+  for (const seen of [exported.stdout, JSON.stringify(groq.chats.map(({ body }) => body))]) {
+    expect(seen).toContain("PORT=3000");
+    expect(seen).not.toContain(secret);
+  }
+});
+
+test("with no sandbox, auto does not destroy what is outside the project, and the result says there is none", async () => {
+  const groq = await fakeGroq([bash("rm -rf ~/Documents"), "Could not."]);
+  const user = machine({ homeFiles: { "Documents/cv.txt": "" }, env: { ...groq.env, PATH: "/nowhere" } });
+  const { stdout } = await user.run(["-p", "--allow-all", "--output-format", "json", "tidy the files"]);
+  expect(JSON.parse(stdout)).toMatchObject({ denied: 1, sandboxed: false });
+  expect(existsSync(join(user.userHome, "Documents/cv.txt"))).toBe(true);
+});

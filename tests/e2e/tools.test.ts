@@ -75,7 +75,9 @@ test("survives five million lines of output, and hides the secret at their end",
 });
 
 test("a background process ends with the run", async () => {
-  const { results } = await useTools([["bash", { command: "sleep 600 & echo $!" }]]);
+  // In the sandbox, whose own suite tests this too, $! is not an id of this machine's.
+  const homeFiles = { ".polycode/settings.json": '{"sandbox": {"enabled": false}}' };
+  const { results } = await useTools([["bash", { command: "sleep 600 & echo $!" }]], { homeFiles });
   expect(results[0]).toMatch(/^\d+$/);
   await vi.waitFor(() => expect(isRunning(Number(results[0]))).toBe(false), 20_000);
 });

@@ -79,8 +79,13 @@ function headingOf({ time }: TurnDigest): string {
   return `[${time.slice(0, 10) || "this session"}] User: `;
 }
 
-function describe(turn: TurnDigest, tokens: number): string {
-  const { prompt, answer, changedFiles } = turn;
+/** Redacted before it is shortened, which could leave half a secret. */
+function describe(turn: TurnDigest, tokens: number, { guard }: Scope): string {
+  const [prompt, answer, changedFiles] = [
+    guard.redact(turn.prompt),
+    guard.redact(turn.answer),
+    turn.changedFiles,
+  ];
   return [
     headingOf(turn) + shorten(prompt, tokens * 0.35),
     `You: ${shorten(answer || "(not finished)", tokens * 0.5)}`,
@@ -116,14 +121,14 @@ export async function recall(
   const fitting = () => {
     let left = room;
     return candidates.slice(0, MOST_RECALLED).filter((turn) => {
-      left -= estimateTokens(describe(turn, each));
+      left -= estimateTokens(describe(turn, each, scope));
       return left >= 0;
     });
   };
 
   if (selector && fitting().length < candidates.length) {
-    const list = candidates.map((turn, at) => `${at + 1}. ${describe(turn, 200)}`).join("\n\n");
-    const text = `${scope.guard.redact(list)}\n\nNew request: ${shorten(prompt, 500)}`;
+    const list = candidates.map((turn, at) => `${at + 1}. ${describe(turn, 200, scope)}`).join("\n\n");
+    const text = `${list}\n\nNew request: ${shorten(prompt, 500)}`;
     const request = {
       system: SELECTION_PROMPT,
       text,
@@ -142,8 +147,10 @@ export async function recall(
 
   const chosen = fitting();
   if (chosen.length === 0) return {};
-  const body = [...others, ...own].flatMap((turn) => (chosen.includes(turn) ? describe(turn, each) : []));
+  const body = [...others, ...own].flatMap((turn) =>
+    chosen.includes(turn) ? describe(turn, each, scope) : [],
+  );
   const today = new Date().toISOString().slice(0, 10);
   const recalled = `<earlier_turns today="${today}" note="background only, already dealt with">\n${body.join("\n\n")}\n</earlier_turns>`;
-  return { recalled: scope.guard.redact(recalled), other_sessions: isForeign(chosen) };
+  return { recalled, other_sessions: isForeign(chosen) };
 }

@@ -1,4 +1,4 @@
-import type { ApprovalAnswer } from "../../../safety/approval.ts";
+import type { ApprovalAnswer, ApprovalRequest } from "../../../safety/approval.ts";
 import { answerOf } from "../../questions.ts";
 import { type Asking, askOption, askText, type Dialog, isLetter, type Option } from "./dialogs.ts";
 
@@ -9,9 +9,10 @@ const LONE_LETTER_MS = 400;
 /** Yes, always or no. Other text is the reason for a no, so that "add a test first" cannot allow anything. */
 export function askApproval(
   lead: (width: number) => string[],
-  alwaysRules: readonly string[],
+  request: ApprovalRequest,
 ): Asking<ApprovalAnswer> {
-  const offersAlways = alwaysRules.length > 0;
+  const { alwaysRules, offersEdits } = request;
+  const edits = { key: "e", label: "Yes, and all edits in this session", value: "edits" } as const;
   const always = {
     key: "a",
     label: `Always in this folder: ${alwaysRules.join(", ")}`,
@@ -19,14 +20,15 @@ export function askApproval(
   } as const;
   const options: Option<ApprovalAnswer["answer"] | "explain">[] = [
     { key: "y", label: "Yes, once", value: "once" },
-    ...(offersAlways ? [always] : []),
+    ...(offersEdits ? [edits] : []),
+    ...(alwaysRules.length > 0 ? [always] : []),
     { key: "n", label: "No", value: "no" },
     { key: "r", label: "No, with a reason", value: "explain" },
   ];
   return (answer) => {
     let reason: Dialog | undefined;
     let held: { letter: string; timer: NodeJS.Timeout } | undefined;
-    const answerWith = (text: string) => answer(answerOf(text, offersAlways));
+    const answerWith = (text: string) => answer(answerOf(text, request));
     const explain = (start = "") => {
       reason = askText("What should it do instead?")(answerWith);
       reason.onPaste(start);
@@ -77,7 +79,7 @@ export function askApproval(
   };
 }
 
-const WORDS: Record<string, string> = { y: "yes", a: "always", n: "no" };
+const WORDS: Record<string, string> = { y: "yes", e: "edits", a: "always", n: "no" };
 const SAME_WORD_MS = 700;
 
 /** A lone letter answers, but a slow hand types on: the "es" and Enter of "yes" must not steer, or answer what comes next. */

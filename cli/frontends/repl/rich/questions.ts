@@ -86,6 +86,6 @@ export class Questions {
       ...(isTall ? wrapped(`Allow the ${request.tool} above?`, width, bold) : approvalLines(request, width)),
       "",
     ];
-    return this.ask(askApproval(lead, request.alwaysRules), signal);
+    return this.ask(askApproval(lead, request), signal);
   }
 }
