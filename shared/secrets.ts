@@ -59,7 +59,7 @@ const URL_PASSWORD =
 const DIFF_OF_VARIABLE = /^[+-](?:export )?(\w+)=["']?([^\s"']+)/gm;
 /** A reference to a value that is kept elsewhere, or a gap for the reader to fill. */
 const STAND_IN =
-  /^(?:\$[A-Z_]+|%\w+%?|<.*>|\[.*\]|[*x.…]+|(?:your|insert|replace)[-_ ].*|change[-_]?me|placeholder|todo)$|[$#]\{.*\}|\$\(|^\{.*\}$(?<!:.*)|^%\(|x{8}|X{8}|0{16}|\[REDACTED/i;
+  /^(?:\$[A-Z_]+|%\w+%?|<.*>|\[.*\]|[*x.…]+|(?:your|insert|replace)[-_ ].*|change[-_]?(?:me|this|it)|placeholder|todo)$|[$#]\{.*\}|\$\(|^\{.*\}$(?<!:.*)|^%\(|x{8}|X{8}|0{16}|\[REDACTED/i;
 /** What examples and throwaway databases use for a password. */
 const WEAK =
   /^(?:my|the|some|db|test)?[-_]?(?:p|pw|pwd|pass|passwd|password|secret|token|user|root|admin|guest|test|testing|example|postgres|mysql|foo|bar|baz|development|localhost)\d?$/i;

@@ -1,5 +1,5 @@
 import { lstatSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { tryParseJson } from "../../shared/json.ts";
 import { isSecretFile, namesSecret, secretsInFile, secretsOf } from "../../shared/secret-files.ts";
 import { isDistinctive, isSecretName, type MoreSecrets, type NamedSecret } from "../../shared/secrets.ts";
@@ -14,6 +14,7 @@ import { realPath } from "./places.ts";
 /** Shorter keys are stand-ins such as `ollama`. */
 const MIN_KEY_LENGTH = 12;
 const MAX_FILE_BYTES = 1_000_000;
+const EXAMPLES = [".env.example", ".env.sample", ".env.template"];
 const MOST_FOLDERS = 5000;
 
 /** The values to hide, whatever their shape. None is ever forgotten, since a file's old text can turn up in a diff. */
@@ -46,20 +47,20 @@ export class KnownSecrets implements MoreSecrets {
   }
 
   learnText(path: string, text: string): void {
-    if (isSecretFile(path)) this.#add(secretsInFile(path, text), text);
+    if (!isSecretFile(path)) return;
+    const secrets = secretsInFile(path, text);
+    for (const { name } of secrets) if (namesSecret(name)) this.variables.add(name);
+    this.#add(secrets, () => ordinaryValues(path, text));
   }
 
-  #add(secrets: NamedSecret[], source = ""): void {
-    for (const secret of secrets) {
-      const { name, value } = secret;
-      if (this.#seen.has(`${name}=${value}`)) continue;
+  #add(secrets: NamedSecret[], ordinary = (): string[] => []): void {
+    const fresh = secrets.filter(({ name, value }) => !this.#seen.has(`${name}=${value}`));
+    const exempt = fresh.length > 0 ? ordinary() : [];
+    for (const { name, value } of fresh) {
       this.#seen.add(`${name}=${value}`);
-      if (source && namesSecret(name)) this.variables.add(name);
-      if (isDistinctive(value) && !namesSomethingElse(value, source))
-        this.values.push(
-          ...new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())]),
-        );
-      else this.named.push(secret);
+      const spellings = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
+      if (isDistinctive(value) && !exempt.includes(value)) this.values.push(...new Set(spellings));
+      else this.named.push({ name, value });
     }
   }
 }
@@ -69,10 +70,11 @@ function holdsSecrets(path: string): boolean {
   return isSecretFile(path) && !ifExists(() => lstatSync(path))?.isDirectory();
 }
 
-/** A development database often has the project's name for its name, its user and its password. */
-function namesSomethingElse(value: string, source: string): boolean {
-  const names = source.matchAll(/^\w*_(?:USER|USERNAME|NAME|DB|DATABASE)=["']?([\w-]+)/gm);
-  return [...names].some(([, name]) => name === value);
+/** Values that the project's code may well hold too: the example's, and a password that is also a user's name. */
+function ordinaryValues(path: string, text: string): string[] {
+  const examples = EXAMPLES.flatMap((name) => secretsInFile(path, textOf(join(dirname(path), name))));
+  const names = text.match(/(?<=^\w*_(?:USER|USERNAME|NAME|DB|DATABASE)=["']?)[\w-]+/gm) ?? [];
+  return [...examples.map(({ value }) => value), ...names];
 }
 
 function textOf(path: string): string {

@@ -1,9 +1,10 @@
 // How a command is started in bubblewrap. What it may see there is the business of mounts.ts.
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, realpathSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import type { Socket } from "node:net";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import type { Config } from "../../config/config.ts";
@@ -22,9 +23,20 @@ const [PERL, SETPRIV] = ["/usr/bin/perl", "/usr/bin/setpriv"];
 const SHUT_OUT_SOCKETS =
   '$scope = pack "Q3", 0, 0, 1; $rules = syscall 444, $scope, 24, 0; $rules < 0 or syscall 446, $rules, 0; exec { $ARGV[0] } @ARGV; exit 127';
 
-/** Waits for polycode to close its input or die, and then clears up. As process 1 it also collects the dead. */
-const KEEPER =
-  'echo; until (read _ || :); do :; done; [ $$ = 1 ] && kill -9 -1; chmod -R u+rwx "$0"; rm -rf "$0"';
+/**
+ * Covers each folder that it is given with an overlay, and prints a 1 or a 0 for each. Then it waits for polycode to
+ * close its input or die, and clears up. As process 1 it also collects the dead.
+ */
+const KEEPER = `for store; do
+  layer=$(mktemp -d "$0/layer-XXXXXX"); mkdir "$layer/upper" "$layer/work"
+  mount -n -t overlay -o "userxattr,lowerdir=$store,upperdir=$layer/upper,workdir=$layer/work" overlay "$store"
+  covered=$covered$(($? == 0))
+done
+echo "$covered"
+until (read _ || :); do :; done
+[ $$ = 1 ] && kill -9 -1
+chmod -R u+rwx "$0"; rm -rf "$0"`;
+const KEEPERS_NAMESPACES = "--dev-bind / / --as-pid-1 --proc /proc --cap-add ALL --info-fd 3".split(" ");
 
 /** Gives the argv that runs `argv` under bubblewrap's `options`. */
 export type Launcher = (options: string[], argv: string[]) => string[];
@@ -66,80 +78,62 @@ function rootRestraints(): [options: string[], wrapper: string[]] {
 export interface Enclosure {
   /** A temporary folder that goes with it. */
   folder: string;
+  /** The stores that commands may write, because their writes go to a layer that is thrown away. */
+  covered: string[];
   launch: Launcher;
   isOpen(): boolean;
   /** Ends every process in it. */
   close(): Promise<void>;
 }
 
-/** Writes to `stores` go to a layer that is thrown away, where the system has overlays. */
 export async function openEnclosure(config: Config, bwrap: string, stores: string[]): Promise<Enclosure> {
-  const folder = realpathSync(mkdtempSync(join(config.env.TMPDIR || "/tmp", "polycode-sandbox-")));
-  const apart = ["--unshare-pid", ...(config.settings.sandbox.network ? [] : ["--unshare-net"])];
-  const layers = stores.flatMap((store, index) => {
-    const [upper, work] = [join(folder, `upper-${index}`), join(folder, `work-${index}`)];
-    for (const each of [upper, work]) mkdirSync(each);
-    return ["--overlay-src", store, "--overlay", upper, work, store];
-  });
+  const { network } = config.settings.sandbox;
+  const apart = ["--unshare-pid", ...(network ? [] : ["--unshare-net"])];
   const nsenter = findOutsideProject(config, "nsenter");
-  const namespaces = [
-    bwrap,
-    "--dev-bind",
-    "/",
-    "/",
-    ...apart,
-    "--as-pid-1",
-    "--proc",
-    "/proc",
-    "--info-fd",
-    "3",
-  ];
-  const asUser = process.getuid?.() === 0 ? [] : ["--user", "--preserve-credentials"];
-  const entered = [...asUser, "--mount", "--pid", ...(apart.length > 1 ? ["--net"] : [])];
-
-  for (const overlays of nsenter ? [layers, []] : []) {
-    const keeper = await startKeeper([...namespaces, ...overlays], folder, config);
-    if (!keeper) continue;
-    const info = JSON.parse(await text(keeper.stdio[3] as Socket)) as { "child-pid": number };
-    const launch = launcher(bwrap, [], [nsenter ?? "", `--target=${info["child-pid"]}`, ...entered]);
-    if (faultOf(launch) === undefined) return enclosure(folder, launch, keeper);
-    await enclosure(folder, launch, keeper).close();
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    break;
+  if (nsenter) {
+    const { pid, ...shared } = await startKeeper(config, [bwrap, ...apart, ...KEEPERS_NAMESPACES], stores);
+    const asUser = process.getuid?.() === 0 ? [] : ["--user", "--preserve-credentials"];
+    const launch = launcher(
+      bwrap,
+      [],
+      [nsenter, `--target=${pid}`, ...asUser, "--mount", "--pid", ...(network ? [] : ["--net"])],
+    );
+    if (shared.isOpen() && faultOf(launch) === undefined) return { ...shared, launch };
+    await shared.close();
   }
-  // Where a namespace cannot be entered, each command has its own, and cannot stop what another left running.
-  const keeper = await startKeeper([], folder, config);
-  if (keeper) return enclosure(folder, launcher(bwrap, apart), keeper);
-  rmSync(folder, { recursive: true, force: true });
-  throw new Error("The sandbox could not be started.");
+  // Where namespaces cannot be entered, each command has its own, and cannot stop what another left running.
+  return { ...(await startKeeper(config, [], [])), launch: launcher(bwrap, apart) };
 }
 
-async function startKeeper(
-  wrapper: string[],
-  folder: string,
-  config: Config,
-): Promise<ChildProcess | undefined> {
-  const [program = "", ...args] = [...wrapper, "/bin/sh", "-c", KEEPER, folder];
-  const PATH = join(findOutsideProject(config, "rm") ?? "/bin/rm", "..");
+async function startKeeper(config: Config, wrapper: string[], stores: string[]) {
+  const folder = realpathSync(mkdtempSync(join(config.env.TMPDIR || "/tmp", "polycode-sandbox-")));
+  const [program = "", ...args] = [...wrapper, "/bin/sh", "-c", KEEPER, folder, ...stores];
+  const PATH = ["rm", "mktemp", "mount"]
+    .map((name) => dirname(findOutsideProject(config, name) ?? "/bin/sh"))
+    .join(delimiter);
   const keeper = spawn(program, args, {
     cwd: "/",
     env: { PATH },
     detached: true,
     stdio: ["pipe", "pipe", "ignore", "pipe"],
   });
-  keeper.stdin?.on("error", () => {});
-  const started = once(keeper.stdout as Socket, "data").then(() => keeper);
-  return Promise.race([started, once(keeper, "exit").then(() => undefined)]);
-}
-
-function enclosure(folder: string, launch: Launcher, keeper: ChildProcess): Enclosure {
-  for (const handle of [keeper, ...keeper.stdio] as (Socket | null)[]) handle?.unref();
-  const isOpen = () => keeper.exitCode === null && keeper.signalCode === null;
-  async function close(): Promise<void> {
-    if (!isOpen()) return;
-    keeper.ref();
-    keeper.stdin?.end();
-    await once(keeper, "exit");
-  }
-  return { folder, launch, isOpen, close };
+  const [input, output, , info] = keeper.stdio as [Socket, Socket, null, Socket, undefined];
+  input.on("error", () => {});
+  const told = wrapper.length > 0 ? text(info) : "";
+  const ended = once(keeper, "exit");
+  const [report] = await Promise.race([once(output, "data"), ended.then(() => [""])]);
+  const pid = /"child-pid": (\d+)/.exec(await told)?.[1];
+  for (const handle of [keeper, input, output, info]) handle.unref();
+  return {
+    folder,
+    pid,
+    covered: stores.filter((_store, index) => String(report)[index] === "1"),
+    isOpen: () => keeper.exitCode === null && keeper.signalCode === null,
+    async close() {
+      keeper.ref();
+      input.end();
+      await ended;
+      await rm(folder, { recursive: true, force: true });
+    },
+  };
 }

@@ -38,7 +38,8 @@ export function guardFiles(config: Config, places: Places, gitFolder: string): (
   const versionOf = (path: string, content?: Content) => `${path}\0${content?.bytes.toString("latin1")}`;
 
   function isCheckedOut(path: string): boolean {
-    const about = (...args: string[]) => askGit(config, ["--literal-pathspecs", ...args, "--", path]);
+    const about = (...args: string[]) =>
+      askGit(config, ["-c", "core.fsmonitor=false", "--literal-pathspecs", ...args, "--", path]);
     if (isInside(gitFolder, path) || about("ls-files", "--modified", "--others") !== "") return false;
     if (!places.hookScripts.includes(path)) return true;
     return (
@@ -66,6 +67,8 @@ export function guardFiles(config: Config, places: Places, gitFolder: string): (
       ...inGit("commondir"),
     ];
     const before = contentsOf(watched);
+    // Only a linked worktree has this file. Here it was left by a process that outlived its command.
+    before.delete(join(gitFolder, "commondir"));
     for (const [path, content] of before) {
       seen.add(versionOf(path, content));
       if (GIT_CONFIG.test(basename(path))) content.risky = riskySettings(config, path);

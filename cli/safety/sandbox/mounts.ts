@@ -1,11 +1,12 @@
 // The file system that a command sees: nothing but what is listed here.
-import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { expandHome } from "../../config/paths.ts";
 import { isInside } from "../../system/file-tree.ts";
 import { readText } from "../../system/files.ts";
 import { type Places, realPath } from "../places.ts";
+import type { Enclosure } from "./bubblewrap.ts";
 import type { Toolchains } from "./toolchains.ts";
 
 const SYSTEM_SECRETS = ["shadow", "shadow-", "gshadow", "gshadow-", "sudoers", "sudoers.d", "ssl/private"]
@@ -20,74 +21,90 @@ export interface Mount {
   from?: string;
 }
 
-/** The mounts that hold for a whole session. `folder` keeps what stands in for the real temp and home folders. */
+/** The paths that settings open. One that begins with a variable that is not set is left out. */
+function chosenPaths({ cwd, env, userHome }: Config, paths: string[] = []): string[] {
+  return paths.flatMap((path) => {
+    const [, variable, rest = path] = /^\$\{?(\w+)\}?(.*)/.exec(path) ?? [];
+    const start = variable ? env[variable] : "";
+    return variable && !start ? [] : resolve(cwd, expandHome(start + rest, userHome));
+  });
+}
+
+/** Whether a path is in the project or in what settings open, where nothing stands in for the real thing. */
+export function isOpened(config: Config, places: Places, path: string): boolean {
+  const { readable = [], writable = [] } = config.settings.sandbox;
+  const opened = [
+    ...chosenPaths(config, [...readable, ...writable]),
+    ...(places.hasProject ? [config.root] : []),
+  ];
+  return opened.some((folder) => isInside(realPath(folder), realPath(path)));
+}
+
+/** The mounts that hold for a whole session. */
 export function sessionMounts(
   config: Config,
   places: Places,
   tools: Toolchains,
-  { folder, gitFolder }: { folder: string; gitFolder: string },
+  enclosure: Enclosure,
+  gitFolder: string,
 ): Mount[] {
-  const { cwd, root, env, userHome, settings } = config;
-  const chosen = (paths: string[] = []) =>
-    paths
-      .flatMap((path) => path.replace(/^\$\{?(\w+)\}?/, (_whole, name: string) => env[name] ?? "") || [])
-      .map((path) => resolve(cwd, expandHome(path, userHome)));
-  const [readable, writable] = [chosen(settings.sandbox.readable), chosen(settings.sandbox.writable)];
-  const opened = [...readable, ...writable].map(realPath);
-  const isOpened = (path: string) => opened.some((each) => isInside(each, realPath(path)));
-  const isOwn = (path: string) => isOpened(path) || (places.hasProject && isInside(root, realPath(path)));
-  // In a home that is writable, a mount's place would be made for real.
-  const standsIn = (path: string) => !isOwn(path) && (places.hasProject || existsSync(path));
-  const scratch = (name: string) => {
-    mkdirSync(join(folder, name), { recursive: true });
-    return join(folder, name);
-  };
-  const copy = ([path, text]: [string, string], index: number): Mount => {
-    writeFileSync(join(folder, `settings-${index}`), text);
-    return { kind: "read", path, from: join(folder, `settings-${index}`) };
-  };
-  const isInTemp = (path: string) => /^(?:\/var)?\/tmp\/./.test(path);
-
-  const named: Mount[] = [
-    ...["/tmp", "/var/tmp"].map((path): Mount => ({ kind: "write", path, from: scratch("tmp") })),
-    ...[dirname(root), userHome]
-      .filter(
-        (path) => (path === userHome ? places.hasProject && path !== "/" : isInTemp(path)) && !isOpened(path),
-      )
-      .map((path): Mount => ({ kind: "empty", path })),
-    ...tools.scratch
-      .filter(standsIn)
-      .map((path, index): Mount => ({ kind: "write", path, from: scratch(`home-${index}`) })),
-    ...mountsOf(
-      "read",
-      tools.readable.filter((path) => !isOwn(path)),
-    ),
-    ...mountsOf("write", tools.stores.filter(standsIn)),
-    ...mountsOf(
-      "read",
-      readable.filter((path) => !isInside(root, path)),
-    ),
+  const { root, home, configHome, settings } = config;
+  const readable = chosenPaths(config, settings.sandbox.readable).filter((path) => !isInside(root, path));
+  const writable = chosenPaths(config, settings.sandbox.writable);
+  const programs = tools.readable.filter((path) => !isOpened(config, places, path));
+  const named = [
+    ...standIns(config, places, tools, enclosure),
+    ...mountsOf("read", [...programs, ...readable]),
     ...mountsOf("write", [root, gitFolder, ...writable]),
-    ...[...tools.settings].filter(([path]) => standsIn(path)).map(copy),
   ];
   // Links are followed once, before any command runs, so that none can bend these towards another folder.
-  const real = sorted(named.map((mount) => ({ ...mount, path: realPath(mount.path) })));
-  const links = sorted(named.filter(({ path }) => realPath(path) !== path))
-    .filter(
-      ({ path }, index, all) =>
-        !shows(real, path) && !all.slice(0, index).some((above) => isInside(above.path, path)),
-    )
-    .map(({ path }): Mount => ({ kind: "link", path, from: realPath(path) }));
+  const real = named.map((mount) => ({ ...mount, path: realPath(mount.path) }));
+  const linked = [...new Set(named.map(({ path }) => path))].filter((path) => realPath(path) !== path);
+  const links = linked
+    .filter((path) => !shows(real, path) && !linked.some((above) => above !== path && isInside(above, path)))
+    .map((path): Mount => ({ kind: "link", path, from: realPath(path) }));
+  const wanted = [...readable, ...writable]
+    .filter((path) => path !== home && path !== configHome)
+    .map(realPath);
   const secrets = [...places.secrets, ...SYSTEM_SECRETS, ...boundSockets()].map(realPath);
-  const isWanted = (path: string) =>
-    opened.includes(path) && ![config.home, config.configHome].map(realPath).includes(path);
+  const hidden = secrets.filter((path) => !wanted.includes(path));
+  return [...real, ...links, ...hiding(real, hidden)];
+}
+
+/** What a command gets in place of the real temp and home folders. */
+function standIns(
+  config: Config,
+  places: Places,
+  tools: Toolchains,
+  { folder, covered }: Enclosure,
+): Mount[] {
+  const { root, userHome } = config;
+  // In a home that is writable, a mount's place would be made for real.
+  const isReplaced = (path: string) =>
+    !isOpened(config, places, path) && (places.hasProject || existsSync(path));
+  const scratch = (path: string): Mount => ({
+    kind: "write",
+    path,
+    from: mkdtempSync(join(folder, "scratch-")),
+  });
+  const copy = ([path, text]: [string, string], index: number): Mount => {
+    const from = join(folder, `settings-${index}`);
+    writeFileSync(from, text);
+    return { kind: "read", path, from };
+  };
+  const isAmongTemp = /^(?:\/var)?\/tmp\/./.test(dirname(root));
+  const emptied = [
+    ...(isAmongTemp ? [dirname(root)] : []),
+    ...(places.hasProject && userHome !== "/" ? [userHome] : []),
+  ];
+  const moved = tools.stores.filter((store) => !tools.scratch.some((path) => isInside(path, store)));
+  const stores = tools.stores.filter((path) => covered.includes(realPath(path)));
   return [
-    ...real,
-    ...links,
-    ...hiding(
-      real,
-      secrets.filter((path) => !isWanted(path)),
-    ),
+    ...["/tmp", "/var/tmp"].map(scratch),
+    ...emptied.filter(isReplaced).map((path): Mount => ({ kind: "empty", path })),
+    ...[...tools.scratch, ...moved].filter(isReplaced).map(scratch),
+    ...mountsOf("write", stores),
+    ...[...tools.settings].filter(([path]) => isReplaced(path)).map(copy),
   ];
 }
 

@@ -1,6 +1,6 @@
 // Tells from what a command printed whether the sandbox stood in its way. A wrong guess costs only a question.
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import type { Config } from "../../config/config.ts";
 import { expandHome } from "../../config/paths.ts";
@@ -70,7 +70,8 @@ export function findObstacle(
   const hidden = (`${said}\n${spelledOut}`.match(PATH) ?? [])
     .slice(0, MAX_PATHS)
     .map((path) => realPath(resolve(cwd, expandHome(path.replace(/\.$/, ""), userHome))))
-    .find((path) => existsSync(path) && isHidden(path));
+    // A word such as /media is more often part of a URL.
+    .find((path) => dirname(path) !== "/" && existsSync(path) && isHidden(path));
   return hidden
     ? { what: `hides ${oneLine(hidden, 200)}`, remedy: "add the path to sandbox.readable" }
     : undefined;

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename, isAbsolute, join, resolve } from "node:path";
 import type { Notify } from "../../../shared/agent/events.ts";
 import type { RunConfined, ToolOutput } from "../../../shared/agent/tool.ts";
@@ -11,7 +12,16 @@ import { forbidsReading, hasReadRules, type Policy } from "../policy.ts";
 import { gitUse } from "../shell/read-only.ts";
 import { type Enclosure, openEnclosure, probeSandbox } from "./bubblewrap.ts";
 import { guardFiles } from "./guarded-files.ts";
-import { hiding, type Mount, mountsOf, pinning, sessionMounts, shows, toArguments } from "./mounts.ts";
+import {
+  hiding,
+  isOpened,
+  type Mount,
+  mountsOf,
+  pinning,
+  sessionMounts,
+  shows,
+  toArguments,
+} from "./mounts.ts";
 import { findObstacle } from "./obstacles.ts";
 import { findToolchains } from "./toolchains.ts";
 
@@ -151,12 +161,12 @@ async function open(policy: () => Policy, bwrap: string): Promise<Opened> {
   const { root } = config;
   const tools = findToolchains(config);
   const gitFolder = gitFolderOf(root);
-  const enclosure = await openEnclosure(
-    config,
-    bwrap,
-    tools.stores.map(realPath).filter((path) => !places.hasProject || !isInside(root, path)),
-  );
-  const lasting = sessionMounts(config, places, tools, { folder: enclosure.folder, gitFolder });
+  // Mount options cannot hold every character.
+  const stores = tools.stores
+    .map(realPath)
+    .filter((path) => existsSync(path) && !/[,:\\"]/.test(path) && !isOpened(config, places, path));
+  const enclosure = await openEnclosure(config, bwrap, stores);
+  const lasting = sessionMounts(config, places, tools, enclosure, gitFolder);
   const findDenied = deniedFinder(policy);
   return {
     enclosure,

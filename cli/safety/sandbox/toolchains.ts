@@ -87,7 +87,7 @@ export function findToolchains(config: Config): Toolchains {
       (path) => isAbsolute(path) && existsSync(path) && !isTooWide(path),
     ),
     scratch: SCRATCH.map(locate).filter((path) => !isTooWide(path)),
-    stores: STORES.map(locate).filter((path) => existsSync(path) && !isTooWide(path)),
+    stores: STORES.map(locate).filter((path) => !isTooWide(path)),
     settings,
   };
 }

@@ -5,6 +5,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { findProgram } from "../../../cli/system/process/find-program.ts";
 import { httpServer } from "../../support/http-server.ts";
 import { processesOf, tempDir, writeFiles } from "../../support/machine.ts";
 import { isRunning } from "../../support/processes.ts";
@@ -229,6 +230,13 @@ s.listen(0, "127.0.0.1", () => require("fs").writeFileSync("port", "" + s.addres
 });
 
 describe("processes", () => {
+  test("without nsenter, each command is confined by itself", async () => {
+    const bin = tempDir();
+    for (const name of ["bwrap", "cat", "rm"]) symlinkSync(findProgram(name, process.env), join(bin, name));
+    const { bash } = await sandboxed({ env: { PATH: bin }, homeFiles: { "notes.txt": "decoy" } });
+    expect((await bash("echo $$; cat ~/notes.txt")).text).toMatch(/^2\n.*No such file/);
+  });
+
   test("the user's can be neither signalled nor looked into", async () => {
     const theirs = spawn("sleep", ["600"], { env: { PATH: process.env.PATH, KEY: "decoy" } });
     onTestFinished(() => void theirs.kill());
