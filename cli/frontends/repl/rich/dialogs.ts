@@ -54,7 +54,7 @@ export function askText(question: string, { secret = false } = {}): Asking<strin
 
 export interface Option<Value> {
   /** The letter that chooses it. */
-  key: "y" | "a" | "n" | "r";
+  key: "y" | "e" | "a" | "n" | "r";
   label: string;
   value: Value;
 }
