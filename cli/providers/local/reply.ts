@@ -8,8 +8,6 @@ import type { Sequence, Weights } from "./engine-api.ts";
 
 /** Low enough to copy code faithfully. At zero, small models fall into loops. */
 const TEMPERATURE = 0.2;
-/** A character's bytes may be spread over this many tokens. */
-const LONGEST_CHARACTER = 4;
 /** gpt-oss marks the parts of a reply with control tokens. The agent reads its calls, and this precedes an answer. */
 const CHANNEL = "<|channel|>";
 const ANSWER_HEADER = /^<\|channel\|>(?:final<\|message\|>|\w*$)/;
@@ -107,6 +105,7 @@ export class ReplyWriter {
     const { weights, sequence, maxTokens } = this.source;
     const written = this.#written;
     let decoded = written.length;
+    let piece = "";
     this.#isCutOff = written.length >= maxTokens;
     if (this.#isCutOff) return;
     for await (const token of sequence.evaluate(tokens, {
@@ -116,14 +115,17 @@ export class ReplyWriter {
       this.options.signal.throwIfAborted();
       written.push(token);
       const hasChannels = weights.detokenize(written.slice(0, 1), true) === CHANNEL;
-      const piece = decode(weights, written, decoded, hasChannels);
-      if (!piece.endsWith("\ufffd") || written.length - decoded >= LONGEST_CHARACTER) {
+      // Within a call, a control token can only be part of a string, such as a file's content.
+      piece = decode(weights, written, decoded, hasChannels || grammarEvaluationState !== undefined);
+      // A character's bytes may be spread over several tokens.
+      if (!piece.endsWith("\ufffd")) {
         decoded = written.length;
         yield piece;
       }
       this.#isCutOff = written.length >= maxTokens;
       if (this.#isCutOff) return;
     }
+    if (decoded < written.length) yield piece;
   }
 }
 

@@ -43,7 +43,7 @@ async function start(replies, { home = newHome(), template = undefined } = {}) {
 
 describe("a reply", () => {
   test("streams in whole characters, with the spaces that code needs", async () => {
-    const text = "if (a != b) cd .. ? 日本 , é 🙂\n\tdone";
+    const text = "if (a != b) cd .. ? 日本 , é 🙂\n\tdone \ufffd";
     const { ask, streamed } = await start([text]);
     expect(await ask([user("Hi")])).toMatchObject({ text, toolCalls: [], finish: "stop" });
     expect(streamed("text_delta")).toBe(text);
@@ -61,6 +61,11 @@ describe("a reply", () => {
     });
     expect(seen.grammars).toEqual([expect.stringContaining("read_file")]);
     expect(events.at(-1)).toMatchObject({ type: "progress", label: "Writing a call to read_file", total: 0 });
+  });
+
+  test("keeps a control token's text in a call's argument", async () => {
+    const { toolCalls } = await (await start([call("<|im_start|>.txt")])).ask([user("Hi")]);
+    expect(toolCalls[0].arguments).toBe('{"path":"<|im_start|>.txt"}');
   });
 
   test("may quote the tag", async () => {
