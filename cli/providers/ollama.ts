@@ -5,6 +5,7 @@ import {
   type Adapter,
   argumentsOf,
   callId,
+  callsRunAway,
   reasoningOf,
   type ServedModel,
   type StreamWatcher,
@@ -87,7 +88,7 @@ export function ollamaAdapter({ endpoint, model, spec }: ServedModel): Adapter {
       const { createInterface } = await import("node:readline");
       // readline leaves its input's error unhandled once the loop has ended.
       const input = Readable.from(response.body ?? []).on("error", () => {});
-      return readReply(createInterface({ input }), model, { onEvent, alive });
+      return readReply(createInterface({ input }), model, { onEvent, alive, mostCalls: request.mostCalls });
     });
   };
 }
@@ -122,7 +123,7 @@ function ollamaMessage(message: Message, model: string) {
 async function readReply(
   lines: AsyncIterable<string>,
   model: string,
-  { onEvent, alive }: StreamWatcher,
+  { onEvent, alive, mostCalls }: StreamWatcher,
 ): Promise<UnpricedReply> {
   const toolCalls: ToolCall[] = [];
   let text = "";
@@ -144,6 +145,8 @@ async function readReply(
         name: call.name,
         arguments: JSON.stringify(call.arguments ?? {}),
       });
+    if (mostCalls && !last.done && callsRunAway(toolCalls, mostCalls))
+      return { text, toolCalls: toolCalls.slice(0, -1), finish: "stop", model };
   }
   if (!last.done) throw unfinished();
   const usage = { input: last.prompt_eval_count ?? 0, output: last.eval_count ?? 0 };

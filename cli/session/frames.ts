@@ -34,9 +34,9 @@ export function frames({
       const system = redact(chatPrompt({ role: extensions.systemPrompt, instructions: [standing] }));
       return { system, instructions: instructions && redact(instructions), tools: [] };
     },
-    frameFor(budget, profile) {
+    frameFor(budget, profile, smallRole) {
       const offer = extensions.offer(budget, profile?.allows);
-      const role = profile?.systemPrompt ?? extensions.systemPrompt;
+      const role = profile?.systemPrompt ?? extensions.systemPrompt ?? smallRole;
       return {
         system: redact(agentPrompt({ surroundings, role, instructions: [offer.instructions] })),
         instructions: instructions && redact(instructions),

@@ -23,6 +23,7 @@ import { ownCall, runCall } from "./pipeline.ts";
 import { ContextCompiler, type Frame } from "./prompt/compiler.ts";
 import { Conversation } from "./prompt/conversation.ts";
 import type { Scope } from "./scope.ts";
+import type { Coach } from "./small/coach.ts";
 import { Steering } from "./steering.ts";
 import { chainFor, type WorkOptions, withDelegation } from "./sub-agent.ts";
 import type { Guard, Profile } from "./tool.ts";
@@ -188,6 +189,7 @@ export class Agent {
       case "image":
         return this.#draw(request, scope);
       case "chat":
+        await scope.chain.identify(scope);
         await this.#compiler.beginTurn({ frameFor: this.options.chatFrame }, scope);
         return runLoop(scope, this.#compiler, this.options);
       case "agent":
@@ -202,10 +204,15 @@ export class Agent {
     const scope = profile
       ? withDelegation({ ...own, chain: await chainFor(profile, own, this.options) }, this.options, [profile])
       : own;
+    await scope.chain.identify(scope);
+    const coach = scope.chain.current.info.small ? await this.#coach(scope, profile) : undefined;
+    const prepared = await coach?.prepare(guidance);
+    if (prepared && "stop_reason" in prepared) return prepared;
     await this.#compiler.beginTurn(
       {
         frameFor: (budget) => frameFor(budget, profile),
         guidance,
+        ...prepared,
         otherSessions: otherSessions?.(),
         selector: this.#selector,
       },
@@ -215,8 +222,15 @@ export class Agent {
       maxSteps,
       guidesFor,
       steering,
+      coach,
       writesAtLength: guidance !== undefined,
     });
+  }
+
+  async #coach(scope: Scope, profile: Profile | undefined): Promise<Coach> {
+    const { frameFor, workspace } = this.options;
+    const { Coach } = await import("./small/coach.ts");
+    return new Coach(scope, (budget, role) => frameFor(budget, profile, role), workspace);
   }
 
   async #draw(prompt: string, scope: Scope): Promise<Outcome> {

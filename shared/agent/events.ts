@@ -152,6 +152,8 @@ function recordedEvents() {
     /** How the turn's prompt is put to the model, when that is not just as it was given. */
     event("briefing", {
       recalled: z.optional(text),
+      /** What was read and run for a small model. */
+      findings: z.optional(text),
       /** In place of the prompt and its attachments: their ends when they are too long, or a sub-agent's task. */
       request: z.optional(text),
       guidance: z.optional(text),

@@ -3,7 +3,9 @@ import type { Outcome, ToolResultEvent } from "./events.ts";
 import { runCall } from "./pipeline.ts";
 import type { ContextCompiler } from "./prompt/compiler.ts";
 import { type GuidesFor, tellGuides } from "./prompt/guides.ts";
+import { askForLastWord } from "./prompt/last-word.ts";
 import type { Scope } from "./scope.ts";
+import type { Coach } from "./small/coach.ts";
 import type { Steering } from "./steering.ts";
 import { type Reply, takeStep } from "./step.ts";
 import { Watchdog } from "./watchdog.ts";
@@ -15,6 +17,8 @@ export interface LoopOptions {
   /** What the user types while the turn runs. */
   steering?: Steering;
   guidesFor?: GuidesFor;
+  /** For a small model. */
+  coach?: Coach;
 }
 
 const MOST_CONTINUATIONS = 4;
@@ -23,6 +27,7 @@ const SMALLEST_RESULT = 200;
 const GO_ON = "You were cut off. Continue from exactly where you stopped, repeating nothing.";
 const STOP_REPEATING =
   "You have repeated that call and its result is the same. Do something else, or give your answer.";
+const SAY_IT_ONCE = "You were repeating yourself, and were stopped. Answer again, briefly.";
 /** A small model may carry on the transcript by playing the tool's part. */
 const MADE_UP_RESULT = /^\s*<tool_(?:response|result)>/;
 const ONLY_TOOLS_GIVE_RESULTS = "Do not write a tool's result yourself. Call a tool, or give your answer.";
@@ -34,12 +39,13 @@ export async function runLoop(
   options: LoopOptions,
 ): Promise<Outcome> {
   const { chain, conversation, ledger, signal } = scope;
-  const { maxSteps, steering, guidesFor, writesAtLength = false } = options;
+  const { maxSteps, steering, guidesFor, coach, writesAtLength = false } = options;
   const tell = (text: string) => scope.record({ type: "note", text });
   let watchdog = new Watchdog();
   /** The pieces of an answer that is longer than one reply may be. */
   let pieces: string[] = [];
   let cutOff = false;
+  if (coach && guidesFor) await tellGuides(coach.calls, guidesFor, scope, compiler.resultRoom(scope));
 
   for (let steps = 0; steps < maxSteps; steps++) {
     signal.throwIfAborted();
@@ -55,6 +61,11 @@ export async function runLoop(
       const done = step.calls.filter((_call, index) => !results[index]?.is_error);
       if (guidesFor) await tellGuides(done, guidesFor, scope, compiler.resultRoom(scope));
       if (watchdog.repeating) tell(STOP_REPEATING);
+      const outcome = await coach?.afterCalls(results);
+      if (outcome) return outcome;
+    } else if (step.ranAway && step.text.split("```").length < 3) {
+      watchdog.sawFailure();
+      tell(SAY_IT_ONCE);
     } else if (!step.text.trim() && pieces.length === 0) {
       if (step.rejection) countCall(scope, { problem: step.rejection });
       watchdog.sawFailure();
@@ -67,15 +78,20 @@ export async function runLoop(
     } else if (steering?.waiting) {
       pieces = [];
     } else {
-      warnOfGaps(scope, compiler, cutOff);
-      return { stop_reason: "done", result: pieces.join("") };
+      const result = pieces.splice(0).join("");
+      const outcome = coach ? await coach.review(result) : { stop_reason: "done" as const, result };
+      if (outcome) {
+        warnOfGaps(scope, compiler, cutOff);
+        return outcome;
+      }
     }
 
-    if (watchdog.complaint) {
-      const result = `${step.model} ${watchdog.complaint}.`;
+    const complaint = watchdog.complaint ?? coach?.takeComplaint();
+    if (complaint) {
+      const result = `${step.model} ${complaint}.`;
       ledger.reliability.gave_up = !chain.failOver(result, scope);
       if (ledger.reliability.gave_up) {
-        await (await import("./prompt/last-word.ts")).askForLastWord(scope);
+        if (watchdog.complaint) await askForLastWord(scope);
         return { stop_reason: "unreliable_model", result };
       }
       watchdog = new Watchdog();

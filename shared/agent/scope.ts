@@ -5,6 +5,7 @@ import { promptTokens } from "../models/tokens.ts";
 import type { LiveEvent, RecordedEvent } from "./events.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Conversation } from "./prompt/conversation.ts";
+import { withoutThinking } from "./prompt/wording.ts";
 import type { Guard, Profile } from "./tool.ts";
 
 /** What the steps of one turn, or of one sub-agent within it, work with. */
@@ -33,7 +34,8 @@ export interface SideRequest {
 
 /** A request beside the conversation. It is logged and counted with the turn; its waits show and its text does not. */
 export async function sideRequest(scope: Scope, request: SideRequest, model?: Model): Promise<ModelReply> {
-  const { system, text, images, maxOutputTokens, otherSessions } = request;
+  const { text, images, maxOutputTokens, otherSessions } = request;
+  const system = withoutThinking(request.system, (model ?? scope.chain.current).info);
   const prompt = {
     system,
     tools: [],

@@ -6,6 +6,7 @@ import type { CheckedCall } from "./dialects/repair.ts";
 import type { LiveEvent, MessageEvent } from "./events.ts";
 import type { ContextCompiler } from "./prompt/compiler.ts";
 import type { Scope } from "./scope.ts";
+import { MOST_CALLS, RunawayWatch } from "./small/runaway.ts";
 
 /** What the model said in one step. */
 export interface Reply {
@@ -15,6 +16,8 @@ export interface Reply {
   calls: CheckedCall[];
   /** The reply ran out of its allowance. */
   cutOff: boolean;
+  /** It was stopped for repeating itself. */
+  ranAway: boolean;
   /** The provider's words, when it refused a call of the model's that could not be recovered. */
   rejection?: string;
 }
@@ -26,12 +29,13 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
   let [size, allowance] = [0, 0];
   /** What the user has seen of this attempt, and of the one that got furthest. */
   let [shown, furthest] = ["", ""];
+  const runaway = chain.current.info.small ? new RunawayWatch() : undefined;
 
   const build = async (budget: Budget) => {
     const prompt = await compiler.compile(scope);
     size = promptTokens(prompt);
     allowance = wide ? budget.longestReply(size) : budget.usualReply;
-    return { ...prompt, turnId, maxOutputTokens: allowance };
+    return { ...prompt, turnId, maxOutputTokens: allowance, ...(runaway && { mostCalls: MOST_CALLS }) };
   };
   const showText = (text: string) => {
     shown += text;
@@ -40,6 +44,7 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
   };
   const show = (event: LiveEvent) => {
     if (event.type === "discard") [gate, shown] = [new CallTextGate(), ""];
+    runaway?.see(event);
     if (event.type === "text_delta") showText(compiler.tools.length ? gate.push(event.text) : event.text);
     else scope.show(event);
   };
@@ -47,8 +52,11 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
     scope.record({ type: "message", ...message, route: chain.current.info.provider, max_tokens: allowance });
 
   let rejection: string | undefined;
-  const reply = await chain.complete(build, { ...scope, show }).catch((error): ModelReply => {
+  const signal = runaway ? AbortSignal.any([scope.signal, runaway.signal]) : scope.signal;
+  const reply = await chain.complete(build, { ...scope, show, signal }).catch((error): ModelReply => {
     const model = chain.current.info.id;
+    if (runaway?.kept !== undefined && !scope.signal.aborted)
+      return { text: runaway.kept, toolCalls: [], finish: "stop", model, costUsd: 0 };
     if (!(error instanceof ModelError) || error.kind !== "bad_tool_call") {
       if (furthest.trim()) record({ text: furthest, tool_calls: [], model, stopped: true });
       throw error;
@@ -86,7 +94,7 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
     ...(turnsRemaining !== undefined && { turns_remaining: turnsRemaining }),
   });
   const cutOff = reply.finish === "length" || calls.some((call) => "problem" in call && call.cutOff);
-  return { model, text, calls, cutOff, rejection };
+  return { model, text, calls, cutOff, rejection, ranAway: runaway?.kept !== undefined };
 }
 
 /** Groq reports a call that ran out of room as one that does not parse, and adds `"}` so that it looks closed. */

@@ -9,8 +9,8 @@ import type { Profile } from "./tool.ts";
 
 /** What it takes to set an agent to work. */
 export interface WorkOptions extends Pick<LoopOptions, "maxSteps" | "guidesFor"> {
-  /** The system prompt and tools for a request budget: the conversation's own, or a sub-agent's. */
-  frameFor(budget: number, profile?: Profile): Frame;
+  /** The conversation's own frame for a request budget, or a sub-agent's. `role` replaces the built-in one. */
+  frameFor(budget: number, profile?: Profile, role?: string): Frame;
   modelsNamed?(name: string): Promise<readonly [Model, ...Model[]]>;
 }
 

@@ -25,6 +25,14 @@ export interface ServedModel {
 export interface StreamWatcher {
   onEvent: CallOptions["onEvent"];
   alive(): void;
+  mostCalls?: number;
+}
+
+/** Whether the newest of a reply's whole calls shows that they will go on without end. */
+export function callsRunAway(calls: readonly Omit<ToolCall, "id">[], most: number): boolean {
+  return (
+    calls.length > most || new Set(calls.map((call) => `${call.name} ${call.arguments}`)).size < calls.length
+  );
 }
 
 /** It has a cost only where the server names one. */

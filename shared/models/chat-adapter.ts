@@ -87,7 +87,11 @@ export function chatAdapter(served: ServedModel, known = USUAL_QUIRKS): Adapter 
           headers: jsonHeaders(endpoint),
           body,
         });
-        const reply = await readChatReply(chunksOf(response), model, { ...options, alive });
+        const reply = await readChatReply(chunksOf(response), model, {
+          ...options,
+          alive,
+          mostCalls: request.mostCalls,
+        });
         return { ...reply, tokenLimit: tokenLimitOf(response) };
       });
     } catch (error) {

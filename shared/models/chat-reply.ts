@@ -1,7 +1,7 @@
 // Reads a Chat Completions reply, as any server may send it.
 import { createParser } from "eventsource-parser";
 import { isJsonObject, type Json, type JsonObject, stringAt, tryParseJson, valueAt } from "../json.ts";
-import { cacheCounts, callId, type StreamWatcher, type UnpricedReply } from "./adapter.ts";
+import { cacheCounts, callId, callsRunAway, type StreamWatcher, type UnpricedReply } from "./adapter.ts";
 import { unfinished } from "./endpoint.ts";
 import { classifyFailure, numberOf } from "./failures.ts";
 import { type HttpResponse, textOf } from "./http.ts";
@@ -9,6 +9,8 @@ import { InlineReasoning, type Split } from "./inline-reasoning.ts";
 import { ModelError, type Reasoning, type ToolCall, type Usage } from "./model.ts";
 
 export const CHAT_FORMAT = "chat";
+/** A piece is about a token. */
+const PIECES_A_REPORT = 8;
 
 interface ChatUsage {
   prompt_tokens?: number;
@@ -72,11 +74,12 @@ function parseChunk(text: string, status?: number): Chunk {
 export async function readChatReply(
   chunks: AsyncIterable<Chunk>,
   askedModel: string,
-  { onEvent, alive }: StreamWatcher,
+  { onEvent, alive, mostCalls }: StreamWatcher,
 ): Promise<UnpricedReply> {
   const deltas = new CallDeltas();
   const details: JsonObject[] = [];
   let text = "";
+  let callPieces = 0;
   let model = askedModel;
   let usage: Usage | undefined;
   let done = false;
@@ -109,7 +112,15 @@ export async function readChatReply(
       const content = splitContent(delta?.content);
       show({ reasoning: content.reasoning, text: "" });
       if (content.text) show(inline.push(content.text));
-      for (const call of delta?.tool_calls ?? []) deltas.add(call);
+      for (const call of delta?.tool_calls ?? []) {
+        const label = `Writing a call to ${deltas.add(call)}`;
+        if (++callPieces % PIECES_A_REPORT === 0)
+          onEvent({ type: "progress", label, done: callPieces, total: 0 });
+      }
+      if (mostCalls && delta?.tool_calls?.length && deltas.dropRunaway(mostCalls)) {
+        finish = "stop";
+        break;
+      }
       for (const detail of delta?.reasoning_details ?? []) addDetail(details, detail);
     }
   } catch (error) {
@@ -195,7 +206,8 @@ interface OpenCall extends ToolCall {
 class CallDeltas {
   readonly #calls: OpenCall[] = [];
 
-  add(delta: CallDelta): void {
+  /** Returns the name of the call that the piece belongs to. */
+  add(delta: CallDelta): string {
     const index = typeof delta.index === "number" && delta.index >= 0 ? delta.index : undefined;
     const id = delta.id ?? "";
     const name = delta.function?.name ?? "";
@@ -205,6 +217,15 @@ class CallDeltas {
     call.name ||= name;
     call.extra ??= delta.extra_content;
     call.arguments += typeof piece === "string" ? piece : JSON.stringify(piece);
+    return call.name;
+  }
+
+  /** Drops the call that shows the reply to have run away, and all after it. False when there is none. */
+  dropRunaway(most: number): boolean {
+    const whole = this.#calls.filter((call) => isWhole(call.arguments));
+    const first = whole.find((_, at) => callsRunAway(whole.slice(0, at + 1), most));
+    if (first) this.#calls.splice(this.#calls.indexOf(first));
+    return first !== undefined;
   }
 
   /** Each call has an id of its own. `extras` is in the same order. */

@@ -60,6 +60,8 @@ export interface ModelRequest {
   messages: readonly Message[];
   tools: readonly ToolSpec[];
   maxOutputTokens: number;
+  /** The reply is cut short at a call beyond this many, or at one that it has made before. */
+  mostCalls?: number;
   /** How much to reason, in the provider's own word. The model sets it, for its adapter. */
   effort?: string;
   /** Shared by every request that one prompt causes; the proxy charges by it. */

@@ -39,8 +39,8 @@ const polycode: Agent = {
       models: { [model]: { contextWindow } },
     },
   }),
-  stepOf: ({ type, text, usage, automatic }) =>
-    type === "message" && !automatic
+  stepOf: ({ type, text, usage, max_tokens }) =>
+    type === "message" && max_tokens
       ? { text, input: usage?.input ?? 0, output: usage?.output ?? 0 }
       : undefined,
 };

@@ -8,6 +8,7 @@ import { compact, drop, type Room, summarise } from "./compaction.ts";
 import { digestOf, type Turn } from "./conversation.ts";
 import { Parts, withAttachments } from "./parts.ts";
 import { type RecallOptions, recall } from "./recall.ts";
+import { withoutThinking } from "./wording.ts";
 
 /** The stable start of every request. */
 export interface Frame {
@@ -24,6 +25,8 @@ export interface Prompt extends Omit<Frame, "instructions"> {
 export interface TurnContext extends RecallOptions {
   /** The frame for a request budget. It must be the same whenever the budget is. */
   frameFor(budget: number): Frame;
+  /** What was read and run for a small model, placed before the prompt. */
+  findings?: string;
   /** Advice for this kind of task, placed after the prompt. */
   guidance?: string;
   /** A sub-agent's task, which no prompt event holds. */
@@ -124,16 +127,17 @@ export class ContextCompiler {
     const { conversation, chain, record } = scope;
     const { turn, window } = conversation;
     if (!turn) return;
-    const { frameFor, guidance, isTask } = this.#context;
+    const { frameFor, findings, guidance, isTask } = this.#context;
     const { total, promptRoom } = chain.budget;
     this.#total = total;
-    this.#frame = frameFor(total);
+    const frame = frameFor(total);
+    this.#frame = { ...frame, system: withoutThinking(frame.system, chain.current.info) };
 
     const lastAnswer = window.map((each) => digestOf(each).answer).findLast(Boolean) ?? "";
     const free =
       promptRoom -
       promptTokens({ ...this.#assemble(scope), messages: [] }) -
-      estimateTokens(`${this.#recalled.recalled ?? ""}${guidance ?? ""}`) -
+      estimateTokens([this.#recalled.recalled, findings, guidance].join("")) -
       Math.min(estimateTokens(lastAnswer), promptRoom / 2);
     const isWhole = fits(withAttachments(turn.prompt), free * WHOLE_INPUT_SHARE);
     // A follow-up can go on reading the parts of a prompt that is still in view.
@@ -143,7 +147,12 @@ export class ContextCompiler {
     if (this.#parts) this.#frame = { ...this.#frame, tools: [...this.#frame.tools, this.#parts.tool] };
 
     const request = isWhole ? (isTask ? turn.prompt.text : undefined) : this.#parts?.abridged;
-    const briefing = { ...this.#recalled, ...(request && { request }), ...(guidance && { guidance }) };
+    const briefing = {
+      ...this.#recalled,
+      ...(findings && { findings }),
+      ...(request && { request }),
+      ...(guidance && { guidance }),
+    };
     if (turn.briefing || Object.keys(briefing).length > 0) record({ type: "briefing", ...briefing });
     await recordFrame(this.#frame, scope);
   }

@@ -134,9 +134,9 @@ export class Conversation {
   #extend(turn: Turn, event: RecordedEvent): void {
     switch (event.type) {
       case "briefing": {
-        const { recalled, request = withAttachments(turn.prompt), guidance } = event;
+        const { recalled, findings, request = withAttachments(turn.prompt), guidance } = event;
         turn.briefing = event;
-        turn.opening = user([recalled, request, guidance].filter(Boolean).join("\n\n"));
+        turn.opening = user([recalled, findings, request, guidance].filter(Boolean).join("\n\n"));
         break;
       }
       case "prompt":
