@@ -1,24 +1,13 @@
 import { html } from "hono/html";
 import type { Services } from "../services.ts";
 import type { Settings } from "../settings.ts";
+import { forShell, healthOf, limitsOf, tokens } from "../web/landing/wording.ts";
 import type { Markup } from "./document.ts";
-
-const HEALTH = {
-  up: "Up and taking turns",
-  spent: "Today’s tokens are used up. They return at 00:00 UTC",
-  down: "Down: the proxy cannot answer turns",
-};
 
 const FROM_SOURCE = {
   note: "polycode is on no package registry. Ask this proxy’s operator for the source, and run this in its folder.",
   command: "npm ci && npm i -g .",
 };
-
-async function healthOf({ status }: Services): Promise<keyof typeof HEALTH> {
-  const { state } = await status();
-  if (state === "serving") return "up";
-  return state === "budget_spent" ? "spent" : "down";
-}
 
 function steps({ installCommand, inviteCode }: Settings, origin: string) {
   const install = installCommand ? { note: "Run this in a terminal.", command: installCommand } : FROM_SOURCE;
@@ -29,7 +18,7 @@ function steps({ installCommand, inviteCode }: Settings, origin: string) {
       note: inviteCode
         ? "Put the invite code from the operator in place of CODE."
         : "There is no account to make and no key to paste.",
-      command: `polycode login --proxy ${origin}${inviteCode ? " --invite CODE" : ""}`,
+      command: `polycode login --proxy ${forShell(origin)}${inviteCode ? " --invite CODE" : ""}`,
     },
     {
       title: "Start in your project",
@@ -40,33 +29,25 @@ function steps({ installCommand, inviteCode }: Settings, origin: string) {
 }
 
 /** For curl and the like. */
-export function landingText(settings: Settings, origin: string): string {
+export async function landingText({ settings, status }: Services, origin: string): Promise<string> {
   const lines = steps(settings, origin).map(
     ({ title, note, command }) => `${title}. ${note}\n\n  ${command}\n`,
   );
-  return ["This is a polycode proxy.\n", ...lines, `Or try it in a browser: ${origin}/play\n`].join("\n");
+  return [
+    `This is a polycode proxy. ${healthOf(await status()).text}.\n`,
+    ...lines,
+    `Or try it in a browser: ${origin}/play\n`,
+  ].join("\n");
 }
-
-const compact = (count: number) =>
-  count.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 });
 
 export async function landingPage(services: Services, origin: string): Promise<Markup> {
   const { settings, models, pictures } = services;
-  const { turnsPerInstall, tokensPerInstall, tokensPerAddress, tokensPerDay } = settings.limits;
-  const health = await healthOf(services);
-  const limits = [
-    ["Turns an hour", turnsPerInstall.toLocaleString("en"), "A turn is one prompt, with all its steps."],
-    [
-      "Tokens a day",
-      compact(tokensPerInstall),
-      `For each install, and ${compact(tokensPerAddress)} for each address.`,
-    ],
-    ["Shared tokens a day", compact(tokensPerDay), "For everyone together, until 00:00 UTC."],
-  ];
+  const status = await services.status();
+  const health = healthOf(status);
   return html`
     <section class="hero">
       <div>
-        <p class="health ${health}">${HEALTH[health]}</p>
+        <p class="health ${health.look}" role="status">${health.text}</p>
         <h1>A coding agent that starts with no key.</h1>
         <p class="lead">
           polycode reads, edits and runs your project from the terminal, and logs each step in a chain that you
@@ -74,7 +55,7 @@ export async function landingPage(services: Services, origin: string): Promise<M
         </p>
         <a class="button primary" href="/play">Try it in the browser</a>
       </div>
-      <ol class="steps card" aria-label="Use it from a terminal" data-origin="${origin}">
+      <ol class="steps card" aria-label="Use it from a terminal">
         ${steps(settings, origin).map(
           ({ title, note, command }) => html`
           <li>
@@ -88,7 +69,7 @@ export async function landingPage(services: Services, origin: string): Promise<M
     <section>
       <h2>Limits</h2>
       <dl class="limits">
-        ${limits.map(([name, value, note]) => html`<div><dt>${name}</dt><dd class="figure">${value}</dd><dd>${note}</dd></div>`)}
+        ${limitsOf(status).map(({ name, figure, note }) => html`<div><dt>${name}</dt><dd class="figure">${figure}</dd><dd>${note}</dd></div>`)}
       </dl>
     </section>
     <div class="details">
@@ -99,7 +80,7 @@ export async function landingPage(services: Services, origin: string): Promise<M
             .list()
             .map(
               ({ id, vision, request_budget }) =>
-                html`<li><code>${id}</code><span>${vision ? "reads images, " : ""}${compact(request_budget)} tokens a request</span></li>`,
+                html`<li><code>${id}</code><span>${vision ? "reads images, " : ""}${tokens(request_budget)} tokens a request</span></li>`,
             )}
           ${pictures && html`<li><code>${pictures.model}</code><span>makes pictures</span></li>`}
         </ul>

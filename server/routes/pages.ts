@@ -25,7 +25,7 @@ export function pageRoutes(app: App, services: Services): void {
   app.get("/", async (c) => {
     const headers = { ...PAGE_POLICY, vary: "accept" };
     if (!c.req.header("accept")?.includes("text/html"))
-      return c.text(landingText(settings, originOf(c)), 200, headers);
+      return c.text(await landingText(services, originOf(c)), 200, headers);
     return c.html(pageDocument("landing", hasAdmin, await landingPage(services, originOf(c))), 200, headers);
   });
 

@@ -114,7 +114,7 @@ export function Chart({ measure, report }: { measure: Measure; report: UsageRepo
     <section class="card" aria-label={title}>
       <header>
         <h2>{title}</h2>
-        <span>{step && stepName(report, step.time)}</span>
+        <span>{step ? stepName(report, step.time) : measure.note}</span>
       </header>
       <div class="headline">
         <p class="figure">{figureOf(measure, series[0], figures)}</p>

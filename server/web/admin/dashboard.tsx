@@ -1,10 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../../shared/errors.ts";
-import type { InstallList, InstallView, UsageReport } from "../../../shared/protocol/admin.ts";
+import { INSTALL_VIEWS } from "../../../shared/protocol/admin.ts";
 import { Choice } from "../common/choice.tsx";
-import { moment } from "../common/format.ts";
-import { adminApi, WrongToken } from "./api.ts";
+import { keepCurrent } from "../common/keep-current.ts";
+import type { AdminApi, Query } from "./api.ts";
+import { Health } from "./health.tsx";
 import { Installs } from "./installs.tsx";
+import { Figures, useReading } from "./reading.tsx";
 import { Breakdown, Charts } from "./usage.tsx";
 
 const REFRESH_MS = 30_000;
@@ -15,71 +16,72 @@ const PERIODS = [
   [30 * 24, "30 days"],
 ] as const;
 
-export function Dashboard({ token, onSignOut }: { token: string; onSignOut(why?: string): void }) {
-  const api = adminApi(token);
-  // A new object, even with the same fields, loads the figures again.
-  const [query, setQuery] = useState({ hours: 24, view: "heaviest" as InstallView });
-  const [loaded, setLoaded] = useState<
-    Pick<InstallList, "installs"> & { report: UsageReport; days: number; at: number }
-  >();
-  const [problem, setProblem] = useState<string>();
-  const refresh = (change = {}) => setQuery((last) => ({ ...last, ...change }));
-  const fail = (error: unknown) => (error instanceof WrongToken ? onSignOut : setProblem)(messageOf(error));
-
-  useEffect(() => {
-    let isWanted = true;
-    const days = Math.ceil(query.hours / 24);
-    Promise.all([api.usage(query.hours), api.installs(query.view, days)]).then(
-      ([report, { installs }]) => {
-        if (!isWanted) return;
-        setLoaded({ report, installs, days, at: Date.now() });
-        setProblem(undefined);
-      },
-      (error) => isWanted && fail(error),
-    );
-    const timer = setInterval(() => document.hidden || refresh(), REFRESH_MS);
-    return () => {
-      isWanted = false;
-      clearInterval(timer);
+/** The query lives in the address, so that a reload keeps it. */
+function useQuery(): [Query, (change: Partial<Query>) => void] {
+  const [query, setQuery] = useState((): Query => {
+    const given = new URLSearchParams(location.hash.slice(1));
+    return {
+      hours: PERIODS.find(([hours]) => String(hours) === given.get("hours"))?.[0] ?? 24,
+      view: INSTALL_VIEWS.find((view) => view === given.get("view")) ?? "heaviest",
+      search: given.get("search") ?? "",
+      offset: Number(/^\d{1,9}$/.exec(given.get("offset") ?? "")),
     };
-  }, [query]);
+  });
+  function change(fields: Partial<Query>) {
+    const next = { ...query, offset: 0, ...fields };
+    const pairs = Object.entries(next).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+    history.replaceState(null, "", `#${new URLSearchParams(pairs)}`);
+    setQuery(next);
+  }
+  return [query, change];
+}
+
+export function Dashboard({ api, onSignOut }: { api: AdminApi; onSignOut(): void }) {
+  const [query, changeQuery] = useQuery();
+  const [round, setRound] = useState(0);
+  const refresh = () => setRound((last) => last + 1);
+  useEffect(() => keepCurrent(refresh, REFRESH_MS), []);
+  const status = useReading(api.status, String(query.hours), round);
+  const usage = useReading(() => api.usage(query.hours), String(query.hours), round);
+  const installs = useReading(() => api.installs(query), JSON.stringify(query), round);
 
   return (
     <>
       <header class="heading">
-        <h1>Usage</h1>
+        <h1>Dashboard</h1>
+        <button type="button" class="quiet" onClick={onSignOut}>
+          Sign out
+        </button>
+      </header>
+      {/* The state is the same for every period. It is only read again with one, to be as fresh as the charts. */}
+      <Figures reading={{ ...status, isForQuestion: true }} onRefresh={refresh}>
+        {(value) => <Health status={value} />}
+      </Figures>
+      <header class="heading">
+        <h2>Usage</h2>
         <Choice
           label="Period"
           options={PERIODS}
           value={query.hours}
-          onChange={(hours) => refresh({ hours })}
+          onChange={(hours) => changeQuery({ hours })}
         />
-        <button type="button" class="quiet" onClick={() => onSignOut()}>
-          Sign out
-        </button>
       </header>
-      {problem && (
-        <p class="callout bad" role="alert">
-          {problem} {loaded && `These figures are from ${moment(loaded.at)}.`}
-          <button type="button" onClick={() => refresh()}>
-            Refresh
-          </button>
-        </p>
-      )}
-      {!loaded && !problem && <p class="muted">Loading…</p>}
-      {loaded && (
-        <>
-          <Charts report={loaded.report} />
-          <Installs
-            installs={loaded.installs}
-            days={loaded.days}
-            view={query.view}
-            onView={(view) => refresh({ view })}
-            onChange={(id, action) => api.change(id, action).then(() => refresh(), fail)}
-          />
-          <Breakdown report={loaded.report} />
-        </>
-      )}
+      <Figures reading={usage} onRefresh={refresh}>
+        {(report) => (
+          <>
+            <Charts report={report} status={status.last?.value} />
+            <Breakdown report={report} />
+          </>
+        )}
+      </Figures>
+      <Installs
+        api={api}
+        reading={installs}
+        query={query}
+        usualLimit={status.last?.value.limits.turns_per_hour}
+        onQuery={changeQuery}
+        onRefresh={refresh}
+      />
     </>
   );
 }

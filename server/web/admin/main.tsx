@@ -1,9 +1,12 @@
 import "uplot/dist/uPlot.min.css";
 import "../common/base.css";
 import "./admin.css";
+import "../common/single-click.ts";
 import { render } from "preact";
 import { useState } from "preact/hooks";
+import { messageOf } from "../../../shared/errors.ts";
 import { SecretForm } from "../common/secret-form.tsx";
+import { adminApi } from "./api.ts";
 import { Dashboard } from "./dashboard.tsx";
 
 /** In session storage, so that it goes when the tab closes. */
@@ -13,9 +16,15 @@ function Admin() {
   const [token, setToken] = useState(sessionStorage.getItem(TOKEN_KEY));
   const [problem, setProblem] = useState<string>();
 
-  function signIn(given: string) {
-    sessionStorage.setItem(TOKEN_KEY, given);
-    setToken(given);
+  async function signIn(given: string) {
+    setProblem(undefined);
+    try {
+      await adminApi(given, signOut).status();
+      sessionStorage.setItem(TOKEN_KEY, given);
+      setToken(given);
+    } catch (error) {
+      setProblem(messageOf(error));
+    }
   }
 
   function signOut(why?: string) {
@@ -24,7 +33,7 @@ function Admin() {
     setProblem(why);
   }
 
-  if (token) return <Dashboard token={token} onSignOut={signOut} />;
+  if (token) return <Dashboard api={adminApi(token, signOut)} onSignOut={() => signOut()} />;
   return (
     <section class="card sign-in">
       <h1>Operator’s dashboard</h1>

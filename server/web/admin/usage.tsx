@@ -1,38 +1,53 @@
 import { useState } from "preact/hooks";
 import type { UsageFigures, UsageReport } from "../../../shared/protocol/admin.ts";
-import { compact, count, dollars, moment } from "../common/format.ts";
+import type { ServiceStatus } from "../../../shared/protocol/status.ts";
+import { compact, count, moment } from "../common/format.ts";
 import { Chart, stepName } from "./chart.tsx";
-import { figureOf, MEASURES, tokensOf } from "./measures.ts";
+import { costOf, figureOf, MEASURES, tokensOf } from "./measures.ts";
 import { Table } from "./table.tsx";
 
-function Budget({ budget: { limit, used, remaining, reset_at } }: Pick<UsageReport, "budget">) {
-  const share = remaining / limit;
+interface Props {
+  report: UsageReport;
+  status?: ServiceStatus;
+}
+
+function Budget({ report: { budget }, status }: Props) {
+  const { limit, used, reset_at } = budget;
+  // An upstream can be spent before the count says so.
+  const left = Math.min(budget.remaining, status?.tokens_left ?? Infinity);
+  const isAllowance = status?.limits.set_by === "allowance";
+  const isBlocked = status !== undefined && status.state !== "serving";
   return (
     <section class="card budget" aria-label="Budget">
       <header>
         <h2>Tokens left today</h2>
       </header>
       <div class="headline">
-        <p class="figure">{compact(remaining)}</p>
-        <span>{Math.floor(share * 100)}% of the day’s budget</span>
+        <p class="figure">{compact(left)}</p>
+        <span>{isBlocked && left > 0 ? "None can be used now" : `${Math.floor((left / limit) * 100)}%`}</span>
       </div>
-      <progress aria-label="Tokens left today" max={limit} value={remaining} data-low={share < 0.15} />
+      <progress
+        aria-label="Tokens left today"
+        max={limit}
+        value={left}
+        data-low={isBlocked || left / limit < 0.15}
+      />
       <dl>
         <dt>Used</dt>
         <dd>{count(used)}</dd>
-        <dt>Budget</dt>
+        <dt>{isAllowance ? "The providers’ allowance" : "Budget"}</dt>
         <dd>{count(limit)}</dd>
-        <dt>Resets</dt>
+        <dt>The count restarts</dt>
         <dd>{moment(reset_at)}</dd>
       </dl>
     </section>
   );
 }
 
-export function Charts({ report }: { report: UsageReport }) {
+export function Charts({ report, status }: Props) {
   return (
     <div class="charts">
-      <Budget budget={report.budget} />
+      <Budget report={report} status={status} />
       {MEASURES.map((measure) => (
         <Chart key={measure.title} measure={measure} report={report} />
       ))}
@@ -43,8 +58,8 @@ export function Charts({ report }: { report: UsageReport }) {
 export function Breakdown({ report }: { report: UsageReport }) {
   const [showsSteps, setShowsSteps] = useState(false);
   const errors = Object.entries(report.totals.errors).sort(([, a], [, b]) => b - a);
-  const headlines = (step: UsageFigures) =>
-    MEASURES.map((measure) => figureOf(measure, measure.series[0], step));
+  const columns = (step: UsageFigures) =>
+    MEASURES.flatMap((measure) => measure.series.map((series) => figureOf(measure, series, step)));
   return (
     <>
       <div class="breakdown">
@@ -62,7 +77,7 @@ export function Breakdown({ report }: { report: UsageReport }) {
                 <code key="model">{row.model}</code>,
                 count(row.requests),
                 compact(tokensOf(row)),
-                dollars(row.cost_usd),
+                costOf(row),
               ],
             }))}
           />
@@ -80,19 +95,22 @@ export function Breakdown({ report }: { report: UsageReport }) {
               cells: [<code key="code">{code}</code>, count(requests)],
             }))}
           />
+          {report.totals.stopped > 0 && (
+            <small>Stopped by their users, which is no error: {count(report.totals.stopped)}</small>
+          )}
         </section>
       </div>
-      <details class="card" onToggle={(event) => setShowsSteps(event.currentTarget.open)}>
+      <details class="card stacked" onToggle={(event) => setShowsSteps(event.currentTarget.open)}>
         <summary>The charts as a table</summary>
         {showsSteps && (
           <Table
             label="Usage over time"
             empty="There were no requests in this period."
-            headings={["From", ...MEASURES.map(({ title }) => title)]}
+            headings={["From", ...MEASURES.flatMap(({ series }) => series.map(({ heading }) => heading))]}
             rows={report.series
               .filter(({ requests }) => requests > 0)
               .reverse()
-              .map((step) => ({ key: step.time, cells: [stepName(report, step.time), ...headlines(step)] }))}
+              .map((step) => ({ key: step.time, cells: [stepName(report, step.time), ...columns(step)] }))}
           />
         )}
       </details>

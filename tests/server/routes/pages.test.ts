@@ -16,6 +16,15 @@ test("/ tells a terminal how to connect, and names no package", async () => {
   expect(text).toContain("  npm ci && npm i -g .\n");
 });
 
+test.each([
+  ["a$(id).example", "'http://a$(id).example'"],
+  ["a';b.example", "'http://a'\\'';b.example'"],
+  ["[::1]:8787", "'http://[::1]:8787'"],
+])("/ quotes the host %s for a shell", async (host, word) => {
+  const { proxy } = await proxiedGroq();
+  expect((await proxy.call("/", { headers: { host } })).text).toContain(`--proxy ${word}\n`);
+});
+
 test("/ shows the operator's install command as text, and never the invite code", async () => {
   const variables = { POLYCODE_INSTALL_COMMAND: "sh <(get it)", POLYCODE_INVITE_CODE: "sesame" };
   const proxy = await startProxy({ ...(await fakeGroq()).env, ...variables });
@@ -29,7 +38,8 @@ test("/ says when the day's tokens are gone", async () => {
   const answer = { text: "Hello.", usage: { input: 50_000, output: 1 } };
   const { proxy, user } = await proxiedGroq([answer], { POLYCODE_TOKENS_PER_DAY: "50000" });
   await user.chat();
-  expect((await proxy.call("/", AS_BROWSER)).text).toContain("tokens are used up");
+  for (const asker of [AS_BROWSER, {}])
+    expect((await proxy.call("/", asker)).text).toContain("used up its tokens");
 });
 
 test("/ says when the proxy's database is down", async () => {
@@ -37,7 +47,7 @@ test("/ says when the proxy's database is down", async () => {
   const database = new Database(join(proxy.dataDir, "proxy.db"));
   database.exec("alter table installs rename to lost");
   database.close();
-  expect((await proxy.call("/", AS_BROWSER)).text).toContain("Down:");
+  expect((await proxy.call("/", AS_BROWSER)).text).toContain("its database is failing");
 });
 
 test("with no admin token there is no dashboard, and no link to one", async () => {

@@ -27,3 +27,17 @@ test("fits a phone, and names the browser's own address whatever a server in fro
   expect(await page.locator(".command code").nth(1).innerText()).toBe(`polycode login --proxy ${url}`);
   await expectUsable(page);
 });
+
+test("promises no more than the whole service has, and stays current until the proxy dies", async () => {
+  const answer = { text: "Hello.", usage: { input: 100_000, output: 1 } };
+  const { proxy, user } = await proxiedGroq([answer], { POLYCODE_TOKENS_PER_DAY: "100000" });
+  const page = await visit(proxy.url);
+  expect(await page.locator(".figure").allInnerTexts()).toEqual(["60", "50K", "100K"]);
+
+  await user.chat();
+  await page.getByText(/used up its tokens for now. Try again in \d/).waitFor();
+  await page.getByText(/ 0 are left/).waitFor();
+  await proxy.close();
+  await page.getByText("The proxy is not answering").waitFor();
+  await expectUsable(page);
+});

@@ -16,6 +16,16 @@ test("asks for the invite code once, and says when it is wrong", async () => {
   await sees("60 of 60 turns left");
 });
 
+test("guessing at the invite code ends in a message about that, with the form still there", async () => {
+  const variables = { POLYCODE_INVITE_CODE: "open sesame", POLYCODE_INSTALLS_PER_ADDRESS: "2" };
+  const { page, proxy } = await openPlayground([], variables);
+  for (let guess = 0; guess < 30; guess++) await proxy.call("/v1/installs", { body: { invite: "guess" } });
+  await page.getByLabel("invite code").fill("guess");
+  await page.keyboard.press("Enter");
+  expect(await page.getByRole("alert").innerText()).toContain("too many invite codes");
+  await page.locator("#secret:focus").waitFor();
+});
+
 test("with no turn left it counts down, and keeps what was typed", async () => {
   const { box, turn, sees, button } = await openPlayground(["Yes."], { POLYCODE_TURNS_PER_HOUR: "1" });
   await turn("what is a closure");

@@ -1,10 +1,10 @@
 import { messageOf } from "../../../../shared/errors.ts";
-import type { Endpoint } from "../../../../shared/models/endpoint.ts";
-import { fetchQuota, proxyEndpoint } from "../../../../shared/models/hosted.ts";
+import { type Endpoint, requestJson } from "../../../../shared/models/endpoint.ts";
+import { proxyEndpoint } from "../../../../shared/models/hosted.ts";
 import type { Fetch } from "../../../../shared/models/http.ts";
 import type { InstallOptions, InstallStore } from "../../../../shared/models/install.ts";
 import type { ErrorBody } from "../../../../shared/protocol/errors.ts";
-import type { Quota } from "../../../../shared/protocol/wire.ts";
+import { PATHS, type Quota } from "../../../../shared/protocol/wire.ts";
 
 export type LinkState =
   | { kind: "connecting" | "offline" }
@@ -15,6 +15,7 @@ export type LinkState =
 const TOKEN_KEY = "polycode.token";
 const CHECK_TIMEOUT_MS = 15_000;
 const RECONNECT_MS = 3000;
+const FAULT_CHECK_SECONDS = 15;
 
 const TOKENS: InstallStore = {
   token: () => localStorage.getItem(TOKEN_KEY) ?? undefined,
@@ -44,8 +45,7 @@ export class ProxyLink {
   readonly #install: InstallOptions;
   #refusal?: ErrorBody["error"];
   #nextCheck?: ReturnType<typeof setTimeout>;
-  /** How far this device's clock is ahead of the proxy's. */
-  #clockLeadMs = 0;
+  #checkedAt = 0;
   readonly #otherTabs = new BroadcastChannel("polycode.turns");
 
   constructor(private readonly onChange: () => void) {
@@ -61,8 +61,8 @@ export class ProxyLink {
 
   /** When the oldest counted turn frees up, by this device's clock. */
   get nextTurnAt(): number | undefined {
-    const time = this.state.kind === "ready" && this.state.quota.reset_at;
-    return time ? Date.parse(time) + this.#clockLeadMs : undefined;
+    const seconds = this.state.kind === "ready" && this.state.quota.reset_after;
+    return seconds ? this.#checkedAt + seconds * 1000 : undefined;
   }
 
   /** Has every tab count its turns again. */
@@ -76,13 +76,13 @@ export class ProxyLink {
     this.#refusal = undefined;
     try {
       const endpoint = proxyEndpoint({ ...this.#install, invite });
-      this.state = {
-        kind: "ready",
-        quota: await fetchQuota(endpoint, AbortSignal.timeout(CHECK_TIMEOUT_MS)),
-      };
+      const signal = AbortSignal.timeout(CHECK_TIMEOUT_MS);
+      const quota: unknown = await requestJson(endpoint, PATHS.quota, { signal });
+      this.state = { kind: "ready", quota: quota as Quota };
     } catch (error) {
       this.state = this.#stateAfter(error, invite);
     }
+    this.#checkedAt = Date.now();
     clearTimeout(this.#nextCheck);
     const wait = this.#msUntilChange();
     if (wait !== undefined) this.#nextCheck = setTimeout(() => this.check(), Math.max(wait, RECONNECT_MS));
@@ -101,7 +101,14 @@ export class ProxyLink {
 
   #msUntilChange(): number | undefined {
     if (this.state.kind === "offline") return 0;
-    return this.nextTurnAt && this.nextTurnAt - Date.now();
+    if (this.state.kind !== "ready") return undefined;
+    const { state, tighter_limit, reset_after } = this.state.quota;
+    const seconds = Math.min(
+      state === "serving" ? Infinity : FAULT_CHECK_SECONDS,
+      tighter_limit?.retry_after || Infinity,
+      reset_after ?? Infinity,
+    );
+    return seconds < Infinity ? seconds * 1000 : undefined;
   }
 
   readonly #fetch: Fetch = async (address, request) => {
@@ -109,7 +116,6 @@ export class ProxyLink {
       throw error instanceof TypeError ? new Error("it cannot be reached") : error;
     });
     const { ok, status, url, headers } = response;
-    this.#clockLeadMs = Date.now() - Date.parse(headers.get("date") ?? "") || 0;
     // A 401 is mended by a new token, and a 5xx may pass.
     if (status > 401 && status < 500)
       this.#refusal = (

@@ -176,21 +176,20 @@ export class Session {
   }
 
   #record(event: RecordedEvent): void {
-    if (event.type === "turn_end") this.#recordAnswer();
-    if (event.type === "message") this.answer = "";
+    if (event.type === "message" || event.type === "turn_end") this.answer = "";
     if (event.type === "prompt") this.running?.queued.shift();
     if (this.work.entries.length === 0)
       this.#append({ type: "session", folder: `${location.origin}/play`, git_commit: null });
     this.#append(event, this.#workspace.files);
   }
 
-  /** An answer that was cut off stays in the conversation, as far as it came. */
+  /** An answer that was cut off with its tab stays in the conversation, as far as it came. */
   #recordAnswer(): void {
     if (!this.answer) return;
     const text = redact(this.answer);
     this.answer = "";
     this.#agent = undefined;
-    this.#append({ type: "message", text, tool_calls: [], route: "hosted", model: "auto" });
+    this.#append({ type: "message", text, tool_calls: [], route: "hosted", model: "auto", stopped: true });
   }
 
   #append(event: RecordedEvent, files = this.work.files): void {

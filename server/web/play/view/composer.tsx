@@ -1,4 +1,7 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { STATE_IN_WORDS } from "../../../../shared/protocol/status.ts";
+import type { Quota } from "../../../../shared/protocol/wire.ts";
+import { compact } from "../../common/format.ts";
 import { SecretForm } from "../../common/secret-form.tsx";
 import type { ProxyLink } from "../session/link.ts";
 import type { Session } from "../session/session.ts";
@@ -26,18 +29,24 @@ function Obstacle({ link }: Pick<Props, "link">) {
       </p>
     );
   }
-  if (state.kind !== "ready" || state.quota.remaining > 0) return null;
+  if (state.kind !== "ready") return null;
+  const { remaining, state: service = "serving" } = state.quota;
+  if (service !== "serving") return <p class="callout">The proxy {STATE_IN_WORDS[service]}.</p>;
+  if (remaining > 0 || !nextTurnAt) return null;
   return (
     <p class="callout">
-      {nextTurnAt ? (
-        <span>
-          You have used this hour’s turns. The next is free in <Countdown until={nextTurnAt} />.
-        </span>
-      ) : (
-        "The proxy’s operator has given this browser no turns."
-      )}
+      <span>
+        You have used this hour’s turns. The next is free in <Countdown until={nextTurnAt} />.
+      </span>
     </p>
   );
+}
+
+function allowanceText({ remaining, limit, tighter_limit: tighter }: Quota): string {
+  const turns = `${remaining} of ${limit} turns left`;
+  if (!tighter) return turns;
+  const unit = tighter.unit === "tokens" ? "tokens for now" : "for your network";
+  return `${turns}, but only ${compact(tighter.remaining)} ${unit}`;
 }
 
 function Prompt({ session, link }: Props) {
@@ -141,7 +150,7 @@ export function Composer({ session, link }: Props) {
       )}
       <p class="hint">
         <span>
-          {state.kind === "ready" && `${state.quota.remaining} of ${state.quota.limit} turns left`}
+          {state.kind === "ready" && allowanceText(state.quota)}
           {state.kind === "connecting" && "Connecting…"}
         </span>
         <span>

@@ -2,6 +2,6 @@
 export const forBrowser = (message: string): string =>
   message
     .split(/(?<=[.!?])\s+/)
-    .filter((sentence) => !/[`(]polycode |\bPOLYCODE_|\s--[a-z]/.test(sentence))
+    .filter((sentence) => !/[`(]polycode |\s--[a-z]/.test(sentence))
     .join(" ")
     .replaceAll("`", "") || message;
