@@ -41,7 +41,7 @@ interface Input {
 export function bashTool(host: ToolHost): Tool {
   return defineTool({
     name: "bash",
-    description: `Run a command in a fresh ${host.shell.name} shell in the working folder. timeout is in seconds.`,
+    description: `Run a command in a fresh shell (${host.shell.name}) in the working folder. timeout is in seconds.`,
     schema: z.object({ command: nonEmpty, timeout: z.optional(z.number().check(z.nonnegative())) }),
     effects: ({ command }) => [{ type: "command", command }],
     run: (input, context) => runCommand(input, host, context),
