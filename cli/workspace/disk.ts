@@ -31,6 +31,8 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
   return {
     resolve: async (path) => locate(path).inside,
 
+    stream: (path) => fs.createReadStream(locate(path).full, { highWaterMark: 2 ** 20 }),
+
     lookAlike(path) {
       const { full } = locate(path);
       const found = lookAlike(full);

@@ -2,6 +2,8 @@ import type { Workspace } from "./workspace.ts";
 
 export const BOM = "\uFEFF";
 
+export class TooLarge extends Error {}
+
 /** A text file's bytes, or undefined when there is no such file. Refuses binary and oversized files. */
 export async function readTextBytes(
   workspace: Workspace,
@@ -10,7 +12,9 @@ export async function readTextBytes(
 ): Promise<Uint8Array | undefined> {
   const bytes = await workspace.read(path, maxBytes + 1);
   if (bytes && bytes.length > maxBytes)
-    throw new Error(`${path} is over the limit of ${maxBytes} bytes. Use grep or bash on it.`);
+    throw new TooLarge(
+      `${path} is over the limit of ${maxBytes} bytes. Read a range of it, or use grep or bash.`,
+    );
   if (bytes?.subarray(0, 8000).includes(0))
     throw new Error(
       `${path} is binary or UTF-16, not UTF-8 text. Use bash, or describe_image for a picture.`,

@@ -12,9 +12,9 @@ import {
 import { isSecretFile, unmasker } from "../secret-files.ts";
 import { applyEdit, applyWrite, checkJson, type Revision } from "./edit.ts";
 import { DEFAULT_LIMITS, type ToolLimits } from "./limits.ts";
-import { showLines } from "./read.ts";
+import { showLines, showLinesOfLarge } from "./read.ts";
 import { saveFile, sha256 } from "./save.ts";
-import { decode, isUtf8, readTextBytes } from "./text.ts";
+import { decode, isUtf8, readTextBytes, TooLarge } from "./text.ts";
 import { FileChanged, nearMiss, type Workspace } from "./workspace.ts";
 
 const lineCount = z.optional(z.int().check(z.nonnegative()));
@@ -124,8 +124,14 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
       schema: z.object({ path, offset: lineCount, limit: lineCount }),
       effects: ({ path }) => [{ type: "read", path }],
       async run(input) {
-        const bytes = await read(input.path);
+        const bytes = await read(input.path).catch((error) => {
+          const hasRange = input.offset !== undefined || input.limit !== undefined;
+          const chunks = error instanceof TooLarge && hasRange && workspace.stream?.(input.path);
+          if (!chunks) throw error;
+          return showLinesOfLarge(chunks, input, limits());
+        });
         if (!bytes) throw await noSuchFile(input.path);
+        if ("text" in bytes) return bytes;
         const output = showLines(new TextDecoder().decode(bytes), input, limits());
         return isUtf8(bytes) ? output : { ...output, text: `${output.text}\n${NOT_UTF8}` };
       },

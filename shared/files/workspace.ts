@@ -4,6 +4,8 @@ export interface Workspace {
   resolve(path: string): Promise<string>;
   /** Undefined when there is no such file. It may stop after `maxBytes`, to spare memory. */
   read(path: string, maxBytes?: number): Promise<Uint8Array | undefined>;
+  /** The bytes of a file that may be too large to hold. */
+  stream?(path: string): AsyncIterable<Uint8Array>;
   /** The one path that differs from a missing one only in spacing or in characters that look the same. */
   lookAlike?(path: string): string | undefined;
   /**

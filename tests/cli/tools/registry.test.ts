@@ -32,7 +32,7 @@ test("a rule or hook for a tool that does not exist gets a warning", async () =>
   };
   const hooks = { preToolUse: [{ command: "true", tools: ["run_shell", "Edit|Write"] }] };
   const { notices } = await testToolbox({ settings: { permissions, hooks } });
-  expect(notices).toEqual([expect.stringContaining("no tool is named bsh, mcp__files__move, Edit|Write.")]);
+  expect(notices).toEqual([expect.stringContaining("no tool is named bsh, Edit|Write.")]);
 });
 
 test("a new tool that runs commands meets the rules and hooks of bash", async () => {
