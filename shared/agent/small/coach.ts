@@ -4,9 +4,11 @@ import type { CheckedCall } from "../dialects/repair.ts";
 import type { Outcome, ToolResultEvent } from "../events.ts";
 import { ownCall, runCall } from "../pipeline.ts";
 import type { Frame, TurnContext } from "../prompt/compiler.ts";
+import type { Conversation } from "../prompt/conversation.ts";
 import { SMALL_ROLE } from "../prompt/wording.ts";
 import type { Scope } from "../scope.ts";
 import type { Tool } from "../tool.ts";
+import { type Approach, chooseApproach, GUIDANCE } from "./approach.ts";
 import { codeBlocksIn, editBetween, mergeCode } from "./code-edits.ts";
 import { type CallTool, describeRun, Groundwork } from "./groundwork.ts";
 import { isCode, isTest, mentionsIn, type Request, readRequest } from "./request.ts";
@@ -24,15 +26,10 @@ const OCCASIONAL: Record<string, RegExp> = {
   describe_image: /\.(?:png|jpe?g|gif|webp)\b|\b(?:image|picture|screenshot|photo)/i,
 };
 
-const ASKS_ABOUT_FILE = String.raw`\b(?:read|summari[sz]e|open|review|explain|describe|show|does|in) (?:the )?(?:file )?[\`'"]?`;
-/** "Node.js" is no file. */
-const PRODUCT = /^(?:[A-Z]\w+|node|next|nuxt|vue|react|express|three|d3|chart)\.js$/;
+const READS = /\b(?:read|summari[sz]e|open|review|explain|describe|show|what(?: does| is in|'s in))\b/i;
 const CLAIMS_CHANGE =
   /\b(?:I(?:'ve| have)?|has been|have been|(?:is|are|was) now) (?:\w+ly )?(?:fixed|changed|updated|added|edited|created|written|wrote|modified|replaced|removed|renamed|deleted)\b/i;
 
-const FIX = "Say in one sentence what the bug is. Then give the corrected function in one code block.";
-const CHANGE =
-  "Give only the new or changed code, as whole functions, in one code block. No tests or examples.";
 const TRY_AGAIN =
   "Which other line is wrong? Say so in one sentence, then give the corrected function in one code block.";
 
@@ -46,9 +43,7 @@ export class Coach {
   readonly #request: Request;
   readonly #tools: readonly Tool[];
   readonly #groundwork: Groundwork;
-  /** The files that a block of code can change, likeliest first. */
-  #targets: string[] = [];
-  #newFile?: string;
+  #approach: Approach = { kind: "tools" };
   #attempts = 0;
   #callsMade = 0;
   #complaint?: string;
@@ -58,18 +53,9 @@ export class Coach {
     private readonly frameFor: (budget: number, role?: string) => Frame,
     workspace: Workspace,
   ) {
-    const { turn, window } = scope.conversation;
     this.#tools = frameFor(scope.chain.budget.total).tools;
-    const request = readRequest(turn?.prompt.text ?? "");
-    // "Fix it" is about whatever the turn before was about.
-    const before = window.at(-2);
-    const leansOnIt = before && request.wantsChange && !request.command && request.mentions.length === 0;
-    this.#request = leansOnIt
-      ? {
-          ...readRequest(`${turn?.prompt.text}\n${before.prompt.text} ${[...before.changedFiles].join(" ")}`),
-          needsTools: request.needsTools,
-        }
-      : request;
+    const request = requestIn(scope.conversation);
+    this.#request = this.#tool("edit_file") ? request : { ...request, wantsChange: false, needsTools: false };
     const room = Math.min(scope.chain.budget.promptRoom * FINDINGS_SHARE, MOST_FINDINGS_TOKENS);
     this.#groundwork = new Groundwork(this.#call, workspace, room);
   }
@@ -77,55 +63,28 @@ export class Coach {
   /** What goes with the prompt, or how the turn ends when there is nothing to ask the model about. */
   async prepare(pageGuidance?: string): Promise<Outcome | TurnContext> {
     const { turn, window } = this.scope.conversation;
-    const prompt = turn?.prompt.text ?? "";
-    const { wantsChange, needsTools, hasFailure, mentions } = this.#request;
-    const attached = turn?.prompt.attachments ?? [];
+    const { text: prompt = "", attachments: attached = [] } = turn?.prompt ?? {};
+    const { wantsChange, needsTools, looksFurther } = this.#request;
     await this.#groundwork.prepare(this.#request, { isFollowUp: window.length > 1, attached });
-    const { shown, unread, run, findings } = this.#groundwork;
+    const { shown, missing, refusal, run, findings } = this.#groundwork;
 
-    const missing = [...unread].filter(([path]) => !PRODUCT.test(path));
-    const [, reason] =
-      missing.find(([path]) => new RegExp(ASKS_ABOUT_FILE + escaped(path), "i").test(prompt)) ?? [];
-    if (reason && !wantsChange && !needsTools && shown.size === 0)
-      return { stop_reason: "error", result: reason };
+    // With nothing to go on, the model would make the file up.
+    const lacking = refusal ?? [...missing].map((path) => `${path} does not exist.`).join(" ");
+    const hasNothing = shown.size === 0 && !run && attached.length === 0 && READS.test(prompt);
+    if (lacking && hasNothing && !wantsChange && !needsTools && !looksFurther)
+      return { stop_reason: "error", result: lacking };
 
-    const fixes = run ? !run.passed : hasFailure;
-    const code = [...shown.keys()].filter(isCode);
-    const sources = code.filter((path) => !isTest(path));
-    this.#targets =
-      fixes || !/\b(?:add|write) (?:\w+ ){0,3}tests?\b/i.test(prompt) ? sources : code.filter(isTest);
-    this.#newFile = hasFailure ? undefined : missing.find(([path]) => !path.startsWith("/"))?.[0];
-
-    const context = (offered: (name: string) => boolean, guidance = pageGuidance): TurnContext => ({
-      findings,
-      guidance,
+    if (!pageGuidance) this.#approach = chooseApproach(this.#request, this.#groundwork);
+    const { kind } = this.#approach;
+    return {
+      findings: [findings, kind === "create" ? "" : lacking].filter(Boolean).join("\n\n"),
+      guidance: kind === "tools" || kind === "answer" ? pageGuidance : GUIDANCE[kind],
       frameFor: (budget) => {
-        const hasTools = this.#tools.some(({ name }) => offered(name));
-        const frame = this.frameFor(budget, hasTools ? SMALL_ROLE.withTools : SMALL_ROLE.withoutTools);
-        return { ...frame, tools: frame.tools.filter(({ name }) => offered(name)) };
+        if (kind !== "tools") return { ...this.frameFor(budget, SMALL_ROLE.withoutTools), tools: [] };
+        const frame = this.frameFor(budget, SMALL_ROLE.withTools);
+        return { ...frame, tools: frame.tools.filter(({ name }) => OCCASIONAL[name]?.test(prompt) ?? true) };
       },
-    });
-    const isSimple = !needsTools && !pageGuidance && missing.length <= 1;
-    if (isSimple && wantsChange && this.#newFile)
-      return context(() => false, `Give the whole of ${this.#newFile} in one code block.`);
-    this.#newFile = undefined;
-    if (
-      isSimple &&
-      wantsChange &&
-      this.#targets.length > 0 &&
-      (fixes || code.length === shown.size) &&
-      (fixes || mentions.length > 0)
-    )
-      return context(() => false, fixes ? FIX : CHANGE);
-
-    const hasAll =
-      mentions.length > 0 && missing.length === 0 && [...shown.values()].every(({ isWhole }) => isWhole);
-    const canAnswer =
-      !wantsChange &&
-      !needsTools &&
-      (run !== undefined || (hasAll && !/\b(?:run|execute|search|grep)\b/i.test(prompt)));
-    const wantsMore = Object.values(OCCASIONAL).some((words) => words.test(prompt));
-    return context((name) => (wantsMore || !canAnswer) && (OCCASIONAL[name]?.test(prompt) ?? true));
+    };
   }
 
   /** After the model's own calls: an edit is checked at once. */
@@ -136,38 +95,38 @@ export class Coach {
 
   /** How the turn ends, if this answer can end it. Otherwise the model has been told what is wanted. */
   async review(answer: string): Promise<Outcome | undefined> {
-    const { turn } = this.scope.conversation;
-    const { wantsChange, needsTools } = this.#request;
+    const { conversation, ledger } = this.scope;
+    const { run } = this.#groundwork;
+    const wantsChange = this.#request.wantsChange && this.#approach.kind !== "answer";
     const blocks = wantsChange ? codeBlocksIn(answer) : [];
-    const result = blocks.length > 0 ? await this.#apply(blocks) : undefined;
-    if (result?.change)
-      return this.#check(
-        answer
-          .split("```")[0]
-          ?.replace(/(?<=^|[.\n])[^.\n]*:\s*$/, "")
-          .trim() ?? "",
-      );
-    if (result) {
-      this.#tell(result.text);
-      return { stop_reason: "error", result: `The change was not made. ${result.text}` };
+    const edit = blocks.length > 0 ? await this.#apply(blocks) : undefined;
+    if (edit?.change) return this.#check(explanationIn(answer));
+    if (edit) {
+      this.#tell(edit.text);
+      return { stop_reason: "error", result: `The change was not made. ${edit.text}` };
+    }
+    if (wantsChange && run?.passed === false) {
+      const correction = blocks.length
+        ? `That is the code as it already is, and it fails. ${TRY_AGAIN}`
+        : `Nothing has been fixed yet. ${GUIDANCE.fix}`;
+      return this.#retry(this.#stillFails, correction);
     }
 
-    const done = (turn?.steps ?? []).flatMap(({ results }) => results).filter(({ isError }) => !isError);
-    // A command may have changed anything, and so may a tool that the registry does not know.
-    const mayHaveChanged = turn?.changedFiles.size || done.some(({ name }) => !this.#tool(name)?.onlyReads);
-    const { run } = this.#groundwork;
-    if (wantsChange && run?.passed === false)
-      return blocks.length
-        ? this.#retry(
-            "gave the same code again",
-            `That is the code as it already is, and it fails. ${TRY_AGAIN}`,
-          )
-        : this.#retry("gave no fix", `Nothing has been fixed yet. ${FIX}`);
-    const owesChange = (wantsChange && !run?.passed) || needsTools || CLAIMS_CHANGE.test(answer);
-    const wasRefused = this.scope.ledger.denied > 0 && !CLAIMS_CHANGE.test(answer);
-    const looksBack = !wantsChange && !needsTools && this.scope.conversation.changedFiles.size > 0;
-    if (owesChange && !mayHaveChanged && !wasRefused && !looksBack) {
-      const how = this.#targets.length || this.#newFile ? CHANGE : "Call a tool to make the change.";
+    const done = (conversation.turn?.steps ?? []).flatMap(({ results }) =>
+      results.filter(({ isError }) => !isError),
+    );
+    // A command may have changed anything.
+    const hasActed =
+      conversation.turn?.changedFiles.size || done.some(({ name }) => !this.#tool(name)?.onlyReads);
+    const isOrdered = wantsChange || this.#request.needsTools;
+    // An answer may report a refusal, and one to a question may speak of an earlier turn's change.
+    const owesChange = CLAIMS_CHANGE.test(answer)
+      ? isOrdered || conversation.changedFiles.size === 0
+      : isOrdered && ledger.denied === 0;
+    if (owesChange && !hasActed) {
+      const { kind } = this.#approach;
+      const how =
+        kind === "tools" ? "Call a tool to change it." : kind === "answer" ? "Answer again." : GUIDANCE[kind];
       return this.#retry("changed nothing", `No file has been changed. ${how}`);
     }
     if (done.length === 0 && (await this.#showUnread(answer))) return undefined;
@@ -192,6 +151,13 @@ export class Coach {
     return result;
   };
 
+  get #stillFails(): string {
+    const undo = this.scope.conversation.turn?.changedFiles.size
+      ? ". `polycode undo` takes its attempts back"
+      : "";
+    return `could not make \`${this.#groundwork.run?.command}\` pass${undo}`;
+  }
+
   #tool(name: string): Tool | undefined {
     return this.#tools.find((tool) => tool.name === name);
   }
@@ -207,23 +173,19 @@ export class Coach {
 
   /** Undefined when the code changes nothing. */
   async #apply(blocks: readonly string[]): Promise<ToolResultEvent | undefined> {
-    const newFile = this.#newFile;
-    if (newFile) {
-      [this.#newFile, this.#targets] = [undefined, [newFile]];
-      return this.#call("write_file", { path: newFile, content: blocks[0] ?? "" });
-    }
+    const approach = this.#approach;
+    if (approach.kind === "create")
+      return this.#call("write_file", { path: approach.file, content: blocks[0] ?? "" });
     const readByModel = (this.scope.conversation.turn?.steps ?? [])
       .flatMap(({ reply }) => reply.toolCalls)
-      .flatMap((call) => stringAt(tryParseJson(call.arguments), "path") ?? [])
-      .filter((path) => isCode(path) && !isTest(path));
-    const targets = [...new Set([...this.#targets, ...readByModel])];
-    const mayAdd =
-      !this.#request.hasFailure ||
-      /\b(?:add|implement)\b/i.test(this.scope.conversation.turn?.prompt.text ?? "");
-    // A definition goes where its namesake is. Only when no file has one is it new.
+      .flatMap((call) => stringAt(tryParseJson(call.arguments), "path") ?? []);
+    const known = [...new Set([...this.#groundwork.shown.keys(), ...readByModel])];
+    const files =
+      "files" in approach ? approach.files : known.filter((path) => isCode(path) && !isTest(path));
+    // A definition goes where its namesake is, and a fix adds one only if that is all that it does.
     const tries = [
-      ...(targets.length > 1 || !mayAdd ? targets.map((path) => ({ path, adds: false })) : []),
-      ...(mayAdd ? targets.slice(0, 1).map((path) => ({ path, adds: true })) : []),
+      ...(approach.kind === "change" ? [] : files.map((path) => ({ path, adds: false }))),
+      ...(files.length === 1 ? files.map((path) => ({ path, adds: true })) : []),
     ];
     for (const { path, adds } of tries) {
       // Redacted, as the model saw it: an edit that reaches a secret then fails, and does not overwrite it.
@@ -241,8 +203,7 @@ export class Coach {
     const run = command ? await this.#groundwork.runCommand(command) : undefined;
     this.#groundwork.run = run;
     if (run && !run.passed) {
-      const complaint = `could not make \`${command}\` pass. \`polycode undo\` takes its attempts back`;
-      return this.#retry(complaint, `With that change, ${describeRun(run)}\n${TRY_AGAIN}`);
+      return this.#retry(this.#stillFails, `With that change, ${describeRun(run)}\n${TRY_AGAIN}`);
     }
     const files = [...(conversation.turn?.changedFiles ?? [])].join(", ");
     const text = `Changed ${files}. ${run ? `\`${command}\` passes.` : "Nothing was run to check it."}`;
@@ -274,6 +235,24 @@ export class Coach {
   }
 }
 
-function escaped(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+/** "Fix it" is about whatever the turn before found failing, or changed. */
+function requestIn({ turn, window }: Conversation): Request {
+  const prompt = turn?.prompt.text ?? "";
+  const request = readRequest(prompt);
+  const before = window.at(-2);
+  if (!before || !request.orders || request.command || request.mentions.length > 0) return request;
+  const { hasFailure } = readRequest(before.prompt.text);
+  const subject = before.changedFiles.size
+    ? [...before.changedFiles].join(" ")
+    : hasFailure && before.prompt.text;
+  return subject ? readRequest(`${prompt}\n${subject}`) : request;
+}
+
+/** The words before an answer's code, less those that only introduce it. */
+function explanationIn(answer: string): string {
+  const [words = ""] = answer.split("```");
+  return words
+    .trim()
+    .replace(/(?<=^|[.\n])[^.\n]*:$/, "")
+    .trim();
 }

@@ -35,8 +35,10 @@ const IMPORT = /^\s*(?:from ([\w.]+) import (\w+)?|import ([\w.]+)$)|(?:from |re
 export class Groundwork {
   /** What the model is shown of each file. One that came with the prompt has no text here. */
   readonly shown = new Map<string, { text?: string; isWhole: boolean }>();
-  /** Files that the user named and that could not be read, with the reason. */
-  readonly unread = new Map<string, string>();
+  /** Files that the user named and that do not exist. */
+  readonly missing = new Set<string>();
+  /** Why a file could not be read. */
+  refusal?: string;
   run?: Run;
   #listing?: string;
 
@@ -102,9 +104,8 @@ export class Groundwork {
     const range = text === undefined || fits(text, tokens) ? undefined : rangeOf(text, focus, tokens);
     const result = await this.call("read_file", { path, ...range });
     if (!result || result.is_error) {
-      const reason = `${path} could not be read. ${result?.text ?? "There is no tool for it."}`;
-      this.unread.set(path, reason);
-      return reason;
+      this.refusal = `${path} could not be read. ${result?.text ?? "There is no tool for it."}`;
+      return this.refusal;
     }
     const shown = `${path}:\n${fenced(result.text, path)}`;
     this.shown.set(path, { text: shown, isWhole: !range });
@@ -125,17 +126,12 @@ export class Groundwork {
       const parts = path.split("/");
       const endings = path.startsWith("/") ? parts.map((_, at) => parts.slice(at).join("/")) : [path];
       let real = await this.#firstFile(endings);
-      if (
-        !real &&
-        searches &&
-        parts.length === 1 &&
-        (isCode(path) || /\.(?:md|json|ya?ml|toml|txt)$/.test(path))
-      ) {
+      if (!real && searches && parts.length === 1) {
         const matches = splitLines((await this.call("glob", { pattern: path }))?.text ?? "");
         real = matches.find((match) => match.endsWith(`/${path}`));
       }
       if (real) found.push({ path: real, line });
-      else if (searches) this.unread.set(path, `${path} does not exist.`);
+      else if (searches) this.missing.add(path);
     }
     return found;
   }

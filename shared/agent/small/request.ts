@@ -4,13 +4,20 @@
 const ORDER = String.raw`(?:^|[.!?:,\n]\s*|\b(?:and|then|please|now|(?:can|could|would|will) you|want you to)\s+)`;
 const order = (verbs: string) => new RegExp(`${ORDER}(?:${verbs})\\b`, "i");
 
-const WRITES_CODE = order(
-  "fix|repair|correct|debug|add|implement|make|change|update|modify|edit|replace|set|refactor|rewrite|bump|extend",
+const CHANGES = order(
+  "fix|repair|correct|debug|add|implement|make|change|update|modify|edit|replace|set|refactor|rewrite|bump|extend|write|create",
 );
-/** "Write a summary" changes nothing, so these count only beside a file's name or a piece of code. */
-const MAY_WRITE = order("write|create");
+/** What such an order must be about: "make it shorter" and "write a summary" change no file. */
+const CODE_WORDS =
+  /\b(?:fix|bug|typo|function|method|class|tests?|script|module|file|flag|option|version|code)\b/i;
+const WANTS_PROSE = new RegExp(
+  `${order("make|write|create").source} (?:[\\w-]+ ){0,3}(?:summary|list|table|overview|description|explanation|suggestions?|sense)\\b(?! (?:function|class|method))`,
+  "i",
+);
 /** No block of code can do these. */
-const NEEDS_TOOLS = order("rename|remove|delete|move|copy|commit|install|push|format|fetch|download|start");
+const NEEDS_TOOLS = order("rename|remove|delete|move|copy|commit|install|push|format|download|start");
+const LOOKS_FURTHER =
+  /https?:|\b(?:search|grep|online|internet|everywhere|comments?)\b|\.(?:png|jpe?g|gif|webp)\b/i;
 const RUNS = order("run|execute");
 const FORBIDS_RUNNING = /\b(?:don'?t|do not|never|without|not to) (?:re-?)?(?:run|execut)/i;
 const FORBIDS_CHANGES = /\b(?:don'?t|do not|never|without) (?:fix|chang|edit|modif)\w* (?:it|any)/i;
@@ -29,7 +36,11 @@ const BARE_COMMAND = new RegExp(
 
 const PATH =
   /(?<![\w./\\@:-])(?:file:\/\/)?@?((?:[\w.@-]*[/\\]){0,20}[\w.-]{1,100}\.[A-Za-z]\w{0,7})(?:(?::|", line )(\d+))?/g;
-const NOT_THE_PROJECTS = /node_modules|(?:site|dist)-packages|^\/usr\/|\/lib\/python|^(?:e\.g|i\.e)$/;
+const NOT_THE_PROJECTS =
+  /node_modules|(?:site|dist)-packages|^\/usr\/|\/lib\/python|^(?:[Nn]ode|Next|Nuxt|Vue|React|Express|Three|D3|Chart)\.js$|^console\.|^(?:res|response)\.json$/;
+/** Without one, a name with a dot is code, such as `os.path`. */
+const FILE_ENDING =
+  /\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|swift|[ch](?:pp)?|cs|sh|sql|html?|css|vue|md|rst|txt|log|csv|json|ya?ml|toml|ini|cfg|conf|xml)$/i;
 const IDENTIFIER =
   /`(\w{3,})(?:\(\))?`|\b([a-z]+(?:[A-Z]|_)\w+|[A-Z]+_\w+|[A-Z][a-z]+[A-Z]\w+|\w{3,}(?=\())/g;
 const FILLER = new Set(
@@ -50,8 +61,16 @@ export interface Mention {
 }
 
 export interface Request {
+  /** It gives an order that could change a file. */
+  orders: boolean;
+  /** The order is plainly about files or code, or something is reported to fail. */
   wantsChange: boolean;
+  creates: boolean;
+  addsTests: boolean;
+  /** It orders what only a tool can do. */
   needsTools: boolean;
+  /** The files that it names will not be enough. */
+  looksFurther: boolean;
   /** Something is said to fail. */
   hasFailure: boolean;
   /** The user spoke of failing tests, and has not forbidden running them. */
@@ -68,26 +87,32 @@ export function readRequest(prompt: string): Request {
     prompt.length > END_CHARS * 2 ? `${prompt.slice(0, END_CHARS)}\n${prompt.slice(-END_CHARS)}` : prompt;
   const mentions = mentionsIn(text.replace(/\breadme\b(?!\.\w)/gi, "README.md"));
   const hasFailure = FAILS.test(text);
-  const needsTools = NEEDS_TOOLS.test(text);
-  const writes =
-    MAY_WRITE.test(text) &&
-    /\b(?:function|method|class|tests?|script|module|file)\b|\w\.\w+ (?:that|with)\b/.test(text);
-  const wantsChange =
-    !FORBIDS_CHANGES.test(text) && (WRITES_CODE.test(text) || writes || (hasFailure && !ASKS.test(text)));
+  const prose = text.replace(PATH, " ");
+  const identifiers = identifiersIn(prose);
+  const mayChange = !FORBIDS_CHANGES.test(text);
+  const orders = mayChange && CHANGES.test(text) && !WANTS_PROSE.test(text);
+  const isAboutCode = hasFailure || mentions.length > 0 || identifiers.length > 0 || CODE_WORDS.test(text);
+  const wantsChange = (orders && isAboutCode) || (mayChange && hasFailure && !ASKS.test(text));
 
   const [command, script] = QUOTED_COMMAND.exec(text) ?? BARE_COMMAND.exec(text) ?? [];
   const mayRun = !FORBIDS_RUNNING.test(text);
   // A script can do anything, so a question about one does not start it.
   const isAsked = RUNS.test(text) || (script ? hasFailure && wantsChange : hasFailure || wantsChange);
-  const prose = text.replace(PATH, " ");
+  const toRun = mayRun && isAsked ? command?.trim() : undefined;
   return {
+    orders,
     wantsChange,
-    needsTools,
+    creates: /\b(?:create|write|new (?:file|script|module))\b/i.test(text),
+    addsTests:
+      /\b(?:add|write|create) (?:\w+ ){0,3}tests?\b/i.test(text) &&
+      !/\band (?:\w+ ){0,3}tests?\b/i.test(text),
+    needsTools: NEEDS_TOOLS.test(text),
+    looksFurther: !hasFailure && (LOOKS_FURTHER.test(text) || (RUNS.test(text) && !toRun)),
     hasFailure,
     meansTests: mayRun && (hasFailure || /\bpass\b/.test(text)) && /test|\bspec/i.test(text),
-    command: mayRun && isAsked ? command?.trim() : undefined,
+    command: toRun,
     mentions,
-    identifiers: identifiersIn(prose),
+    identifiers,
     words: [...new Set(prose.toLowerCase().match(/[a-z]{3,}/g))].filter((word) => !FILLER.has(word)),
   };
 }
@@ -97,7 +122,7 @@ export function mentionsIn(text: string): Mention[] {
   return Array.from(text.matchAll(PATH), ([, path = "", line]) => ({
     path: path.replaceAll("\\", "/"),
     line: line ? Number(line) : undefined,
-  })).filter(({ path }) => !NOT_THE_PROJECTS.test(path));
+  })).filter(({ path }) => !NOT_THE_PROJECTS.test(path) && (path.includes("/") || FILE_ENDING.test(path)));
 }
 
 export function identifiersIn(text: string): string[] {

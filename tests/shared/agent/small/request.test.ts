@@ -30,6 +30,8 @@ test.each([
   ["read README.md and write a one-sentence summary", false],
   ["npm test fails. Explain why, and don't change anything.", false],
   ["npm test fails. Explain why.", false],
+  ["read README.md and make a list of its features", false],
+  ["make it shorter", false],
 ])("%j wants a change: %s", (prompt, wantsChange) => {
   expect(readRequest(prompt).wantsChange).toBe(wantsChange);
 });
@@ -42,6 +44,12 @@ File "/usr/lib/python3.11/json/decoder.py", line 3
   expect(readRequest(trace).mentions).toEqual([
     { path: "/home/me/shop/cart.py", line: 12 },
     { path: "/srv/app/src/cart.js", line: 4 },
+  ]);
+});
+
+test("code with a dot in it is no file", () => {
+  expect(readRequest("in Node.js, add a console.log and use os.path in app.py").mentions).toEqual([
+    { path: "app.py" },
   ]);
 });
 
