@@ -1,7 +1,10 @@
 import { type Command, Option } from "commander";
+import { redact } from "../../shared/secrets.ts";
+import { harmless } from "../../shared/terminal-text.ts";
 import { resolvePaths } from "../config/paths.ts";
 import { newestSessionId, sessionIdFor } from "../history/sessions.ts";
 import { type ExportFormat, exportSession, exportTarget, writeExport } from "../history/transfer.ts";
+import { KnownSecrets } from "../safety/known-secrets.ts";
 import type { Context } from "./command.ts";
 
 export function define(command: Command, context: Context): void {
@@ -23,15 +26,16 @@ export function define(command: Command, context: Context): void {
         const paths = resolvePaths(context);
         const id = given === undefined ? newestSessionId(paths) : sessionIdFor(paths.home, given);
         const { file, format } = exportTarget(paths.cwd, id, options.output, options.format);
-        const text = await exportSession(paths.home, id, format, (warning) =>
-          context.stderr.write(`${warning}\n`),
-        );
+        const secrets = new KnownSecrets({ ...paths, env: context.env });
+        secrets.learnFiles();
+        const warn = (warning: string) => context.stderr.write(`${warning}\n`);
+        const text = await exportSession(paths.home, id, format, warn, (part) => redact(part, secrets));
         if (options.output === "-") {
           context.stdout.write(text);
           return;
         }
         writeExport(file, text, options.force);
-        context.stdout.write(`${file}\n`);
+        context.stdout.write(`${harmless(file)}\n`);
       },
     );
 }

@@ -31,15 +31,21 @@ export async function exportSession(
   id: string,
   format: ExportFormat = "jsonl",
   warn?: (text: string) => void,
+  redact = (text: string) => text,
 ): Promise<string> {
   const { lineage, events } = readSession(home, id);
   if (events.some((event) => "other_sessions" in event && event.other_sessions))
     warn?.(
       "This export holds text that was recalled from other sessions in this folder. Read it before you share it.",
     );
-  return format === "markdown"
-    ? toMarkdown(id, events)
-    : formatExport(intact({ id, rows: lineage }).rows, sha256);
+  // A row is redacted as it is written, but a secret may have become known since.
+  if (format === "markdown") return redact(toMarkdown(id, events));
+  const text = await formatExport(intact({ id, rows: lineage }).rows, sha256);
+  if (redact(text) !== text)
+    warn?.(
+      "This export holds a secret, which cannot be taken out of hashed rows. Share a Markdown export instead.",
+    );
+  return text;
 }
 
 /** Where an export goes and in what form, given the file or folder that was asked for. */

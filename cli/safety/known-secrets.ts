@@ -7,6 +7,7 @@ import type { Config } from "../config/config.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { findPath } from "../config/paths.ts";
 import { readSecrets } from "../config/secrets-file.ts";
+import { foldersDownTo } from "../system/file-tree.ts";
 import { ifExists, readText } from "../system/files.ts";
 import { fileFinder } from "./find-files.ts";
 import { realPath } from "./places.ts";
@@ -26,19 +27,18 @@ export class KnownSecrets implements MoreSecrets {
   readonly #findFiles: () => string[];
 
   constructor(
-    private readonly config: Config,
-    readonly find: MoreSecrets["find"],
+    { cwd, root, env }: Pick<Config, "cwd" | "root" | "env">,
+    readonly find?: MoreSecrets["find"],
   ) {
-    this.#findFiles = fileFinder(config.root, holdsSecrets, MOST_FOLDERS);
-    this.learnOwn();
-    for (const [name, value = ""] of Object.entries(config.env)) this.#add(secretsOf(name, value));
+    this.#findFiles = fileFinder(root, holdsSecrets, MOST_FOLDERS);
+    for (const [name, value = ""] of Object.entries(env)) this.#add(secretsOf(name, value));
     // A turn that calls no tool is spared the search of the whole project.
-    for (const { path } of config.project) this.learnFiles(fileFinder(path, holdsSecrets, 1)());
+    for (const path of foldersDownTo(cwd, root)) this.learnFiles(fileFinder(path, holdsSecrets, 1)());
   }
 
   /** The user's keys, to which a login or a registration may have added. */
-  learnOwn(): void {
-    this.values.push(...ownKeys(this.config).filter((key) => !this.values.includes(key)));
+  learnOwn(config: Config): void {
+    this.values.push(...ownKeys(config).filter((key) => !this.values.includes(key)));
   }
 
   /** Reads those of `paths` that are `.env` files or their kin: by default, all that the project has. */

@@ -26,13 +26,14 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
   const { config, notify, persist = true } = options;
   let policy = createPolicy(config, await loadUserRules(config, persist, notify));
   const secrets = new KnownSecrets(config, policy.userRules.findSecrets);
+  secrets.learnOwn(config);
   const hide = (text: string) => redact(text, secrets);
   const runHooks = hookRunner(config, notify, hide);
   let sandbox: Sandbox | undefined;
 
   /** A command or an MCP tool may show any file of the project. */
   function learnSecrets({ effects }: GuardedCall): void {
-    secrets.learnOwn();
+    secrets.learnOwn(config);
     const named = effects.flatMap((effect) => ("path" in effect ? resolve(config.cwd, effect.path) : []));
     secrets.learnFiles([...named, ...named.map(realPath)]);
     if (effects.some(({ type }) => type === "command" || type === "unknown")) secrets.learnFiles();
@@ -81,7 +82,7 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
     refresh() {
       const { mode, userRules, granted } = policy;
       policy = Object.assign(createPolicy(config, userRules, granted), { mode });
-      secrets.learnOwn();
+      secrets.learnOwn(config);
     },
     watchSandbox() {
       const before = sandbox?.ranOutside ?? 0;

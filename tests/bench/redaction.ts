@@ -1,16 +1,13 @@
 // Lists every line of some repositories that redaction would change, so that the false ones can be counted.
 // Usage: tsx tests/bench/redaction.ts <repository>...
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { loadConfig } from "../../cli/config/load.ts";
 import { KnownSecrets } from "../../cli/safety/known-secrets.ts";
 import { redact } from "../../shared/secrets.ts";
 
-const HOME = mkdtempSync(join(tmpdir(), "polycode-bench-"));
 for (const cwd of process.argv.slice(2)) {
-  const secrets = new KnownSecrets(await loadConfig({ env: { HOME }, cwd, notify() {} }), undefined);
+  const secrets = new KnownSecrets({ cwd, root: cwd, env: {} });
   secrets.learnFiles();
   const paths = execFileSync("git", ["ls-files", "-z"], { cwd, encoding: "utf8" }).split("\0");
   let [lines, changed] = [0, 0];
@@ -27,4 +24,3 @@ for (const cwd of process.argv.slice(2)) {
   }
   console.log(`${cwd}: ${changed} of ${lines} lines`);
 }
-rmSync(HOME, { recursive: true });

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fakeGroq } from "../support/fake-groq.ts";
 import { DUMMY_KEYS, dummyPrivateKey } from "../support/keys.ts";
-import { machine } from "../support/machine.ts";
+import { machine, writeFiles } from "../support/machine.ts";
 
 const bash = (command) => ({ calls: [["bash", { command }]] });
 const SETTINGS = ".polycode/settings.json";
@@ -105,4 +105,15 @@ test("with no sandbox, auto does not destroy what is outside the project, and th
   const { stdout } = await user.run(["-p", "--allow-all", "--output-format", "json", "tidy the files"]);
   expect(JSON.parse(stdout)).toMatchObject({ denied: 1, sandboxed: false });
   expect(existsSync(join(user.userHome, "Documents/cv.txt"))).toBe(true);
+});
+
+test("an export leaves out, or warns of, a secret that became known later, and prints its path as text", async () => {
+  const user = await turn(["It is w1nter-Lake."], {});
+  writeFiles(user.cwd, { "api/.env": "SMTP_PASSWORD=w1nter-Lake" });
+  expect((await user.run(["export", "--format", "markdown", "-o", "-"])).stdout).toContain(
+    "It is [REDACTED:secret].",
+  );
+  mkdirSync(join(user.cwd, "\x1b[2J"));
+  const { stdout, stderr } = await user.run(["export", "-o", "\x1b[2J"]);
+  expect([stdout.includes("\x1b"), stderr]).toEqual([false, expect.stringContaining("holds a secret")]);
 });
