@@ -84,6 +84,16 @@ test.each(["add a test first", "you need not", "not now"])(
   },
 );
 
+test("one answer allows all edits, and a command that only reads is never asked about", async () => {
+  const write = (path) => ({ calls: [["write_file", { path, content: "new" }]] });
+  const user = await userInRepl([write("a.txt"), write("src/b.js"), bash("ls src | wc -l"), "Finished."]);
+  user.enter("make the files");
+  await user.shows("all edits in this session");
+  user.press("e");
+  await user.shows("Finished.");
+  expect([user.read("src/b.js"), user.sent().at(-1)]).toEqual(["new", "1"]);
+});
+
 test("words at an approval are an answer or a reason, and no letter inside them allows anything", async () => {
   const names = ["a", "b", "c"];
   const user = await userInRepl([...names.map((name) => bash(`touch ${name}`)), "Finished."]);
