@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const TOOLS = {
+  // It declares Node 22, and runs on 20.
+  acpx: { dependencies: { acpx: "0.19.1" } },
   "drizzle-kit": { dependencies: { "drizzle-kit": "0.31.11" } },
   // The last release that runs on Node 20.
   wrangler: { dependencies: { wrangler: "4.86.0" } },

@@ -35,6 +35,7 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   completion: ["print a completion script for bash, zsh or fish", () => import("./completion.ts")],
   mcp: ["add, list, remove and log in to MCP servers", () => import("./mcp.ts")],
   task: ["list, run or watch the tasks in .agents/tasks/", () => import("./task.ts")],
+  acp: ["work inside an editor, through the Agent Client Protocol", () => import("./acp.ts")],
   serve: ["run a proxy that gives others turns with no key", () => import("./serve.ts")],
   admin: ["see a proxy's usage, and revoke or limit installs", () => import("./admin.ts")],
 };

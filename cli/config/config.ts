@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../shared/json.ts";
 import type { Flags } from "./flags.ts";
 import type { Settings } from "./settings.ts";
 
@@ -42,6 +43,8 @@ export interface Sourced {
 export interface Config extends Paths {
   env: Env;
   flags: Flags;
+  /** The MCP servers that an editor has named. */
+  mcpServers?: JsonObject;
   /**
    * Home, project, environment and flags, merged within the trust rule. The route's own variables and flags
    * (provider, model, addresses) are left to the route choice, which must say where each came from.

@@ -14,12 +14,14 @@ export interface LoadOptions {
   env: Env;
   cwd: string;
   flags?: Flags;
+  mcpServers?: Config["mcpServers"];
   notify: Notify;
   /** Without it, a project that has not been trusted stays untrusted. */
   askTrust?: AskTrust;
 }
 
-export async function loadConfig({ env, cwd, flags = {}, notify, askTrust }: LoadOptions): Promise<Config> {
+export async function loadConfig(options: LoadOptions): Promise<Config> {
+  const { env, cwd, flags = {}, mcpServers, notify, askTrust } = options;
   const paths = resolvePaths({ env, cwd });
   const lastWord = overrides(env, flags);
   const { layers, project } = await readLayers({ ...paths, flags, notify, askTrust });
@@ -33,6 +35,7 @@ export async function loadConfig({ env, cwd, flags = {}, notify, askTrust }: Loa
     ...paths,
     env,
     flags,
+    mcpServers,
     project,
     secret,
     settings: withVariables(mergeSettings([...layers.map(({ settings }) => settings), lastWord]), secret),

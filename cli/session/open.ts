@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { Agent } from "../../shared/agent/agent.ts";
-import type { Notify } from "../../shared/agent/events.ts";
+import type { AgentEvent, Notify } from "../../shared/agent/events.ts";
+import { ownCall } from "../../shared/agent/pipeline.ts";
 import { readTextBytes } from "../../shared/files/text.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import { realClock } from "../../shared/models/clock.ts";
@@ -10,6 +11,7 @@ import { loadExtensions } from "../extensions/load.ts";
 import { limitMemory } from "../providers/model-memory.ts";
 import { createSafety, type Safety } from "../safety/safety.ts";
 import { createToolbox } from "../tools/registry.ts";
+import { diskWorkspace } from "../workspace/disk.ts";
 import { frames } from "./frames.ts";
 import { openRecord } from "./record.ts";
 import { Routing } from "./routing.ts";
@@ -18,7 +20,12 @@ import type { Frontend, Session, SessionRequest } from "./session.ts";
 /** The one way to a conversation, for every frontend. It joins config, route, safety, tools, extensions and history. */
 export async function openSession(request: SessionRequest, frontend: Frontend): Promise<Session> {
   const { instructions, forceBuild, persist = true } = request.flags;
-  const { onEvent, approve } = frontend;
+  const { approve, files = (disk) => disk } = frontend;
+  const warnings = new Set<string>();
+  const onEvent = (event: AgentEvent) => {
+    if (event.type === "notice" && event.level === "warning") warnings.add(event.text);
+    frontend.onEvent(event);
+  };
   const notify: Notify = (level, text) => onEvent({ type: "notice", level, text });
 
   const routing = await Routing.open(request, frontend, notify);
@@ -27,8 +34,8 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   const { canRead } = safety;
   const redact = (text: string) => safety.guard.redact(text);
   const { log, guard, workspace, endTurn, otherSessions } = await openRecord(
-    { config, safety, notify },
-    request.flags,
+    { config, safety, notify, disk: files(diskWorkspace(config.cwd)) },
+    request,
   );
 
   const vision = () => routing.route.vision;
@@ -86,10 +93,23 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       onEvent({ type: "route", ...session.route });
       const wasSandboxed = safety.watchSandbox();
       const result = await agent.run(prompt, { ...turn, turnId: randomUUID() }).finally(endTurn);
-      return { ...result, session_id: log.id, persisted: log.isStored(), sandboxed: wasSandboxed() };
+      const warned = [...warnings].map(redact);
+      warnings.clear();
+      return {
+        ...result,
+        session_id: log.id,
+        persisted: log.isStored(),
+        sandboxed: wasSandboxed(),
+        warnings: warned,
+      };
     },
     redact,
     canRead,
+    effectsOf(name, input) {
+      const tool = toolbox.tools.find((each) => each.name === name);
+      const call = tool && ownCall("", tool, input);
+      return call && "prepared" in call ? call.prepared.effects : [];
+    },
     steer: (text) => agent.steer(text),
     compact: (signal) => agent.compact({ signal, turnId: randomUUID() }),
     async reroute(change) {

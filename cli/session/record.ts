@@ -4,8 +4,7 @@ import type { Guard, GuardedCall } from "../../shared/agent/tool.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import { awaitSession, openSessionLog, type SessionLog } from "../history/session-log.ts";
 import { newestSessionId, readSession, recentTurns } from "../history/sessions.ts";
-import { diskWorkspace } from "../workspace/disk.ts";
-import type { SessionFlags } from "./session.ts";
+import type { SessionRequest } from "./session.ts";
 import type { WatchedTurn, Watching } from "./watched-turn.ts";
 
 /** Everything that a session stores, and what it may read back. */
@@ -19,22 +18,28 @@ export interface SessionRecord {
 }
 
 export async function openRecord(
-  parts: Pick<Watching, "config" | "safety" | "notify">,
-  { resume, persist = true }: SessionFlags,
+  parts: Pick<Watching, "config" | "disk" | "safety" | "notify">,
+  { id, flags: { resume, persist = true } }: SessionRequest,
 ): Promise<SessionRecord> {
+  const { disk } = parts;
   const { guard } = parts.safety;
   const place = { home: parts.config.home, cwd: parts.config.cwd };
-  const disk = diskWorkspace(place.cwd);
   if (!persist) {
     const resumed = resume === true ? newestSessionId(place) : resume;
     const past = resumed ? readSession(place.home, resumed).events : [];
-    const log = { id: resumed ?? randomUUID(), past, isStored: () => false, append: () => "", close() {} };
+    const log = {
+      id: resumed ?? id ?? randomUUID(),
+      past,
+      isStored: () => false,
+      append: () => "",
+      close() {},
+    };
     return { log, guard, workspace: disk, async endTurn() {}, otherSessions: () => [] };
   }
 
   if (resume) await awaitSession(place, resume);
-  const log = openSessionLog({ ...place, resume, redact: (text) => guard.redact(text) });
-  const watching = { ...parts, disk };
+  const log = openSessionLog({ ...place, id, resume, redact: (text) => guard.redact(text) });
+  const watching = { ...parts };
   let heading = { id: "", prompt: "", session: log.id };
   let turn: Promise<WatchedTurn> | undefined;
   // Checkpoints are loaded by the first call that may change something.

@@ -49,11 +49,11 @@ export class Routing {
 
   /** Reads settings and keys again. If no route comes of it, the old one stays. */
   async change(change?: RouteFlags): Promise<void> {
-    const { env, cwd, flags: old } = this.config;
+    const { env, cwd, mcpServers, flags: old } = this.config;
     // A model or an effort alone applies where the requests already go; anything else chooses afresh.
     const staysPut = !change || ["model", "effort"].includes(Object.keys(change).join());
     const flags = staysPut ? { ...old, ...change } : withRoute(old, change);
-    const config = await loadConfig({ env, cwd, flags, notify: this.notify });
+    const config = await loadConfig({ env, cwd, flags, mcpServers, notify: this.notify });
     const route = await this.#require(config);
     await this.close();
     this.route = route;

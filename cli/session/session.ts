@@ -1,4 +1,7 @@
 import type { AgentEvent, Attachment, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
+import type { Effect } from "../../shared/agent/tool.ts";
+import type { Workspace } from "../../shared/files/workspace.ts";
+import type { JsonObject } from "../../shared/json.ts";
 import type { Config, Env } from "../config/config.ts";
 import type { Flags, RouteFlags } from "../config/flags.ts";
 import type { PermissionMode } from "../config/settings.ts";
@@ -20,6 +23,10 @@ export interface SessionRequest {
   cwd: string;
   env: Env;
   flags: SessionFlags;
+  /** For a new session. By default it makes one up. */
+  id?: string;
+  /** MCP servers of the frontend's own, written as in `settings.json`. */
+  mcpServers?: JsonObject;
 }
 
 /** Shows a session's events, and answers those of its questions that it can. */
@@ -31,6 +38,8 @@ export interface Frontend {
   askTrust?: AskTrust;
   /** Resolves once the user has saved a way to reach a model. Without it, having none is a `NoRoute`. */
   askRoute?(config: Config): Promise<void>;
+  /** Stands between the file tools and the disk, as an editor with unsaved changes does. */
+  files?(disk: Workspace): Workspace;
 }
 
 export interface TurnOptions {
@@ -44,6 +53,8 @@ export interface RunResult extends TurnResult {
   persisted: boolean;
   /** There is a sandbox, and no command of this turn ran outside it. */
   sandboxed: boolean;
+  /** Those of this turn, and in a first turn those of the opening too. */
+  warnings: string[];
 }
 
 /** One conversation: what frontends and the package API hold. */
@@ -65,6 +76,8 @@ export interface Session {
   redact(text: string): string;
   /** False for a file that rules hide. */
   canRead(path: string): boolean;
+  /** What a call to a built-in tool would do. None for any other tool, or for arguments that do not fit. */
+  effectsOf(tool: string, input: JsonObject): Effect[];
   /** Summarises the conversation so far. */
   compact(signal: AbortSignal): Promise<void>;
   /** Chooses the route again, from fresh settings and keys and with these flags in place of the route's own. */

@@ -19,9 +19,9 @@ export interface ListedServer {
 
 type Options = Pick<LoadOptions, "config" | "notify">;
 
-/** Every entry of every file: the shared home file, the user's settings, then each project folder's. */
+/** Every entry of every file: the shared home file, the user's settings, each project folder's, then an editor's. */
 export async function listedServers(options: Options): Promise<ListedServer[]> {
-  const { flags, settings, cwd, configHome, userHome, project } = options.config;
+  const { flags, settings, cwd, configHome, userHome, project, mcpServers = {} } = options.config;
   const listed: ListedServer[] = [];
   async function add(path: string | undefined, scope: Source["scope"], folder: string, allowed?: boolean) {
     if (!path) return;
@@ -35,6 +35,9 @@ export async function listedServers(options: Options): Promise<ListedServer[]> {
   await add(findPath(configHome, "settings.json"), "home", cwd, true);
   for (const { path, settingsFile, mcpFiles, trusted } of project)
     for (const file of [settingsFile, ...mcpFiles]) await add(file, "project", path, trusted);
+  const file = { path: "the editor's settings", scope: "home" } as const;
+  for (const [name, written] of Object.entries(mcpServers))
+    listed.push({ name, written, file, keys: [], folder: cwd, mayStart: true });
   return listed;
 }
 

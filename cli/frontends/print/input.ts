@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
-import type { Attachment, Notify } from "../../../shared/agent/events.ts";
+import type { Attachment } from "../../../shared/agent/events.ts";
 import { UsageError } from "../../../shared/errors.ts";
 import { decodeUtf8 } from "../../system/files.ts";
 import type { Terminal } from "../terminal.ts";
@@ -14,19 +14,18 @@ export async function readInput(
   argument: string | undefined,
   stdinFlag: boolean | undefined,
   terminal: Terminal,
-  notify: Notify,
-): Promise<{ prompt: string; attachments: Attachment[] }> {
+): Promise<{ prompt: string; attachments: Attachment[]; warnings: string[] }> {
   const wanted = stdinFlag ?? (argument === undefined || !(isatty(0) || fstatSync(0).isCharacterDevice()));
   const bytes = wanted ? await readStdin(terminal.stdin, stdinFlag || argument === undefined) : Buffer.of();
   const piped = bytes && decodeUtf8(bytes, "The piped input");
-  if (piped === undefined) notify("info", "Nothing came on stdin in time. Pass --stdin to wait for it.");
+  const warnings = piped === undefined ? ["Nothing came on stdin in time. Pass --stdin to wait for it."] : [];
   if (piped?.includes("\0"))
     throw new UsageError("The piped input is not UTF-8 text. Save it as a file and name that.");
 
   const prompt = (argument ?? piped ?? "").trim();
   if (!prompt) throw new UsageError("The prompt is empty. Give one as an argument, or pipe one in.");
   const attachments = argument !== undefined && piped?.trim() ? [{ name: "stdin", text: piped }] : [];
-  return { prompt, attachments };
+  return { prompt, attachments, warnings };
 }
 
 /** Undefined when it stayed silent and was not to be waited for. */

@@ -45,8 +45,8 @@ export async function printTurn(
     if (format === "text") answer.onEvent(event);
   };
 
-  const notify = (level: "info" | "warning", text: string) => onEvent({ type: "notice", level, text });
-  const { prompt, attachments } = await readInput(argument, flags.stdin, terminal, notify);
+  const { prompt, attachments, warnings } = await readInput(argument, flags.stdin, terminal);
+  for (const text of warnings) onEvent({ type: "notice", level: "warning", text });
 
   const turn = new AbortController();
   const interactive = !flags.print && isatty(0) && stderr.isTTY;
@@ -67,7 +67,8 @@ export async function printTurn(
   try {
     const result = await session.run(prompt, { signal: turn.signal, attachments });
     if (readerLeft) return EXIT.done;
-    if (format !== "text") stdout.write(resultLine(result, format));
+    if (format !== "text")
+      stdout.write(resultLine({ ...result, warnings: [...warnings, ...result.warnings] }, format));
     sayHowItEnded(result, activity, terminal.programName);
     if (result.stop_reason === "done") terminal.onTurnDone();
     return EXIT_FOR[result.stop_reason] ?? EXIT.failed;
@@ -103,6 +104,7 @@ export function failureBeforeTurn(message: string): Reported {
     is_error: true,
     stop_reason: "error",
     persisted: false,
+    warnings: [],
     sandboxed: false,
     ...new Ledger().totals(),
     ...unknown,

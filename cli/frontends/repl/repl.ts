@@ -14,8 +14,8 @@ import { openingQuestions } from "../questions.ts";
 import { EXIT, type RunFlags, type Terminal } from "../terminal.ts";
 import { InputHistory } from "./input-history.ts";
 import { KEY_COMMAND, parseLine, typedAhead } from "./line.ts";
-import type { CommandHost } from "./slash/command.ts";
-import { commandsOf, describeUnknown } from "./slash/table.ts";
+import type { ReplHost } from "./slash/command.ts";
+import { commandsOf, describeUnknown, IN_TERMINAL } from "./slash/table.ts";
 import { type Controls, type Submission, Tally, type View } from "./view.ts";
 import { inReplTerms } from "./words.ts";
 
@@ -26,7 +26,7 @@ interface Pending {
 }
 
 /** Takes what the user submits to the session, a command or the shell, one thing at a time. */
-export class Repl implements Controls, CommandHost {
+export class Repl implements Controls, ReplHost {
   session!: Session;
   history!: InputHistory;
   tally = new Tally();
@@ -90,7 +90,7 @@ export class Repl implements Controls, CommandHost {
   }
 
   submitAhead(text: string): boolean {
-    const lines = typedAhead(text, Object.keys(commandsOf(this.session)));
+    const lines = typedAhead(text, Object.keys(commandsOf(this.session, IN_TERMINAL)));
     for (const line of lines ?? []) this.submit({ typed: line, text: line }, { waits: true });
     return lines !== undefined;
   }
@@ -101,7 +101,7 @@ export class Repl implements Controls, CommandHost {
     const shown = holdsKey ? "/key" : this.session.redact(typed);
     if (!holdsKey && this.session.redact(text) === text) this.history.add(text);
 
-    const commands = commandsOf(this.session);
+    const commands = commandsOf(this.session, IN_TERMINAL);
     const line = parseLine(submission, Object.keys(commands));
     if (line.kind === "shell") this.#enqueue({ shown, run: () => this.#shell(line.command) });
     else if (line.kind === "unknown")

@@ -3,7 +3,7 @@ import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Config } from "../../../config/config.ts";
 import type { Named } from "../../../extensions/extensions.ts";
 import type { Session } from "../../../session/session.ts";
-import { commandsOf } from "../slash/table.ts";
+import { commandsOf, IN_TERMINAL } from "../slash/table.ts";
 
 const MOST_FILES = 100_000;
 const MOST_SUGGESTIONS = 50;
@@ -51,7 +51,10 @@ export class Completion implements AutocompleteProvider {
     const session = this.session();
     const { agents, skills, resources } = session.extensions;
     if (lead === "" && word.startsWith("/")) {
-      const commands = Object.entries(commandsOf(session)).map(([name, command]) => ({ name, ...command }));
+      const commands = Object.entries(commandsOf(session, IN_TERMINAL)).map(([name, command]) => ({
+        name,
+        ...command,
+      }));
       return named("/", commands, word);
     }
     if (lead === "/agent ") return named("", agents, word);

@@ -6,7 +6,7 @@ import { forkSession } from "../../../history/sessions.ts";
 import { projectOf } from "../../../workspace/snapshot.ts";
 import * as checkpoints from "../../../workspace/undo.ts";
 import { counted } from "../words.ts";
-import type { Action, CommandHost } from "./command.ts";
+import type { Action, CommandHost, ReplHost } from "./command.ts";
 
 const MOST_NAMED = 30;
 const MOST_DIFFS = 100;
@@ -49,7 +49,7 @@ export const undo: Action = async (host) => report(host, await checkpoints.undo(
 export const redo: Action = async (host) => report(host, await checkpoints.redo(reachOf(host)), "redid");
 
 /** The conversation goes back by a fork, so the log keeps what is left behind. */
-export const rewind: Action = async (host) => {
+export const rewind: Action<ReplHost> = async (host) => {
   const { view, session } = host;
   const reach = reachOf(host);
   const turns = checkpoints.turnsOf(reach.home, session.id).reverse();

@@ -3,7 +3,7 @@ import { PERMISSION_MODES, type PermissionMode } from "../../../config/settings.
 import { counted, dollars } from "../words.ts";
 import type { Action } from "./command.ts";
 
-const MODES: Record<PermissionMode, string> = {
+export const MODES: Record<PermissionMode, string> = {
   manual: "asks before writes, commands and network tools",
   edits: "writes files without asking",
   auto: "does all that the rules permit",

@@ -10,7 +10,7 @@ import { countRows, hasSession, listSessions } from "../../../history/sessions.t
 import { exportSession, exportTarget, writeExport } from "../../../history/transfer.ts";
 import { describeVerdict, verifyFile, verifyLog } from "../../../history/verify.ts";
 import { counted } from "../words.ts";
-import type { Action } from "./command.ts";
+import type { Action, ReplHost } from "./command.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -33,7 +33,7 @@ export const save: Action = async ({ session: { id, config, persists }, view }, 
   view.say(`Saved ${file}`);
 };
 
-export const resume: Action = async (host, argument) => {
+export const resume: Action<ReplHost> = async (host, argument) => {
   const { id: current, config } = host.session;
   const others = listSessions(argument ? { home: config.home } : config).filter(({ id }) => id !== current);
   if (argument) {

@@ -13,9 +13,9 @@ import {
 import { readPresets } from "../../../providers/presets.ts";
 import { fromEntry } from "../../../providers/selection.ts";
 import { routeOf } from "../words.ts";
-import type { Action, CommandHost } from "./command.ts";
+import type { Action, CommandHost, ReplHost } from "./command.ts";
 
-export const key: Action = async (host, argument) => {
+export const key: Action<ReplHost> = async (host, argument) => {
   const { session, view } = host;
   const name = LOGIN_NAMES.find((known) => known === argument.toLowerCase());
   const given = argument && !name ? [argument] : [];

@@ -1,26 +1,22 @@
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import { nearestWord } from "../../../nearest-word.ts";
 import type { Session } from "../../../session/session.ts";
-import type { Action, SlashCommand } from "./command.ts";
+import type { CommandHost, ReplHost, SlashCommand } from "./command.ts";
 import * as conversation from "./conversation.ts";
 import * as record from "./record.ts";
 import * as route from "./route.ts";
 
-type Commands = Record<string, SlashCommand>;
+type Commands<Host> = Record<string, SlashCommand<Host>>;
 
 const always = () => true;
 
 /** Checkpoints are too heavy to load with every start. */
-const checkpoints =
-  (name: "diff" | "undo" | "redo" | "rewind"): Action =>
-  async (...given) =>
-    (await import("./checkpoints.ts"))[name](...given);
+const checkpoints = () => import("./checkpoints.ts");
 
-const BUILT_IN: Commands = {
-  help: { description: "list the commands and keys", isInstant: always, run: showHelp },
+/** These work in an editor too. */
+export const PORTABLE: Commands<CommandHost> = {
   model: { takes: "[name]", description: "change the model, provider or preset", run: route.model },
   effort: { takes: "[level]", description: "change how much the model reasons", run: route.effort },
-  key: { takes: "[provider]", description: "save a key of your own, and use it", run: route.key },
   mode: {
     takes: "[mode]",
     description: "change what needs your approval",
@@ -36,23 +32,16 @@ const BUILT_IN: Commands = {
   diff: {
     takes: "[session]",
     description: "show what the last turn changed, or the whole session",
-    run: checkpoints("diff"),
+    run: async (...given) => (await checkpoints()).diff(...given),
   },
-  undo: { description: "restore the files that the last turn changed", run: checkpoints("undo") },
-  redo: { description: "reverse the last undo", run: checkpoints("redo") },
-  rewind: {
-    description: "go back to an earlier prompt: the conversation, the files or both",
-    run: checkpoints("rewind"),
+  undo: {
+    description: "restore the files that the last turn changed",
+    run: async (...given) => (await checkpoints()).undo(...given),
   },
-  new: { description: "start a new session", run: (host) => host.switchTo() },
-  clear: {
-    description: "clear the screen and start a new session",
-    run(host) {
-      host.view.clear();
-      return host.switchTo();
-    },
+  redo: {
+    description: "reverse the last undo",
+    run: async (...given) => (await checkpoints()).redo(...given),
   },
-  resume: { takes: "[id]", description: "continue an earlier session", run: record.resume },
   export: {
     takes: "[file]",
     description: "write the session to a file; name a .md for Markdown",
@@ -71,6 +60,25 @@ const BUILT_IN: Commands = {
     run: conversation.cost,
   },
   quota: { description: "show the free turns that are left", isInstant: always, run: route.quota },
+};
+
+export const IN_TERMINAL: Commands<ReplHost> = {
+  help: { description: "list the commands and keys", isInstant: always, run: showHelp },
+  ...PORTABLE,
+  key: { takes: "[provider]", description: "save a key of your own, and use it", run: route.key },
+  rewind: {
+    description: "go back to an earlier prompt: the conversation, the files or both",
+    run: async (...given) => (await checkpoints()).rewind(...given),
+  },
+  new: { description: "start a new session", run: (host) => host.switchTo() },
+  clear: {
+    description: "clear the screen and start a new session",
+    run(host) {
+      host.view.clear();
+      return host.switchTo();
+    },
+  },
+  resume: { takes: "[id]", description: "continue an earlier session", run: record.resume },
   reasoning: {
     description: "show or hide the model's reasoning",
     isInstant: always,
@@ -89,24 +97,28 @@ const SYNONYMS: Record<string, string> = {
 };
 
 /** The built-in commands, then the project's own, which cannot take their names. */
-export function commandsOf({ extensions }: Session): Commands {
+export function commandsOf<Host extends CommandHost>(
+  { extensions }: Session,
+  builtIn: Commands<Host>,
+): Commands<Host> {
   const own = extensions.commands
-    .filter(({ name }) => !Object.hasOwn(BUILT_IN, name.toLowerCase()))
-    .map(({ name, description }): [string, SlashCommand] => [
+    .filter(({ name }) => !Object.hasOwn(IN_TERMINAL, name.toLowerCase()))
+    .map(({ name, description }): [string, SlashCommand<Host>] => [
       name,
       { description, run: (host, argument, signal) => host.turn(`/${name} ${argument}`.trim(), signal) },
     ]);
-  return { ...BUILT_IN, ...Object.fromEntries(own) };
+  return { ...builtIn, ...Object.fromEntries(own) };
 }
 
-export function describeUnknown(name: string, commands: Commands): string {
+export function describeUnknown(name: string, commands: object): string {
+  if (Object.hasOwn(IN_TERMINAL, name)) return `/${name} works only in the terminal.`;
   const synonym = Object.hasOwn(SYNONYMS, name) ? SYNONYMS[name] : undefined;
   const meant = synonym ?? nearestWord(name, Object.keys(commands));
   return `There is no /${oneLine(name, 40)}. ${meant ? `Did you mean /${meant}?` : "/help lists the commands."}`;
 }
 
-function showHelp(...[{ view, session }]: Parameters<Action>): void {
-  const commands = Object.entries(commandsOf(session));
+function showHelp({ view, session }: ReplHost): void {
+  const commands = Object.entries(commandsOf(session, IN_TERMINAL));
   view.list(commands.map(([name, { takes = "", description }]) => [`/${name} ${takes}`.trim(), description]));
   view.list([
     ["@name", "attach a file, use a skill or address a sub-agent"],
