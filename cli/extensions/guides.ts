@@ -38,7 +38,9 @@ export function readGuides(folders: readonly Source[], options: Options): Promis
 export function nestedGuides(options: LoadOptions): (path: string) => Promise<Attachment[]> {
   const { config, host } = options;
   async function readableIn(folder: string): Promise<Attachment[]> {
-    const guides = await readProse(guidesIn(inProject(folder, config)), options);
+    const source = inProject(folder, config);
+    const files = existsSync(folder) ? await orSkip(source, options, () => guidesIn(source)) : [];
+    const guides = await readProse(files ?? [], options);
     const allowed = await Promise.all(
       guides.map(({ name }) => host.readMention(name).catch(() => undefined)),
     );
