@@ -11,8 +11,7 @@ const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 const positive = (value: Json | undefined) => (typeof value === "number" && value > 0 ? value : undefined);
 const pathIn = (cacheHome: string) => join(cacheHome, "limits.json");
 
-export function limitMemory(home: string): LimitMemory {
-  const cacheHome = join(home, "cache");
+export function limitMemory(cacheHome: string): LimitMemory {
   return {
     get(key) {
       const entry = freshEntries(cacheHome)[key];

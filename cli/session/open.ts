@@ -69,7 +69,7 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       return config.settings.routing.maxWait * 1000;
     },
     clock: realClock,
-    memory: limitMemory(config.home),
+    memory: limitMemory(config.cacheHome),
   });
 
   const session: Session = {
