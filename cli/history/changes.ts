@@ -88,7 +88,7 @@ function contentOf(
 const linesOf = (text: string) => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** Each replaces `removed` lines of the old text, from the one numbered `line`. What was removed is not kept. */
-function editsBetween(before: string, after: string): NonNullable<LoggedChange["edits"]> {
+export function editsBetween(before: string, after: string): NonNullable<LoggedChange["edits"]> {
   const hunks = structuredPatch("", "", before, after, "", "", {
     context: 0,
     maxEditLength: MAX_EDIT_LENGTH,

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { readSession } from "../../../cli/history/sessions.ts";
 import { verifyLog } from "../../../cli/history/verify.ts";
 import { Pack } from "../../../cli/workspace/file-state.ts";
@@ -10,6 +10,9 @@ import { checkpointNumbers, pruneHome, STORE_LIMITS } from "../../../cli/workspa
 import { changesFrom, describeReversal, diffOf } from "../../../cli/workspace/undo.ts";
 import { project } from "../../support/checkpoints.ts";
 import { place } from "../../support/history.ts";
+
+// Waiting for the disk is tested with the faults, and would be most of these tests' time.
+vi.mock("node:fs", async (original) => ({ ...(await original<typeof fs>()), fsyncSync() {}, fdatasyncSync() {} }));
 
 const yes = async () => true;
 const no = async () => false;
