@@ -11,7 +11,7 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import { sha256 } from "../system/sha256.ts";
 import { keepingBackups, type TurnCheckpoint } from "../workspace/checkpoints.ts";
 import { diskWorkspace } from "../workspace/disk.ts";
-import { type Entry, type FileState, readState } from "../workspace/file-state.ts";
+import { type Entry, fileOf, readState } from "../workspace/file-state.ts";
 import { clear, put } from "../workspace/restore.ts";
 import { applyEdits, hashOf, IGNORED } from "./changes.ts";
 
@@ -80,9 +80,8 @@ export async function* applyChanges(
 class Replay {
   readonly #workspace: Workspace;
   readonly #lastProducing: Map<string, number>;
-  /** What files held before they were changed, by hash. An undo or a move names nothing else. */
+  /** What files have held, by hash. An undo or a move names nothing else. */
   readonly #versions = new Map<string, Version>();
-  readonly #wanted: Set<string | null>;
 
   constructor(
     changes: RecordedChange[],
@@ -90,7 +89,6 @@ class Replay {
   ) {
     this.#workspace = keepingBackups(diskWorkspace(target.cwd), target.checkpoint);
     this.#lastProducing = new Map(changes.map(({ path, after }, at) => [`${after} ${path}`, at]));
-    this.#wanted = new Set(changes.map(({ after }) => after));
   }
 
   async called({ call, ...change }: RecordedChange, at: number): Promise<AppliedChange["outcome"]> {
@@ -100,10 +98,16 @@ class Replay {
     if (this.target.isProtected(path)) throw new Error(PROTECTED);
     const old = await this.#workspace.read(path);
     const found = old ? sha256(old) : null;
-    if (found) this.#remember({ state: { kind: "file", hash: found }, bytes: old });
-    if (this.#isDone(change, found, at)) return "present";
-    if (found !== change.before) throw new Error(whyDifferent(found, change.before));
-    await this.#workspace.write(path, await redo(call, old, change.after), old ?? null);
+    if (found && old) this.#versions.set(found, { state: fileOf(old), bytes: old });
+    const { before, after } = change;
+    const result = async () => {
+      const bytes = await redo(call, this.#versions.get(before ?? "")?.bytes, after);
+      this.#versions.set(after, { state: fileOf(bytes), bytes });
+      return bytes;
+    };
+    if (this.#isDone(change, found, at)) return passOver(result);
+    if (found !== before) throw new Error(whyDifferent(found, before));
+    await this.#workspace.write(path, await result(), old ?? null);
     return "applied";
   }
 
@@ -114,13 +118,13 @@ class Replay {
     await this.#admit(path);
     const { state, bytes } = readState(cwd, path);
     const found = hashOf(state);
-    if (state) this.#remember({ state, bytes });
+    if (state) this.#versions.set(state.hash, { state, bytes });
     const lacksMode = found === change.after && change.mode !== undefined && change.mode !== state?.mode;
-    if (this.#isDone(change, found, at) && !lacksMode) return "present";
+    if (this.#isDone(change, found, at) && !lacksMode) return passOver(() => this.#result(change));
     if (change.withheld) throw new Error(`the log does not keep it, as ${change.withheld}.`);
     if (found !== change.before && !lacksMode) throw new Error(whyDifferent(found, change.before));
 
-    const next = this.#result(change, state, bytes);
+    const next = this.#result(change);
     if (next?.state.kind === "link") await this.#admitLink(path, decode(next.bytes ?? encode("")));
     await checkpoint.keep(path, { state, bytes }, next?.state ?? null, () => {
       const mustGo = state && (!next || (state.kind === "folder") !== (next.state.kind === "folder"));
@@ -136,24 +140,18 @@ class Replay {
     return (this.#lastProducing.get(`${found} ${path}`) ?? -1) >= at;
   }
 
-  #remember(version: Version): void {
-    if (this.#wanted.has(version.state.hash)) this.#versions.set(version.state.hash, version);
-  }
-
-  #result(
-    { after: hash, link, edits, mode }: LoggedChange,
-    state: FileState,
-    old?: Uint8Array,
-  ): Version | undefined {
+  #result({ before, after: hash, link, edits, mode }: LoggedChange): Version | undefined {
     if (hash === null) return undefined;
     if (hash === FOLDER) return { state: { kind: "folder", hash: "" } };
-    const known = this.#versions.get(hash);
-    const text = link ?? (edits && applyEdits(old && state?.kind === "file" ? decode(old) : "", edits));
+    const [base, known] = [this.#versions.get(before ?? ""), this.#versions.get(hash)];
+    const old = base?.state.kind === "file" ? base.bytes : undefined;
+    const text = link ?? (edits && applyEdits(old ? decode(old) : "", edits));
     const bytes = text === undefined ? known?.bytes : encode(text);
     if (!bytes || sha256(bytes) !== hash) throw new Error("its content is not in the log.");
-    if (text === undefined ? known?.state.kind === "link" : link !== undefined)
-      return { state: { kind: "link", hash }, bytes };
-    return { state: { kind: "file", hash, mode: mode === undefined ? undefined : mode & 0o777 }, bytes };
+    const isLink = text === undefined ? known?.state.kind === "link" : link !== undefined;
+    const state: Entry = isLink ? { kind: "link", hash } : { kind: "file", hash, mode: mode && mode & 0o777 };
+    this.#versions.set(state.hash, { state, bytes });
+    return { state, bytes };
   }
 
   /** The path must be spelt as it lies, so that what is judged is what is changed. */
@@ -170,6 +168,14 @@ class Replay {
     );
     if (this.target.isProtected(leadsTo)) throw new Error(PROTECTED);
   }
+}
+
+/** The file is already past this change, but a redo may yet come back to its result, so that is worked out if it can be. */
+async function passOver(workOut: () => unknown): Promise<"present"> {
+  try {
+    await workOut();
+  } catch {}
+  return "present";
 }
 
 function changesIn(events: readonly RecordedEvent[]): RecordedChange[] {

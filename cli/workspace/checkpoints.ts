@@ -48,7 +48,6 @@ export class TurnCheckpoint {
       ...this.heading,
       kind: "turn",
       folder: cwd,
-      time: new Date().toISOString(),
     });
     return this.#journal;
   }
@@ -149,9 +148,9 @@ export class TurnCheckpoint {
     const checkpoint = journal && readCheckpoint(this.project.store, journal.number);
     if (!checkpoint) return;
     const { changes, running, commit, unwatched } = checkpoint;
-    if (netChanges(changes).length > 0 || running || commit || unwatched)
-      pruneCheckpoints(this.project.store);
-    else journal.remove();
+    if (netChanges(changes).length === 0 && !running && !commit && !unwatched) journal.remove();
+    else if (!running) journal.append({ isDone: true });
+    pruneCheckpoints(this.project.store);
   }
 
   /** The changes that other sessions have lately named. A snapshot cannot tell them from a command's work. */

@@ -24,6 +24,7 @@ export interface Heading {
   /** The working folder, from which its paths lead. */
   folder: string;
   session?: string;
+  pid?: number;
   /** The checkpoints that this one takes back, once it is done. */
   reverts?: string[];
 }
@@ -59,9 +60,9 @@ export class Journal {
     readonly number: number,
   ) {}
 
-  static start(store: string, heading: Heading): Journal {
+  static start(store: string, heading: Omit<Heading, "time" | "pid">): Journal {
     const journal = new Journal(store, makeCheckpointFolder(store));
-    journal.append({ heading });
+    journal.append({ heading: { ...heading, time: new Date().toISOString(), pid: process.pid } });
     syncFolder(journal.#folder);
     return journal;
   }

@@ -75,19 +75,19 @@ export async function planRestore(
       !isBlocked &&
       (isAsLeft || now?.kind === "folder" || (!now && !isAboutFile(change)) || (await mayOverwrite(path)))
     ) {
-      plan.steps.push({ path, before: now, after: target });
+      plan.steps.push({ path, before: now, after: target, isIgnored: change.isIgnored });
       cleared.add(path);
     } else plan.skipped.push({ path, outcome: "kept" });
   }
   return plan;
 }
 
-/** Carries out a plan, journalled so that it can itself be taken back. Returns the steps that were taken. */
-export async function restore({ cwd, store }: Site, { steps, skipped }: Plan, journal: Journal) {
+/** Carries out a plan, journalled so that it can itself be taken back. */
+export async function restore({ cwd, store }: Site, { steps, skipped }: Plan, journal: Journal): Promise<RestoredFile[]> {
   const changes = await journal.pack().fill((pack) =>
-    steps.map(({ path, before, after }): Change => {
+    steps.map(({ path, before, ...step }): Change => {
       const bytes = before && ifReadable(() => readState(cwd, path))?.bytes;
-      return { path, before: before && { ...before, copy: bytes ? pack.add(bytes) : undefined }, after };
+      return { path, before: before && { ...before, copy: bytes ? pack.add(bytes) : undefined }, ...step };
     }),
   );
   journal.append({ changes });
@@ -118,10 +118,7 @@ export async function restore({ cwd, store }: Site, { steps, skipped }: Plan, jo
   const files = changes
     .filter(isAboutFile)
     .map((change): RestoredFile => ({ path: change.path, outcome: outcomeOf(change) }));
-  return {
-    changes: changes.filter((change) => !left.has(change)),
-    files: [...files, ...skipped].sort((a, b) => (a.path < b.path ? -1 : 1)),
-  };
+  return [...files, ...skipped].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 /** False if it has changed since the plan was made, or is a folder that holds something else. */

@@ -7,7 +7,8 @@ import { verifyLog } from "../../../cli/history/verify.ts";
 import { Pack } from "../../../cli/workspace/file-state.ts";
 import { changesSince, takeSnapshot } from "../../../cli/workspace/snapshot.ts";
 import { checkpointNumbers, pruneHome, STORE_LIMITS } from "../../../cli/workspace/store.ts";
-import { changesFrom, describeReversal, diffOf } from "../../../cli/workspace/undo.ts";
+import { diffOf, Timeline } from "../../../cli/workspace/turns.ts";
+import { describeReversal } from "../../../cli/workspace/undo.ts";
 import { project } from "../../support/checkpoints.ts";
 import { place } from "../../support/history.ts";
 
@@ -241,7 +242,7 @@ test("a diff shows the last turn's changes or the session's", async () => {
   await s.turn("one", ({ write }) => write("a", "1\n"));
   await s.turn("two", ({ run }) => run(() => p.remove("b")));
   const diff = (from?) =>
-    changesFrom(p.reach(s.id), from).map((change) => diffOf(p.reach(), change, (text) => text));
+    new Timeline(p.reach(s.id)).changesFrom(from).map((change) => diffOf(p.reach(), change, (text) => text));
   expect(diff(s.turnIds[1])).toEqual(["--- a/b\n+++ b/b\n@@ -1,1 +0,0 @@\n-0"]);
   expect(diff()).toHaveLength(2);
 });

@@ -4,6 +4,7 @@ import { describeChanges } from "../../../history/changes.ts";
 import { appendToSession } from "../../../history/session-log.ts";
 import { forkSession } from "../../../history/sessions.ts";
 import { projectOf } from "../../../workspace/snapshot.ts";
+import { diffOf, Timeline, turnsOf } from "../../../workspace/turns.ts";
 import * as checkpoints from "../../../workspace/undo.ts";
 import { counted } from "../words.ts";
 import type { Action, CommandHost, ReplHost } from "./command.ts";
@@ -52,7 +53,7 @@ export const redo: Action = async (host) => report(host, await checkpoints.redo(
 export const rewind: Action<ReplHost> = async (host) => {
   const { view, session } = host;
   const reach = reachOf(host);
-  const turns = checkpoints.turnsOf(reach.home, session.id).reverse();
+  const turns = turnsOf(reach.home, session.id).reverse();
   if (turns.length === 0) return view.say("There is no earlier prompt to go back to.");
   const choices = turns.map(({ id, prompt }, at) => ({
     value: id,
@@ -66,7 +67,7 @@ export const rewind: Action<ReplHost> = async (host) => {
 
   const reversal = parts === "conversation" ? undefined : await checkpoints.rewindFiles(reach, turn.id);
   if (parts === "files" && reversal) return report(host, reversal, "undid");
-  const staying = checkpoints.changesFrom(reach, turn.id);
+  const staying = new Timeline(reach).changesFrom(turn.id);
   const fork = turn.parent ? forkSession(reach, session.id, turn.parent) : undefined;
   // A replay of the fork must still arrive at these files.
   if (fork && staying.length > 0) {
@@ -88,10 +89,8 @@ export const diff: Action = (host, argument) => {
   if (!/^(?:|turn|session|all)$/i.test(argument))
     throw new UsageError("Use /diff for the last turn, or /diff session.");
   const isTurn = /^(?:|turn)$/i.test(argument);
-  const changes = checkpoints.changesFrom(
-    reach,
-    isTurn ? checkpoints.turnsOf(reach.home, session.id).at(-1)?.id : undefined,
-  );
+  const timeline = new Timeline(reach);
+  const changes = timeline.changesFrom(isTurn ? timeline.turns.at(-1)?.id : undefined);
   if (changes.length === 0)
     return view.say(
       isTurn
@@ -99,7 +98,7 @@ export const diff: Action = (host, argument) => {
         : "This session has left no changes.",
     );
   for (const change of changes.slice(0, MOST_DIFFS)) {
-    const diff = session.canRead(change.path) ? checkpoints.diffOf(reach, change, session.redact) : undefined;
+    const diff = session.canRead(change.path) ? diffOf(reach, change, session.redact) : undefined;
     if (diff) view.showDiff(change.path, diff);
     else
       view.say(
