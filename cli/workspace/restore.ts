@@ -83,7 +83,11 @@ export async function planRestore(
 }
 
 /** Carries out a plan, journalled so that it can itself be taken back. */
-export async function restore({ cwd, store }: Site, { steps, skipped }: Plan, journal: Journal): Promise<RestoredFile[]> {
+export async function restore(
+  { cwd, store }: Site,
+  { steps, skipped }: Plan,
+  journal: Journal,
+): Promise<RestoredFile[]> {
   const changes = await journal.pack().fill((pack) =>
     steps.map(({ path, before, ...step }): Change => {
       const bytes = before && ifReadable(() => readState(cwd, path))?.bytes;

@@ -61,7 +61,9 @@ export class Timeline {
     const rows = rowsOf(home, session);
     const reach = new Set(rows.flatMap((row) => [row.hash, row.session]));
     this.turns = turnsOf(home, session, rows);
-    this.standing = this.standing.filter(({ id, kind, session }) => reach.has(kind === "turn" ? id : (session ?? "")));
+    this.standing = this.standing.filter(({ id, kind, session }) =>
+      reach.has(kind === "turn" ? id : (session ?? "")),
+    );
   }
 
   /** It changed nothing, and no undo has passed over it yet. */
@@ -86,7 +88,11 @@ export class Timeline {
 }
 
 /** A unified diff from what a change found to what the file holds now, if both are text and they differ. */
-export function diffOf({ cwd, store }: Project, { path, before }: Change, redact: Redact): string | undefined {
+export function diffOf(
+  { cwd, store }: Project,
+  { path, before }: Change,
+  redact: Redact,
+): string | undefined {
   const textOf = (found?: Found) => {
     if (found?.state === null) return "";
     return found?.bytes && !found.bytes.includes(0) ? redact(decode(found.bytes)) : undefined;

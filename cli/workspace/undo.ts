@@ -37,7 +37,10 @@ export async function undo(options: UndoOptions): Promise<Reversal> {
   const { home, cwd, session } = options;
   const timeline = new Timeline(options);
   const last = timeline.standing.findLast(({ kind }) => kind === "turn");
-  if (!last) return nothing(`Nothing to undo: no turn ${session ? "of this session" : "in this folder"} has changes to take back.`);
+  if (!last)
+    return nothing(
+      `Nothing to undo: no turn ${session ? "of this session" : "in this folder"} has changes to take back.`,
+    );
 
   const recent = () => listSessions({ home, cwd }).filter(({ updated }) => updated >= last.time);
   const [idle] = (session ? timeline.turns : recent().flatMap(({ id }) => turnsOf(home, id)))
@@ -49,7 +52,11 @@ export async function undo(options: UndoOptions): Promise<Reversal> {
     return nothing(`The last turn, ${nameOf(idle)}, changed no files. Undo again for the turn before it.`);
   }
   const { files, notes } = await revert(options, "undo", [last]);
-  return { headline: `${files.length > 0 ? "Undid" : "No file to restore for"} ${nameOf(last)}.`, files, notes };
+  return {
+    headline: `${files.length > 0 ? "Undid" : "No file to restore for"} ${nameOf(last)}.`,
+    files,
+    notes,
+  };
 }
 
 /** Reverses the last undo or rewind that still stands, and so brings back whatever it overwrote. */
@@ -59,17 +66,25 @@ export async function redo(options: UndoOptions): Promise<Reversal> {
   if (!last) return nothing("Nothing to redo.");
   const attempts = undos.filter((undo) => undo === last || isAttemptAt(undo, last.reverts));
   const { files, notes } = await revert(options, "redo", attempts);
-  return { headline: `Redid ${nameOf(last)}${files.length > 0 ? "" : ", which changes no file"}.`, files, notes };
+  return {
+    headline: `Redid ${nameOf(last)}${files.length > 0 ? "" : ", which changes no file"}.`,
+    files,
+    notes,
+  };
 }
 
 /** Puts the files back as they were before a turn of the session. */
 export async function rewindFiles(options: UndoOptions & { session: string }, id: string): Promise<Reversal> {
   const { checkpoints, pruned } = new Timeline(options).from(id);
-  const { files, notes } = checkpoints.length > 0 ? await revert(options, "rewind", checkpoints) : nothing("");
+  const { files, notes } =
+    checkpoints.length > 0 ? await revert(options, "rewind", checkpoints) : nothing("");
   return {
     headline: files.length > 0 ? "The files went back." : "No file had to go back.",
     files,
-    notes: [...notes, ...pruned.map((turn) => `No checkpoint of ${nameOf(turn)} is kept, so its changes stay.`)],
+    notes: [
+      ...notes,
+      ...pruned.map((turn) => `No checkpoint of ${nameOf(turn)} is kept, so its changes stay.`),
+    ],
   };
 }
 
@@ -85,11 +100,22 @@ function isAttemptAt({ isDone, reverts }: Checkpoint, ids: string[] | undefined)
 async function revert(options: UndoOptions, cause: "undo" | "redo" | "rewind", targets: Target[]) {
   const { home, store, cwd: folder, mayOverwrite } = options;
   for (const target of targets) if (!target.isDone) await settleUnfinished(options, target);
-  const plan = await planRestore(options, netChanges(targets.flatMap(({ changes }) => changes)), mayOverwrite);
+  const plan = await planRestore(
+    options,
+    netChanges(targets.flatMap(({ changes }) => changes)),
+    mayOverwrite,
+  );
   const session = options.session ?? targets.at(-1)?.session;
   const [title, reverts] = [targets[0]?.title ?? "", targets.map(({ id }) => id)];
   try {
-    const journal = Journal.start(store, { id: randomUUID(), kind: cause === "redo" ? "redo" : "undo", title, folder, session, reverts });
+    const journal = Journal.start(store, {
+      id: randomUUID(),
+      kind: cause === "redo" ? "redo" : "undo",
+      title,
+      folder,
+      session,
+      reverts,
+    });
     const files = await restore(options, plan, journal);
     const attempts = readCheckpoints(store).filter((checkpoint) => isAttemptAt(checkpoint, reverts));
     const changes = netChanges(attempts.flatMap(({ changes }) => changes));

@@ -32,7 +32,9 @@ try {
   const project = projectOf({ cwd, root: cwd, userHome, home: join(userHome, ".polycode") }, env);
   const checkpoint = () => takeSnapshot(project, new AbortController().signal);
   const first = await time(checkpoint);
-  const sizes = fs.readdirSync(project.store, { recursive: true }).map((name) => fs.statSync(join(project.store, name)).size);
+  const sizes = fs
+    .readdirSync(project.store, { recursive: true })
+    .map((name) => fs.statSync(join(project.store, name)).size);
   const stored = sizes.reduce((sum, size) => sum + size) / 1e6;
 
   const [ours, gits] = [[], []];
@@ -45,7 +47,9 @@ try {
   const ratio = median(ours) / median(gits);
   console.log(`${FILES} files; medians of ${RUNS} runs; ${MACHINE}`);
   console.log(`First checkpoint: ${(first / 1000).toFixed(1)} s, ${stored.toFixed(1)} MB stored`);
-  console.log(`After one edit: ${median(ours).toFixed(0)} ms, against ${median(gits).toFixed(0)} ms for git status`);
+  console.log(
+    `After one edit: ${median(ours).toFixed(0)} ms, against ${median(gits).toFixed(0)} ms for git status`,
+  );
   console.log(`Ratio: ${ratio.toFixed(2)} (target: at most ${MAX_RATIO})`);
   if (ratio > MAX_RATIO) process.exitCode = 1;
 } finally {

@@ -112,7 +112,9 @@ test("what a command changed is listed, undone, redone and replayed, with no git
   const { stdout } = await user.run(["-p", "split sum.js", "--allow-all", "--output-format", "json"]);
   expect(JSON.parse(stdout).changed_files).toEqual(["a.js", "sum.js"]);
   const noGit = { env: { PATH: "" } };
-  expect((await user.run(["undo"], noGit)).stdout).toBe('Undid "split sum.js".\nremoved a.js\nrestored sum.js\n');
+  expect((await user.run(["undo"], noGit)).stdout).toBe(
+    'Undid "split sum.js".\nremoved a.js\nrestored sum.js\n',
+  );
   expect(user.read("sum.js")).toBe(FILES["sum.js"]);
   await user.run(["redo"], noGit);
 
@@ -125,7 +127,10 @@ test("what a command changed is listed, undone, redone and replayed, with no git
 test("export replaces a file only with --force", async () => {
   const user = machine({ files: { "app.js": "mine" } });
   record(user, turn("hi"));
-  expect(await user.run(["export", "-o", "app.js"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--force") });
+  expect(await user.run(["export", "-o", "app.js"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--force"),
+  });
   expect(user.read("app.js")).toBe("mine");
   await user.run(["export", "-o", "app.js", "--force"]);
   expect(user.read("app.js")).toContain('"type":"export"');
@@ -135,7 +140,9 @@ test("--resume takes the start of an id, and never sends one as a prompt", async
   const groq = await fakeGroq(["Resumed."]);
   const user = machine({ env: groq.env });
   const [older] = [record(user, turn("older")), record(user, turn("newer"))];
-  const { stdout } = await user.run(["-p", "--output-format", "json", "--resume", older.slice(0, 8)], { input: "go on" });
+  const { stdout } = await user.run(["-p", "--output-format", "json", "--resume", older.slice(0, 8)], {
+    input: "go on",
+  });
   expect(JSON.parse(stdout).session_id).toBe(older);
   expect((await user.run(["-p", "--resume", "7e10ac35"])).code).toBe(2);
 });

@@ -9,11 +9,18 @@ import { project, replayTarget } from "../../support/checkpoints.ts";
 import { newestFile } from "../../support/history.ts";
 import { SECRET } from "../../support/toolbox.ts";
 
-const FILES = { ".gitignore": "*.log\n", "a.js": "one\r\ntwo\r\n", "old/pic": "\0binary", "run.sh": "", gone: "x" };
+const FILES = {
+  ".gitignore": "*.log\n",
+  "a.js": "one\r\ntwo\r\n",
+  "old/pic": "\0binary",
+  "run.sh": "",
+  gone: "x",
+};
 
 async function replay(events, to = project(FILES)) {
   const outcomes = {};
-  for await (const { path, outcome, why } of applyChanges(events, replayTarget(to))) outcomes[path] = why ?? outcome;
+  for await (const { path, outcome, why } of applyChanges(events, replayTarget(to)))
+    outcomes[path] = why ?? outcome;
   return { ...to, outcomes };
 }
 
@@ -73,11 +80,17 @@ test.each([
   const files = [{ path, before: null, after: sha256("x"), ...change }];
   const { outcomes, tree, at } = await replay([{ type: "changes", cause: "call", files }]);
   expect(outcomes[path]).not.toMatch(/^(?:applied|present)$/);
-  expect([tree(), fs.existsSync(at("../escape")), fs.existsSync(at(".git"))]).toEqual([project(FILES).tree(), false, false]);
+  expect([tree(), fs.existsSync(at("../escape")), fs.existsSync(at(".git"))]).toEqual([
+    project(FILES).tree(),
+    false,
+    false,
+  ]);
 });
 
 test("logged edits turn any text into any other", () => {
-  const text = fc.array(fc.constantFrom("a", "b", "\n", "\n", "\r\n", "\r", "\\"), { maxLength: 30 }).map((parts) => parts.join(""));
+  const text = fc
+    .array(fc.constantFrom("a", "b", "\n", "\n", "\r\n", "\r", "\\"), { maxLength: 30 })
+    .map((parts) => parts.join(""));
   fc.assert(
     fc.property(text, text, (before, after) => applyEdits(before, editsBetween(before, after)) === after),
     { seed: 3, numRuns: 500 },

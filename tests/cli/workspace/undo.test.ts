@@ -13,7 +13,11 @@ import { project } from "../../support/checkpoints.ts";
 import { place } from "../../support/history.ts";
 
 // Waiting for the disk is tested with the faults, and would be most of these tests' time.
-vi.mock("node:fs", async (original) => ({ ...(await original<typeof fs>()), fsyncSync() {}, fdatasyncSync() {} }));
+vi.mock("node:fs", async (original) => ({
+  ...(await original<typeof fs>()),
+  fsyncSync() {},
+  fdatasyncSync() {},
+}));
 
 const yes = async () => true;
 const no = async () => false;

@@ -36,16 +36,26 @@ function conversation(initial, limits = {}) {
 }
 
 describe("write_file replaces a file", () => {
-  test.each(["one\n", "one", "\uFEFFone\r\ntwo\r\n", "one\n\n\n", "\n[see above.]\n"])("that was read whole: %j", async (f) => {
-    const c = conversation({ f });
-    await c.read();
-    await c.write();
-    expect(c.text()).toContain("new");
-  });
+  test.each(["one\n", "one", "\uFEFFone\r\ntwo\r\n", "one\n\n\n", "\n[see above.]\n"])(
+    "that was read whole: %j",
+    async (f) => {
+      const c = conversation({ f });
+      await c.read();
+      await c.write();
+      expect(c.text()).toContain("new");
+    },
+  );
 
   test("that was attached, but not if the attachment was cut into parts", async () => {
     const c = conversation({ f: "one\n", g: "two\n" });
-    c.seen.apply(prompt("look", { attachments: [{ name: "f", text: "one\n" }, { name: "g", text: "two\n" }] }));
+    c.seen.apply(
+      prompt("look", {
+        attachments: [
+          { name: "f", text: "one\n" },
+          { name: "g", text: "two\n" },
+        ],
+      }),
+    );
     c.seen.apply({ type: "briefing", request: "one\n [g is too long to show at once.]" });
     await c.write();
     await expect(c.write("x", "g")).rejects.toThrow(/not seen/);
@@ -62,13 +72,21 @@ describe("write_file replaces a file", () => {
   });
 
   test("that was read in ranges, only once they cover it", async () => {
-    const range = fc.record({ offset: fc.integer({ min: 1, max: 8 }), limit: fc.integer({ min: 1, max: 8 }) });
+    const range = fc.record({
+      offset: fc.integer({ min: 1, max: 8 }),
+      limit: fc.integer({ min: 1, max: 8 }),
+    });
     const property = fc.asyncProperty(fc.array(range, { maxLength: 5 }), async (ranges) => {
       const lines = [1, 2, 3, 4, 5, 6, 7, 8];
       const c = conversation({ f: lines.map((n) => `line ${n}\n`).join("") });
       for (const range of ranges) await c.read(range);
-      const unread = lines.find((n) => !ranges.some(({ offset, limit }) => offset <= n && n < offset + limit));
-      const refusal = await c.write().then(() => undefined, ({ message }) => message);
+      const unread = lines.find(
+        (n) => !ranges.some(({ offset, limit }) => offset <= n && n < offset + limit),
+      );
+      const refusal = await c.write().then(
+        () => undefined,
+        ({ message }) => message,
+      );
       if (unread === undefined) expect(refusal).toBeUndefined();
       else expect(refusal).toContain(unread > 1 ? `from line ${unread} on` : "now holds, and");
     });
@@ -102,7 +120,9 @@ describe("write_file refuses a file", () => {
   test("that the same reply only now reads", async () => {
     const c = conversation({ f: "one\n" });
     await c.read();
-    await expect(c.prepare("write_file", { path: "f", content: "x" }).run({ seen: c.seen })).rejects.toThrow(/not seen/);
+    await expect(c.prepare("write_file", { path: "f", content: "x" }).run({ seen: c.seen })).rejects.toThrow(
+      /not seen/,
+    );
   });
 });
 
@@ -120,7 +140,9 @@ describe("a save while an approval is open", () => {
 
   test("stops a write, and an edit that would now change more", async () => {
     expect(await approve("write_file", { content: "x\n" }, "a\nb\nmine\n")).toBe("a\nb\nmine\n");
-    expect(await approve("edit_file", { old_text: "a", new_text: "x", replace_all: true }, "a\nb\na\n")).toBe("a\nb\na\n");
+    expect(await approve("edit_file", { old_text: "a", new_text: "x", replace_all: true }, "a\nb\na\n")).toBe(
+      "a\nb\na\n",
+    );
   });
 
   test("is kept beside an edit that is still the one shown", async () => {

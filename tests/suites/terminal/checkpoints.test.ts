@@ -4,7 +4,13 @@ import { userInRepl } from "./user.ts";
 const edit = (old_text, new_text) => ({ calls: [["edit_file", { path: "a.txt", old_text, new_text }]] });
 
 async function afterTwoTurns() {
-  const script = [edit("zero", "one"), "First done.", { calls: [["bash", { command: "echo two > a.txt" }]] }, "Second done.", "Third done."];
+  const script = [
+    edit("zero", "one"),
+    "First done.",
+    { calls: [["bash", { command: "echo two > a.txt" }]] },
+    "Second done.",
+    "Third done.",
+  ];
   const user = await userInRepl(script, { flags: "--allow-all", files: { "a.txt": "zero\n" } });
   user.enter("change a.txt once");
   await user.shows("Changed: a.txt");
