@@ -1,7 +1,17 @@
 import { defineConfig } from "vitest/config";
 
 /** Suites that need more than Node. Each lives in `tests/suites/<name>` and has its own npm script. */
-const SUITES = ["sandbox", "terminal", "deployments", "browser", "agents", "editors", "install", "model"];
+const SUITES = [
+  "sandbox",
+  "checkpoints",
+  "terminal",
+  "deployments",
+  "browser",
+  "agents",
+  "editors",
+  "install",
+  "model",
+];
 
 export default defineConfig({
   test: {

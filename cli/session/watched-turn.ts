@@ -13,6 +13,7 @@ import { keepingBackups, TurnCheckpoint } from "../workspace/checkpoints.ts";
 import { netChanges, titleOf } from "../workspace/journal.ts";
 import { type Project, projectOf, TooLarge } from "../workspace/snapshot.ts";
 
+const SLOW_MS = 3000;
 /** `.git`, or a pattern for every hidden name. */
 const MAY_NAME_GIT = /(?:^|[\s/'"])\.(?:git(?![\w-])|[*?[])/;
 
@@ -102,6 +103,7 @@ export class WatchedTurn implements Pick<Guard, "admitCall" | "reviewResult"> {
   async #watch(signal: AbortSignal, copyAll = false): Promise<string | undefined> {
     const { session } = this;
     if (session.tooLarge) return session.tooLarge;
+    const slow = setTimeout(() => session.notify("info", "Taking a checkpoint of the project."), SLOW_MS);
     try {
       await this.#checkpoint.watch(signal, copyAll);
       return undefined;
@@ -111,6 +113,8 @@ export class WatchedTurn implements Pick<Guard, "admitCall" | "reviewResult"> {
       if (error instanceof TooLarge && !copyAll) session.tooLarge = problem;
       session.notify("warning", `${problem} What commands change cannot be undone.`);
       return problem;
+    } finally {
+      clearTimeout(slow);
     }
   }
 

@@ -3,6 +3,7 @@
 import * as fs from "node:fs";
 import { join, relative, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { tryParseJson } from "../../shared/json.ts";
 import type { Env, Paths } from "../config/config.ts";
 import { gitCommit } from "../history/git-commit.ts";
@@ -31,7 +32,7 @@ import { type Folder, ifReadable, topOf, walk } from "./walk.ts";
 export const SNAPSHOT_LIMITS = {
   files: 300_000,
   bytes: 512 * 2 ** 20,
-  seconds: 30,
+  seconds: 60,
   ignoredFileBytes: 2 ** 20,
 };
 const BLOB_BATCH_BYTES = 32 * 2 ** 20;
@@ -180,7 +181,7 @@ function listingOf(
   const span = folders.get(folder)?.[1];
   const stored = span && readSpan(store, span);
   if (span && !stored) throw new Error(`its copies in ${store} were removed.`);
-  return new Map(stored && JSON.parse(stored.toString()));
+  return new Map(stored && JSON.parse(inflateRawSync(stored).toString()));
 }
 
 /**
@@ -284,7 +285,7 @@ async function scan(
         if (isPauseDue()) await pause();
       }
       const digest = listing.every(([, { stamp }]) => stamp) ? folder.digest : "";
-      folders.set(folder.path, [digest, pack.add(Buffer.from(JSON.stringify(listing)))]);
+      folders.set(folder.path, [digest, pack.add(deflateRawSync(JSON.stringify(listing), { level: 1 }))]);
     }
     return pack.add(Buffer.from(JSON.stringify({ top, series, commit, time, folders: [...folders] })));
   });
