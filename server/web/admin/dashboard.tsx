@@ -41,7 +41,7 @@ export function Dashboard({ api, onSignOut }: { api: AdminApi; onSignOut(): void
   const [round, setRound] = useState(0);
   const refresh = () => setRound((last) => last + 1);
   useEffect(() => keepCurrent(refresh, REFRESH_MS), []);
-  const status = useReading(api.status, String(query.hours), round);
+  const status = useReading(api.status, "", round);
   const usage = useReading(() => api.usage(query.hours), String(query.hours), round);
   const installs = useReading(() => api.installs(query), JSON.stringify(query), round);
 
@@ -53,8 +53,7 @@ export function Dashboard({ api, onSignOut }: { api: AdminApi; onSignOut(): void
           Sign out
         </button>
       </header>
-      {/* The state is the same for every period. It is only read again with one, to be as fresh as the charts. */}
-      <Figures reading={{ ...status, isForQuestion: true }} onRefresh={refresh}>
+      <Figures reading={status} onRefresh={refresh}>
         {(value) => <Health status={value} />}
       </Figures>
       <header class="heading">
@@ -63,7 +62,10 @@ export function Dashboard({ api, onSignOut }: { api: AdminApi; onSignOut(): void
           label="Period"
           options={PERIODS}
           value={query.hours}
-          onChange={(hours) => changeQuery({ hours })}
+          onChange={(hours) => {
+            changeQuery({ hours });
+            refresh();
+          }}
         />
       </header>
       <Figures reading={usage} onRefresh={refresh}>

@@ -1,8 +1,14 @@
 // What the playground and its preview frame say to each other.
 import * as z from "zod/mini";
 
+/** Above what the frame lets a page store, so that only a forged report meets it. */
+const MAX_STORE_CHARS = 6_000_000;
+const items = z
+  .map(z.string(), z.string())
+  .check(z.refine((map) => [...map].join("").length <= MAX_STORE_CHARS));
+
 /** What a page has stored, which outlives its frame. */
-const stores = z.record(z.enum(["localStorage", "sessionStorage", "cookie"]), z.map(z.string(), z.string()));
+const stores = z.record(z.enum(["localStorage", "sessionStorage", "cookie"]), items);
 export type Stores = z.infer<typeof stores>;
 
 export interface Showing {

@@ -189,6 +189,55 @@ test("a turn can be undone and put back, also after a reload, and the model forg
   expect(JSON.stringify(groq.chats[4].body.messages)).not.toMatch(/spelt/i);
 });
 
+test("undoing the first turn leaves nothing to try again", async () => {
+  const { log, turn, button } = await openPlayground(["It remembers."]);
+  await turn("what is a closure");
+  await button("Undo turn").click();
+  await button("Redo turn").waitFor();
+  expect(await log.innerText()).toBe("Redo turn");
+});
+
+test("what a previewed page stored is there after a reload", async () => {
+  const counter =
+    "<script>localStorage.n = Number(localStorage.n ?? 0) + 1; document.write('Visit ' + localStorage.n)</script>";
+  const { page, turn, preview } = await openPlayground([writes({ "index.html": counter }), "Done.", "Yes."]);
+  await turn("write index.html");
+  await preview.getByText("Visit 1").waitFor();
+  await turn("is it done");
+  await page.reload();
+  await preview.getByText("Visit 2").waitFor();
+});
+
+test("a page that took its tab down is not run again unasked", async () => {
+  const { page, turn, sees, button, preview } = await openPlayground([
+    writes({ "index.html": "Rye" }),
+    "Done.",
+  ]);
+  await turn("write index.html");
+  await preview.getByText("Rye").waitFor();
+  // A tab that crashes does not get to tidy up.
+  await page.evaluate(() => {
+    Storage.prototype.removeItem = () => {};
+  });
+  await page.reload();
+  await sees("may have stopped the tab");
+  await button("Show the page").click();
+  await preview.getByText("Rye").waitFor();
+});
+
+test("a browser that blocks site data is told so", async () => {
+  const { page, sees } = await openPlayground();
+  await page.addInitScript(() =>
+    Object.defineProperty(window, "localStorage", {
+      get() {
+        throw new DOMException("Access is denied.", "SecurityError");
+      },
+    }),
+  );
+  await page.reload();
+  await sees("allow cookies and site data");
+});
+
 test("when the browser's storage is full, the work goes on and the page says that it is not kept", async () => {
   const { page, turn, sees, button } = await openPlayground(["Still here."]);
   await page.evaluate(() => {

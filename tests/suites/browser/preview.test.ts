@@ -208,7 +208,7 @@ test("after an outage the preview comes back by itself", async () => {
   await preview.getByText("Onward").waitFor();
   await page.route("**/play/preview/**", (route) => route.abort());
   await preview.getByText("Onward").click();
-  await sees("The preview cannot reach the proxy");
+  await sees("The preview did not load");
   await page.unrouteAll();
   await preview.getByText("Onward").click();
   await preview.getByText("About").waitFor();

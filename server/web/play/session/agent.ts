@@ -12,7 +12,7 @@ import { searchTools } from "./search-tools.ts";
 import type { MemoryWorkspace } from "./workspace.ts";
 
 const SURROUNDINGS =
-  "The project began empty, in a browser. There is no shell, network or build step. The user sees its HTML files in a live preview.";
+  "The project is in a browser. There is no shell or build step. The user sees its HTML files in a live preview, which loads nothing from the web.";
 
 /** No tool reaches beyond the workspace in memory, so no call needs asking about. */
 const GUARD: Guard = {

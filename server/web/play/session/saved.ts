@@ -1,6 +1,7 @@
 // The sessions as IndexedDB keeps them, which every tab of this proxy shares.
-import { createStore, promisifyRequest } from "idb-keyval";
+import { createStore, get, promisifyRequest, set } from "idb-keyval";
 import { newSessionId } from "../../../../shared/history/session-id.ts";
+import type { Stores } from "../../preview/messages.ts";
 import { blankWork, titleOf, type Work } from "./work.ts";
 
 export interface Summary {
@@ -65,9 +66,13 @@ export function loadWork(id: string, known?: number): Promise<Saved | undefined>
 
 export function deleteWork(id: string): Promise<void> {
   return write(async (store) => {
-    for (const part of ["summary", ...PARTS]) store.delete([part, id]);
+    for (const part of ["summary", "stores", ...PARTS]) store.delete([part, id]);
   });
 }
+
+export const loadStores = (id: string): Promise<Stores | undefined> => get(["stores", id], inTransaction);
+export const saveStores = (id: string, stores: Stores): Promise<void> =>
+  set(["stores", id], stores, inTransaction);
 
 export const listWork = (): Promise<Summary[]> =>
   inTransaction("readonly", (store) => promisifyRequest(store.getAll(SUMMARIES)));

@@ -2,10 +2,10 @@ import type { Agent } from "../../../../shared/agent/agent.ts";
 import type { AgentEvent, RecordedEvent } from "../../../../shared/agent/events.ts";
 import { messageOf } from "../../../../shared/errors.ts";
 import { findSecret, redact } from "../../../../shared/secrets.ts";
-import type { Stores } from "../../preview/messages.ts";
 import { createAgent } from "./agent.ts";
 import type { ProxyLink } from "./link.ts";
 import { dropLooseText, keepLooseText, readLooseText } from "./loose-text.ts";
+import { PageStores } from "./page-stores.ts";
 import { loadWork, type Saved, saveWork } from "./saved.ts";
 import { isBlank, promptsIn, redoTurn, undoTurn, type Work, withEvent } from "./work.ts";
 import { checkRoom, MemoryWorkspace } from "./workspace.ts";
@@ -35,8 +35,7 @@ export class Session {
   notices: string[] = [];
   /** Why the work is not being kept, if it is not. */
   unsaved?: string;
-  /** What previewed pages have stored. */
-  readonly stores: Stores = { localStorage: new Map(), sessionStorage: new Map(), cookie: new Map() };
+  readonly stores: PageStores;
 
   /** Made again from the entries whenever they change by other means than its own turns. */
   #agent?: Agent;
@@ -54,6 +53,10 @@ export class Session {
   ) {
     this.#keptAs = this.#name;
     ({ draft: this.draft, answer: this.answer } = readLooseText(this.#name, work.entries.length));
+    this.stores = new PageStores(
+      () => this.work.id,
+      (job) => this.#inOrder(job),
+    );
   }
 
   /** No list leads back to a blank session, so its draft waits in the next blank one. */

@@ -3,12 +3,8 @@ import { useEffect, useImperativeHandle, useLayoutEffect, useRef, useState } fro
 import { decode } from "../../../../shared/files/text.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import { CHART_LIBRARY, pathOf, servedFor } from "../../preview/addresses.ts";
-import {
-  type PreviewReport,
-  type PreviewRequest,
-  previewReport,
-  type Stores,
-} from "../../preview/messages.ts";
+import { type PreviewReport, type PreviewRequest, previewReport } from "../../preview/messages.ts";
+import type { PageStores } from "../session/page-stores.ts";
 import type { Files } from "../session/workspace.ts";
 
 export type Offer = Extract<PreviewReport, { type: "link" | "download" }>;
@@ -21,7 +17,7 @@ interface Props {
   files: Files;
   /** Where the frame starts. */
   address: string;
-  stores: Stores;
+  stores: PageStores;
   controls: Ref<FrameControls>;
   onArrive(path: string, address: string): void;
   onProblem(text: string): void;
@@ -66,7 +62,7 @@ export function Frame({ files, address, stores, controls, onArrive, onProblem, o
     if (journey.unaskedMoves++ > MOST_UNASKED_MOVES) return onLost("The page kept reloading or redirecting.");
     onArrive(path, at);
     chartsFor(files.get(path)).then(
-      (charts) => send({ type: "show", path, files, charts, stores }),
+      (charts) => send({ type: "show", path, files, charts, stores: stores.current }),
       () => onLost(),
     );
   }
@@ -83,7 +79,7 @@ export function Frame({ files, address, stores, controls, onArrive, onProblem, o
       else if (report?.type === "printed") document.title = TITLE;
       else if (report?.type === "leaving") leave(report.byUser);
       else if (report?.type === "problem") onProblem(oneLine(report.text, 200));
-      else if (report?.type === "stored") Object.assign(stores, report.stores);
+      else if (report?.type === "stored") stores.replace(report.stores);
       else if (report) onOffer(report);
     }
     function refuse({ effectiveDirective, blockedURI }: SecurityPolicyViolationEvent) {

@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { addressOf, isPage } from "../../preview/addresses.ts";
-import type { Stores } from "../../preview/messages.ts";
 import { download } from "../session/downloads.ts";
+import type { PageStores } from "../session/page-stores.ts";
 import type { Files } from "../session/workspace.ts";
 import { Frame, type FrameControls, type Offer } from "./preview-frame.tsx";
 
@@ -9,7 +9,7 @@ interface Props {
   files: Files;
   /** A new object opens its page afresh. */
   page: { path: string };
-  stores: Stores;
+  stores: PageStores;
   onOpen(path: string): void;
   onSuggest(prompt: string): void;
 }
@@ -18,7 +18,8 @@ const RETRY_MS = 3000;
 const MAX_PROBLEMS = 5;
 /** Set while a page runs. It outlives the tab's document only if that hung or crashed. */
 const RUNNING_KEY = "polycode.previewing";
-let hasCrashed = sessionStorage.getItem(RUNNING_KEY) !== null;
+const THIS_DOCUMENT = String(performance.timeOrigin);
+const hasCrashed = () => (sessionStorage.getItem(RUNNING_KEY) ?? THIS_DOCUMENT) !== THIS_DOCUMENT;
 addEventListener("pagehide", () => sessionStorage.removeItem(RUNNING_KEY));
 
 function OfferBar({ offer, onDone }: { offer: Offer; onDone(): void }) {
@@ -55,24 +56,24 @@ interface ShowingProps extends Omit<Parameters<typeof Frame>[0], "onProblem" | "
 function Showing({ onFix, onReload, onArrive, ...frame }: ShowingProps) {
   const [problems, setProblems] = useState<string[]>([]);
   const [offer, setOffer] = useState<Offer>();
-  const [lost, setLost] = useState<{ reason?: string } | undefined>(
-    hasCrashed ? { reason: "This page may have stopped the tab, so it was not run again." } : undefined,
+  const [lost, setLost] = useState<{ reason?: string } | undefined>(() =>
+    hasCrashed() ? { reason: "This page may have stopped the tab, so it was not run again." } : undefined,
   );
 
   useEffect(() => {
-    hasCrashed = false;
     const timer = lost && !lost.reason ? setTimeout(onReload, RETRY_MS) : undefined;
     return () => clearTimeout(timer);
   }, [lost]);
   useLayoutEffect(() => {
-    if (!lost) sessionStorage.setItem(RUNNING_KEY, "");
+    if (lost) sessionStorage.removeItem(RUNNING_KEY);
+    else sessionStorage.setItem(RUNNING_KEY, THIS_DOCUMENT);
     return () => sessionStorage.removeItem(RUNNING_KEY);
   }, [lost]);
 
   if (lost) {
     return (
       <div class="nothing" role="status">
-        <p>{lost.reason ?? "The preview cannot reach the proxy. Trying again…"}</p>
+        <p>{lost.reason ?? "The preview did not load. Trying again…"}</p>
         <button type="button" onClick={onReload}>
           Show the page
         </button>

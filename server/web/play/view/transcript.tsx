@@ -131,7 +131,7 @@ function Live({ running: { wait, queued } }: { running: Running }) {
 function Actions({ session, canRetry }: Omit<Props, "onPreview">) {
   const { entries, checkpoints, undone } = session.work;
   const last = entries.at(-1)?.event;
-  const wasCutOff = last !== undefined && last.type !== "turn_end";
+  const wasCutOff = last !== undefined && last.type !== "turn_end" && last.type !== "session";
   const hasFailed = wasCutOff || (last?.type === "turn_end" && last.is_error);
   /** The button may be gone afterwards. */
   const action = (label: string, act: () => void, look?: string) => (
