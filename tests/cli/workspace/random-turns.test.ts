@@ -61,7 +61,7 @@ function without(tree, steps) {
 
 test("undo, redo and rewind give the expected tree, whatever turns and the user's edits came before", async () => {
   const property = fc.asyncProperty(fc.array(action, { minLength: 6, maxLength: 14 }), async (actions) => {
-    const p = project({ ".gitignore": ".env\n", a: "a", "d/a": "da", ".env": "A=1" });
+    const p = project({ ".gitignore": ".env\n!.env/\n", a: "a", "d/a": "da", ".env": "A=1" });
     const s = p.session();
     const turns = [];
     const undos = [];
