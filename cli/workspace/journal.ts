@@ -20,6 +20,7 @@ export interface Heading {
   kind: "turn" | "undo" | "redo";
   /** The start of the turn's prompt. */
   title: string;
+  /** Empty for a turn of version 0.1.0. */
   time: string;
   /** The working folder, from which its paths lead. */
   folder: string;

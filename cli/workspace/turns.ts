@@ -2,6 +2,7 @@
 import { boundedDiff } from "../../shared/files/diff.ts";
 import { decode } from "../../shared/files/text.ts";
 import type { Redact, Row } from "../../shared/history/row.ts";
+import { isJsonObject } from "../../shared/json.ts";
 import { hasSession, readSession } from "../history/sessions.ts";
 import { type Change, type Found, isAboutFile, readCopy, readState } from "./file-state.ts";
 import { type Checkpoint, netChanges, readCheckpoints, titleOf } from "./journal.ts";
@@ -61,9 +62,14 @@ export class Timeline {
     const rows = rowsOf(home, session);
     const reach = new Set(rows.flatMap((row) => [row.hash, row.session]));
     this.turns = turnsOf(home, session, rows);
-    this.standing = this.standing.filter(({ id, kind, session }) =>
-      reach.has(kind === "turn" ? id : (session ?? "")),
+    // Version 0.1.0 did not say whose a checkpoint is, so it goes by the writes that the log has.
+    const writes = new Set(
+      rows.map(({ data: { change } }) => isJsonObject(change) && `${change.after} ${change.path}`),
     );
+    this.standing = this.standing.filter(({ id, kind, session, time, changes }) => {
+      if (!time) return changes.some(({ path, after }) => writes.has(`${after?.hash} ${path}`));
+      return reach.has(kind === "turn" ? id : (session ?? ""));
+    });
   }
 
   /** It changed nothing, and no undo has passed over it yet. */

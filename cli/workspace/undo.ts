@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { UsageError } from "../../shared/errors.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { describeChanges } from "../history/changes.ts";
-import { appendToSession } from "../history/session-log.ts";
+import { appendToSession, awaitSession } from "../history/session-log.ts";
 import { hasSession, listSessions, sessionWriter } from "../history/sessions.ts";
 import { explainDiskError } from "../system/files.ts";
 import { type Checkpoint, Journal, netChanges, readCheckpoints } from "./journal.ts";
@@ -132,8 +132,11 @@ async function revert(options: UndoOptions, cause: "undo" | "redo" | "rewind", t
 /** If polycode ended while a command ran, what differs from its snapshot may be the command's work or anyone's. */
 async function settleUnfinished(project: Project, target: Target): Promise<void> {
   const { session, pid, running, number } = target;
-  if (session && pid && pid !== process.pid && sessionWriter(project.home, session) === pid)
-    throw new UsageError(`${nameOf(target)} is still running, in process ${pid}. Stop it there first.`);
+  if (session && pid && pid !== process.pid) {
+    await awaitSession(project, session);
+    if (sessionWriter(project.home, session) === pid)
+      throw new UsageError(`${nameOf(target)} is still running, in process ${pid}. Stop it there first.`);
+  }
   if (!running || number === undefined) return;
   const snapshot = loadSnapshot(project.store, running);
   if (!snapshot) {

@@ -4,13 +4,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { readSession } from "../../../cli/history/sessions.ts";
 import { verifyLog } from "../../../cli/history/verify.ts";
+import { sha256 } from "../../../cli/system/sha256.ts";
 import { Pack } from "../../../cli/workspace/file-state.ts";
 import { changesSince, takeSnapshot } from "../../../cli/workspace/snapshot.ts";
 import { checkpointNumbers, pruneHome, STORE_LIMITS } from "../../../cli/workspace/store.ts";
 import { diffOf, Timeline } from "../../../cli/workspace/turns.ts";
-import { describeReversal } from "../../../cli/workspace/undo.ts";
+import { describeReversal, undo } from "../../../cli/workspace/undo.ts";
 import { project } from "../../support/checkpoints.ts";
-import { place } from "../../support/history.ts";
+import { place, record } from "../../support/history.ts";
+import { writeFiles } from "../../support/machine.ts";
+import { prompt, toolResult, turnEnd } from "../../support/recorded-events.ts";
 
 // Waiting for the disk is tested with the faults, and would be most of these tests' time.
 vi.mock("node:fs", async (original) => ({
@@ -148,6 +151,24 @@ describe("which turn is undone", () => {
     await p.session().turn("edit", ({ write }) => write("a", "new"));
     const elsewhere = project({ a: "new" }).session({ home: p.home });
     expect((await elsewhere.undo()).files).toEqual([]);
+  });
+
+  test("one that version 0.1.0 recorded, from its own session only", async () => {
+    const p = project({ a: "new" });
+    const [before, after] = [sha256("old"), sha256("new")];
+    const id = record(p, [
+      prompt("edit"),
+      toolResult("edit_file", "", { change: { path: "a", before, after } }),
+      turnEnd("ok"),
+    ]);
+    const note = JSON.stringify({ path: "a", before, expected: [after], interleaved: false, newFolders: [] });
+    writeFiles(join(p.reach().store, "1"), {
+      [`${sha256("a")}.json`]: note,
+      [`${sha256("a")}.bytes`]: "old",
+    });
+    expect((await p.session().undo()).files).toEqual([]);
+    await undo(p.reach(id));
+    expect(p.read("a")).toBe("old");
   });
 
   test("a commit is named, and stays", async () => {

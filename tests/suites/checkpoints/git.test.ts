@@ -10,7 +10,8 @@ const GIT = 'git() { command git -c user.name=T -c user.email=t@example.test "$@
 
 function repository(files, options = {}) {
   const p = project(files, { env, ...options });
-  const sh = (script) => execFileSync("bash", ["--norc", "-ec", GIT + script], { cwd: p.root, env, encoding: "utf8" });
+  const sh = (script) =>
+    execFileSync("bash", ["--norc", "-ec", GIT + script], { cwd: p.root, env, encoding: "utf8" });
   sh("git init -qb main; git add .; git commit -qm first");
   const s = p.session();
   return { ...p, sh, command: (line) => s.turn(line, ({ run }) => run(() => sh(line), line)) };
