@@ -9,6 +9,7 @@ const SUITES = [
   "browser",
   "agents",
   "editors",
+  "language-servers",
   "install",
   "model",
 ];

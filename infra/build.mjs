@@ -1,6 +1,6 @@
 // Bundles the CLI into dist/. Node starts CommonJS faster than ES modules, but esbuild splits only
 // ES modules into lazily loaded chunks, so the chunks are made first and converted afterwards.
-import { chmod, copyFile, mkdir, rm, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { buildPages } from "./build-pages.mjs";
@@ -57,6 +57,13 @@ await rm(OUT, { recursive: true, force: true });
 await mkdir(OUT);
 await copyFile("infra/load-compiled.cjs", join(OUT, "load-compiled.cjs"));
 
+/** @type {string[]} */
+const assets = Object.values(JSON.parse(await readFile("cli/system/assets.json", "utf8"))).map(
+  (path) => `node_modules/${path}`,
+);
+await mkdir(join(OUT, "assets"));
+for (const path of assets) await copyFile(path, join(OUT, "assets", basename(path)));
+
 for (const { path, text } of outputFiles) {
   const { code } = await transform(text, {
     format: "cjs",
@@ -78,6 +85,6 @@ for (const { path, text } of outputFiles) {
 }
 await writeFile(
   join(OUT, "THIRD-PARTY-NOTICES.txt"),
-  thirdPartyNotices([metafile, pages.metafile], pages.copied),
+  thirdPartyNotices([metafile, pages.metafile], [...pages.copied, ...assets]),
 );
 await chmod(join(OUT, "polycode.cjs"), 0o755);

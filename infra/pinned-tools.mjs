@@ -8,6 +8,7 @@ const TOOLS = {
   // It declares Node 22, and runs on 20.
   acpx: { dependencies: { acpx: "0.19.1" } },
   "drizzle-kit": { dependencies: { "drizzle-kit": "0.31.11" } },
+  "language-servers": { dependencies: { pyright: "1.1.414", typescript: "5.9.3" } },
   // The last release that runs on Node 20.
   wrangler: { dependencies: { wrangler: "4.86.0" } },
   // The last release that runs on Node 20.

@@ -103,6 +103,14 @@ export const SETTINGS = {
     readable: setting(list, { merge: addUp }),
     writable: setting(list, { merge: addUp }),
   },
+  languageServers: {
+    /** Unset, those that a trusted project has installed check each edit. */
+    enabled: setting(yesOrNo, { isSafe: (wanted) => !wanted }),
+    /** By a file's ending, such as `.go`: a server's program and its arguments. */
+    commands: setting(z.record(text, list), { merge: byName }),
+    /** Seconds. */
+    timeout: setting(amount, { default: 5, isSafe: always }),
+  },
   limits: {
     maxSteps: setting(amount, {
       default: 50,

@@ -18,6 +18,8 @@ export interface Safety {
   canRead(path: string): boolean;
   /** Gives a test of whether there is a sandbox, and no command has run outside it since this call. */
   watchSandbox(): () => boolean;
+  /** The argv that starts a program which only reads: in the sandbox, if there is one, it cannot write or connect. */
+  confineReader(argv: string[]): Promise<string[]>;
   /** Ends the sandbox, and all that runs in it. */
   close(): Promise<void>;
 }
@@ -91,6 +93,16 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
         config.settings.sandbox.enabled !== false &&
         Boolean(findOutsideProject(config, "bwrap"));
       return () => (sandbox ? sandbox.ranOutside === before && sandbox.works : isInstalled());
+    },
+    async confineReader(argv) {
+      if (!sandbox || sandbox.refusal) throw new Error("the sandbox is not available");
+      let confined = argv;
+      const terms = { command: "", readOnly: true, unlocked: false, mayLeave: async () => false };
+      await sandbox.confine(terms, async (wrap) => {
+        confined = wrap(argv);
+        return { text: "" };
+      });
+      return confined;
     },
     close: async () => sandbox?.close(),
   };

@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from "node:util";
 import * as z from "zod/mini";
 import {
   defineTool,
@@ -11,7 +10,6 @@ import { MAX_TIMER_MS } from "../../shared/timers.ts";
 import { commandEnv } from "../system/process/command-env.ts";
 import { type Ending, runProcess } from "../system/process/run-process.ts";
 import type { ToolHost } from "./host.ts";
-import { OutputEnds } from "./output-ends.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
 /** The most that the model may ask for, unless the user has set a limit. */
@@ -57,13 +55,13 @@ export async function runCommand(input: Input, host: ToolHost, context: ToolCont
 async function runOnce(
   argv: string[],
   { timeout }: Input,
-  { config, shell, trees, limits }: ToolHost,
-  { signal, onOutput }: ToolContext,
+  { config, shell, trees, limits, outputs }: ToolHost,
+  { signal, room, onOutput }: ToolContext,
 ): Promise<ToolOutput> {
   const { passEnv, timeout: limit } = config.settings.shell;
   const most = limit ?? MAX_TIMEOUT_SECONDS;
   const seconds = Math.min(timeout || (limit ?? DEFAULT_TIMEOUT_SECONDS), most);
-  const output = new OutputEnds(limits.maxOutputChars);
+  const output = outputs.capture(limits);
   const ending = await runProcess([...shell.launcher, ...argv], {
     cwd: config.cwd,
     env: { ...commandEnv(config.env, passEnv), ...UNATTENDED },
@@ -77,13 +75,9 @@ async function runOnce(
   });
 
   const failure = describeFailure(ending, seconds, most);
-  return {
-    text: [asDisplayed(output.redacted(limits.redact)), failure].filter(Boolean).join("\n") || "[no output]",
-    isError: failure !== undefined,
-    keep: "ends",
-    // The next cut takes the middle, and with it the count of what this one dropped.
-    howToGetRest: () => `It printed ${output.lines} lines. Filter them with grep, head or tail.`,
-  };
+  const shown = output.shown(room);
+  const text = [shown.text, failure].filter(Boolean).join("\n") || "[no output]";
+  return { ...shown, text, isError: failure !== undefined };
 }
 
 function describeFailure({ code, stopped }: Ending, seconds: number, most: number): string | undefined {
@@ -91,13 +85,4 @@ function describeFailure({ code, stopped }: Ending, seconds: number, most: numbe
   const advice = seconds < most ? "Raise timeout" : "That is the limit. Do less at once";
   if (stopped) return `[timed out after ${seconds} s. ${advice}, or start a server with & at the end]`;
   return code === 0 ? undefined : `[exit code ${code}]`;
-}
-
-/** Drops colours, and all but the last state of a progress bar. */
-export function asDisplayed(output: string): string {
-  return stripVTControlCharacters(output)
-    .split("\n")
-    .map((line) => line.split("\r").findLast(Boolean) ?? "")
-    .join("\n")
-    .trimEnd();
 }

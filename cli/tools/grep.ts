@@ -1,9 +1,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { defineTool, nonEmpty, type Tool, type ToolOutput } from "../../shared/agent/tool.ts";
+import {
+  defineTool,
+  nonEmpty,
+  type Tool,
+  type ToolContext,
+  type ToolOutput,
+} from "../../shared/agent/tool.ts";
 import { linesThatFit } from "../../shared/files/limits.ts";
 import { nearMiss } from "../../shared/files/workspace.ts";
+import { type Hit, inContext } from "./grep-context.ts";
 import type { ToolHost } from "./host.ts";
 import { IGNORED_TOO, ripgrep } from "./ripgrep.ts";
 
@@ -30,12 +37,18 @@ export function grepTool(host: ToolHost): Tool {
     onlyReads: true,
     schema: z.object({ pattern: nonEmpty, path: z.optional(z.string()) }),
     effects: ({ path }) => [{ type: "read", path: path || "." }],
-    run: ({ pattern, path }, { signal }) => grep(host, signal, pattern, path),
+    run: ({ pattern, path }, context) => grep(host, context, pattern, path),
   });
 }
 
-async function grep(host: ToolHost, signal: AbortSignal, pattern: string, path = ""): Promise<ToolOutput> {
-  const { root, named, includes } = await whereToSearch(path || ".", host);
+async function grep(
+  host: ToolHost,
+  { signal, room }: ToolContext,
+  pattern: string,
+  path = "",
+): Promise<ToolOutput> {
+  const output = host.outputs.read(path);
+  const { root, named, includes } = await whereToSearch((output === undefined && path) || ".", host);
 
   async function search(syntax: string): Promise<Match[]> {
     const matches = await searchWith([syntax], root);
@@ -44,12 +57,18 @@ async function grep(host: ToolHost, signal: AbortSignal, pattern: string, path =
 
   async function searchWith(flags: string[], root: string): Promise<Match[]> {
     const matches: Match[] = [];
-    const args = [...FORMAT, ...flags, `--regexp=${pattern}`, "--", root === "." ? root : `./${root}`];
-    for await (const records of ripgrep(host.config, args, "\n", signal)) {
+    const target = output !== undefined ? "-" : root === "." ? root : `./${root}`;
+    const args = [...FORMAT, ...flags, `--regexp=${pattern}`, "--", target];
+    for await (const records of ripgrep(host.config, args, "\n", signal, output)) {
       for (const record of records) {
-        const [, path, line, column, text = ""] = RECORD.exec(record) ?? [];
-        if (!path || !includes(path) || !host.canRead(path)) continue;
-        matches.push({ path, line: Number(line), column: Number(column), text });
+        const [, found, line, column, text = ""] = RECORD.exec(record) ?? [];
+        if (!found || !includes(found) || !host.canRead(found)) continue;
+        matches.push({
+          path: target === "-" ? path : found,
+          line: Number(line),
+          column: Number(column),
+          text,
+        });
         if (matches.length > MAX_MATCHES) return matches;
       }
     }
@@ -68,10 +87,18 @@ async function grep(host: ToolHost, signal: AbortSignal, pattern: string, path =
   const listed = matches
     .slice(0, MAX_MATCHES)
     .sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
-  const redact = lineRedactor(host);
-  const lines: string[] = [];
+  const reader = { ...host, workspace: host.outputs.over(host.workspace) };
+  const redact = lineRedactor(reader);
+  const hits: Hit[] = [];
   for (const match of listed)
-    lines.push(`${match.path}:${match.line}:${around(await redact(match), match.column)}`);
+    hits.push({
+      ...match,
+      shown: `${match.path}:${match.line}:${around(await redact(match), match.column)}`,
+    });
+  const surrounded = await inContext(hits, reader, room);
+  if (surrounded) return { text: [surrounded, ...notes].join("\n"), howToGetRest: () => NARROW };
+
+  const lines = hits.map((hit) => hit.shown);
   const shown = linesThatFit(lines, host.limits.maxOutputChars);
   if (shown.length < matches.length) notes.push(`[${NARROW}]`);
   return { text: [shown.join("\n") || "No matches.", ...notes].join("\n"), howToGetRest: () => NARROW };

@@ -4,6 +4,7 @@ import type { Model } from "../../shared/models/model.ts";
 import type { Config } from "../config/config.ts";
 import type { ProcessTrees } from "../system/process/process-tree.ts";
 import type { Shell } from "../system/process/shell.ts";
+import type { CommandOutputs } from "./command-output.ts";
 
 /** What a session lends its tools. */
 export interface ToolHost {
@@ -13,6 +14,7 @@ export interface ToolHost {
   shell: Shell;
   /** What commands leave in the background, which ends with the session. */
   trees: ProcessTrees;
+  outputs: CommandOutputs;
   /** Asked at each call, as the route can change during a session. */
   vision?(): Model | undefined;
   /** False for a file that rules hide, which searches then leave out. */

@@ -20,6 +20,11 @@ export class OutputEnds {
     this.#tailChars = Math.ceil(maxChars) - this.#headChars;
   }
 
+  /** How many lines of the output a line of `redacted()` stands for. */
+  static linesIn(line: string): number {
+    return Number(/^\[… (\d+) lines, \d+ characters dropped\./.exec(line)?.[1] ?? 1);
+  }
+
   get lines(): number {
     return this.#newlines;
   }

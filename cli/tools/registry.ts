@@ -6,7 +6,9 @@ import type { Config } from "../config/config.ts";
 import { toolMeant } from "../config/tool-names.ts";
 import { ProcessTrees } from "../system/process/process-tree.ts";
 import { findShell } from "../system/process/shell.ts";
+import { definitionsOf } from "../workspace/code/definitions.ts";
 import { bashTool } from "./bash.ts";
+import { CommandOutputs } from "./command-output.ts";
 import { describeImageTool } from "./describe-image.ts";
 import { fetchUrlTool } from "./fetch-url.ts";
 import { globTool } from "./glob.ts";
@@ -17,7 +19,7 @@ import { webSearchTool } from "./web-search.ts";
 /** The built-in tools, in the order that the model sees. A new tool is one file and one line here. */
 export const TOOLS: ((host: ToolHost) => Tool | Tool[])[] = [
   bashTool,
-  ({ workspace, limits }) => fileTools(workspace, limits),
+  ({ workspace, outputs, limits }) => fileTools(outputs.over(workspace), limits, definitionsOf),
   globTool,
   grepTool,
   describeImageTool,
@@ -30,7 +32,7 @@ const OCCASIONAL =
   `generate_image read_part read_instructions use_skill search_memories delegate llm compact embed
   find_mcp_tools call_mcp_tool`.split(/\s+/);
 
-interface ToolboxOptions extends Omit<ToolHost, "limits" | "shell" | "trees"> {
+interface ToolboxOptions extends Omit<ToolHost, "limits" | "shell" | "trees" | "outputs"> {
   redact(text: string): string;
   notify: Notify;
 }
@@ -59,6 +61,7 @@ export function createToolbox(options: ToolboxOptions): Toolbox {
     },
     shell: findShell(config.env),
     trees: new ProcessTrees(),
+    outputs: new CommandOutputs(),
   };
   const tools = TOOLS.flatMap((create) => create(host));
   const known = [...tools.map(({ name }) => name), ...OCCASIONAL];

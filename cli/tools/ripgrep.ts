@@ -25,6 +25,8 @@ export async function* ripgrep(
   args: string[],
   separator: string,
   signal: AbortSignal,
+  /** What the path `-` stands for. */
+  input?: string,
 ): AsyncGenerator<string[]> {
   signal.throwIfAborted();
   const common = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--null", "--path-separator=/"];
@@ -34,10 +36,12 @@ export async function* ripgrep(
     cwd,
     env: commandEnv(env),
     signal,
-    stdio: ["ignore", "pipe", "pipe"],
+    stdio: "pipe",
     timeout: TIMEOUT_SECONDS * 1000,
     windowsHide: true,
   });
+  // It stops reading when it has been told to end.
+  child.stdin.on("error", () => {}).end(input);
   let complaint = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     complaint = (complaint + text).slice(0, 1000);

@@ -120,6 +120,7 @@ async function run(
     signal: scope.signal,
     grant,
     seen: scope.conversation.seen,
+    room: step.room,
     async amend(input) {
       const admission = await scope.guard.admitCall(
         { id, name, input, ...tool.prepare(input) },

@@ -53,6 +53,8 @@ export interface ToolContext {
   signal: AbortSignal;
   grant: Grant;
   seen: SeenFiles;
+  /** The tokens that the result may take. A longer one is cut. */
+  room: number;
   /** Has the call judged again, with arguments that it has only now learnt. A refusal is thrown. */
   amend(input: JsonObject): Promise<void>;
   /** Live output for the user. The pipeline redacts it. */

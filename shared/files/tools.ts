@@ -12,15 +12,13 @@ import {
 import { isSecretFile, unmasker } from "../secret-files.ts";
 import { applyEdit, applyWrite, checkJson, type Revision } from "./edit.ts";
 import { DEFAULT_LIMITS, type ToolLimits } from "./limits.ts";
-import { showLines, showLinesOfLarge } from "./read.ts";
+import type { DefinitionsOf } from "./outline.ts";
 import { saveFile, sha256 } from "./save.ts";
-import { decode, isUtf8, readTextBytes, TooLarge } from "./text.ts";
+import { decode, readTextBytes } from "./text.ts";
+import { type FilePart, viewFile } from "./view.ts";
 import { FileChanged, nearMiss, type Workspace } from "./workspace.ts";
 
 const lineCount = z.optional(z.int().check(z.nonnegative()));
-
-const NOT_UTF8 =
-  "[This file is not UTF-8, and \uFFFD stands for what could not be shown. edit_file keeps its encoding, and takes ASCII only.]";
 
 function refusalOfBlindWrite(path: string, line: number): string {
   const where = line > 1 ? ` from line ${line} on` : "";
@@ -28,7 +26,11 @@ function refusalOfBlindWrite(path: string, line: number): string {
 }
 
 /** `read_file`, `write_file` and `edit_file`. */
-export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {}): Tool[] {
+export function fileTools(
+  workspace: Workspace,
+  given: Partial<ToolLimits> = {},
+  definitionsOf?: DefinitionsOf,
+): Tool[] {
   // Read at each use, since a session's limits can change.
   const limits = () => ({ ...DEFAULT_LIMITS, ...given });
   const read = (path: string) => readTextBytes(workspace, path, limits().maxFileBytes);
@@ -108,6 +110,7 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
     };
   }
 
+  const rangeSchema = z.object({ path, offset: lineCount, limit: lineCount });
   const writeSchema = z.object({ path, content: z.string() });
   const editSchema = z.object({
     path,
@@ -117,23 +120,16 @@ export function fileTools(workspace: Workspace, given: Partial<ToolLimits> = {})
   });
 
   return [
-    defineTool({
+    defineTool<FilePart>({
       name: "read_file",
-      description: "Read a text file. For a part, give offset (first line) and limit (lines).",
+      description: `Read a text file. For a part, give offset (first line) and limit (lines)${definitionsOf ? ", or symbol (Class.method)" : ""}.`,
       onlyReads: true,
-      schema: z.object({ path, offset: lineCount, limit: lineCount }),
+      schema: definitionsOf ? z.extend(rangeSchema, { symbol: z.optional(z.string()) }) : rangeSchema,
       effects: ({ path }) => [{ type: "read", path }],
-      async run(input) {
-        const bytes = await read(input.path).catch((error) => {
-          const hasRange = input.offset !== undefined || input.limit !== undefined;
-          const chunks = error instanceof TooLarge && hasRange && workspace.stream?.(input.path);
-          if (!chunks) throw error;
-          return showLinesOfLarge(chunks, input, limits());
-        });
-        if (!bytes) throw await noSuchFile(input.path);
-        if ("text" in bytes) return bytes;
-        const output = showLines(new TextDecoder().decode(bytes), input, limits());
-        return isUtf8(bytes) ? output : { ...output, text: `${output.text}\n${NOT_UTF8}` };
+      async run(part, { room }) {
+        const view = await viewFile(part, { workspace, limits: limits(), room, definitionsOf });
+        if (!view) throw await noSuchFile(part.path);
+        return view;
       },
     }),
     defineTool({

@@ -34,7 +34,7 @@ export async function guarded({ answers = undefined, persist = true, ...options 
     const prepared = prepare(name, input);
     const admission = await guard.admitCall(prepared, signal);
     if (admission.reason) return { ...admission, text: admission.reason, isError: true };
-    const output = await prepared.run({ signal, onOutput() {}, grant: admission.grant });
+    const output = await prepared.run({ signal, onOutput() {}, grant: admission.grant, room: 25_000 });
     const reviewed = await guard.reviewResult(
       prepared,
       { ...output, text: guard.redact(output.text) },

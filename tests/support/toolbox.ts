@@ -14,7 +14,7 @@ export const SECRET = ["gsk", "Zz9".repeat(17)].join("_");
 export function caller(tools: Tool[], grant = {}) {
   return async (name: string, input, context: Partial<ToolContext> = {}) => {
     const tool = tools.find((tool) => tool.name === name);
-    const idle = { signal: new AbortController().signal, onOutput() {}, grant };
+    const idle = { signal: new AbortController().signal, onOutput() {}, grant, room: 25_000 };
     return tool.prepare(input).run({ ...idle, ...context } as ToolContext);
   };
 }

@@ -90,9 +90,7 @@ test("an interrupt kills a tree that ignores SIGTERM, and keeps the output so fa
 
 test("keeps both ends of a huge output and counts the rest", async () => {
   const { text } = await bash("seq 1000000", { flags: { maxOutputChars: 40 } });
-  expect(text).toBe(
-    "1\n2\n3\n4\n5\n[… 999991 lines, 6888857 characters dropped. Filter with grep, head or tail]\n999997\n999998\n999999\n1000000",
-  );
+  expect(text).toMatch(/^1\n2\n3\n4\n5\n6\n\[999991 lines cut, from line 7\..*]\n999998\n999999\n1000000$/);
 });
 
 test("no piece of a secret survives at either edge of a cut", async () => {

@@ -13,7 +13,7 @@ test("offers the nine tools with their documented arguments, and their effects",
   });
   expect(signatures).toEqual([
     "command bash(command, timeout?)",
-    "read read_file(path, offset?, limit?)",
+    "read read_file(path, offset?, limit?, symbol?)",
     "write write_file(path, content)",
     "write edit_file(path, old_text, new_text, replace_all?)",
     "read glob(pattern)",

@@ -3,7 +3,7 @@ import { describeCall } from "../../../../shared/agent/describe.ts";
 import type { ToolCallEvent, ToolResultEvent } from "../../../../shared/agent/events.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { ApprovalRequest } from "../../../safety/approval.ts";
-import { asDisplayed } from "../../../tools/bash.ts";
+import { asDisplayed } from "../../../tools/command-output.ts";
 import { counted } from "../words.ts";
 import {
   bold,
