@@ -37,6 +37,8 @@ export interface RunOptions extends SessionFlags, Pick<Frontend, "approve"> {
   /** Default: the process's environment. */
   env?: Env;
   attachments?: Attachment[];
+  /** A JSON Schema file that the result must fit. */
+  outputSchema?: string;
   signal?: AbortSignal;
 }
 
@@ -62,9 +64,14 @@ export async function* run(prompt: string, options: RunOptions = {}): AsyncGener
     persist,
     instructions,
     approve,
+    outputSchema,
     ...flags
   } = options;
   if (!prompt?.trim()) throw new UsageError("The prompt is empty.");
+  const format =
+    outputSchema === undefined
+      ? undefined
+      : (await import("./session/output-schema.ts")).readOutputSchema(resolve(cwd, outputSchema));
   const emitter = new EventEmitter();
   const events = on(emitter, "event");
   const onEvent = (event: RunEvent) => void emitter.emit("event", event);
@@ -73,7 +80,7 @@ export async function* run(prompt: string, options: RunOptions = {}): AsyncGener
   const session = await openSession(request, { onEvent, approve });
   const left = new AbortController();
   const turn = session
-    .run(prompt, { attachments, signal: AbortSignal.any([left.signal, signal ?? left.signal]) })
+    .run(prompt, { attachments, format, signal: AbortSignal.any([left.signal, signal ?? left.signal]) })
     .then(
       (result) => onEvent({ type: "result", ...result }),
       (error) => emitter.listenerCount("error") && emitter.emit("error", error),

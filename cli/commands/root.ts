@@ -25,6 +25,7 @@ export function defineRoot(program: Command, context: Context, commands: readonl
     .argument("[prompt...]", "run one turn; without it, open the interactive terminal")
     .option("-p, --print", "one turn that never asks; the prompt may come from stdin")
     .addOption(new Option("--output-format <format>", "what stdout carries").choices(OUTPUT_FORMATS))
+    .option("--output-schema <file>", "make the result JSON that fits this JSON Schema, or fail")
     .option("--resume [id]", "continue a session, by default the newest in this folder")
     .option("--no-persist", "store nothing about the conversation")
     .option("--stdin", "wait for piped input, however slow it is")
@@ -69,7 +70,7 @@ function refuseMistypedCommand(prompt: string, commands: readonly string[], name
 /** Runs one turn and sets the exit code, or opens the REPL when there is a terminal and nothing to run. */
 async function runPrompt(prompt: string | undefined, flags: RunFlags, context: Context): Promise<void> {
   if (prompt === undefined && isatty(0) && !flags.stdin) {
-    if (flags.print || (flags.outputFormat ?? "text") !== "text")
+    if (flags.print || flags.outputSchema !== undefined || (flags.outputFormat ?? "text") !== "text")
       throw new UsageError('Give a prompt, as in `polycode -p "explain this project"`, or pipe one in.');
     const { openRepl } = await import("../frontends/repl/open.ts");
     process.exitCode = await openRepl(flags, context);

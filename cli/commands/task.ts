@@ -65,5 +65,6 @@ export function define(command: Command, context: Context): void {
 function withRunFlags(command: Command): Command {
   return addSessionFlags(command)
     .addOption(new Option("--output-format <format>", "what stdout carries").choices(OUTPUT_FORMATS))
+    .option("--output-schema <file>", "make the result JSON that fits this JSON Schema, or fail")
     .option("--no-persist", "store nothing about the conversation");
 }

@@ -31,11 +31,17 @@ export function readJsonFile(path: string | undefined, schema?: z.ZodMiniType): 
   return result ? result.data : value;
 }
 
-function parseJson(path: string, text: string): Json {
+/** For a file in which null is a value like any other. */
+export function readExactJson(path: string): Json | undefined {
+  const text = readConfigText(path);
+  return text === undefined ? undefined : parseJson(path, text, (value) => value);
+}
+
+function parseJson(path: string, text: string, tidy = withoutNulls): Json {
   const errors: ParseError[] = [];
   let value: Json | undefined;
   try {
-    value = withoutNulls(parse(text, errors, LENIENT));
+    value = tidy(parse(text, errors, LENIENT));
   } catch {
     throw new UsageError(`${path}: the content is nested too deeply.`);
   }

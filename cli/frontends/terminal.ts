@@ -23,6 +23,8 @@ export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 export interface RunFlags extends SessionFlags {
   print?: boolean;
   outputFormat?: OutputFormat;
+  /** A JSON Schema file that the result must fit. */
+  outputSchema?: string;
   /** True waits for piped input; false leaves stdin alone. */
   stdin?: boolean;
 }

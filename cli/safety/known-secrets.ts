@@ -87,7 +87,7 @@ function textOf(path: string): string {
   }
 }
 
-function ownKeys({ env, flags, settings, project, configHome, userHome }: Config): string[] {
+function ownKeys({ env, flags, settings, mcpServers, project, configHome, userHome }: Config): string[] {
   const files = [
     ...["models.json", "mcp.json"].map((name) => findPath(userHome, ".agents", name)),
     ...project.flatMap(({ mcpFiles, modelsFile }) => [...mcpFiles, modelsFile]),
@@ -97,6 +97,7 @@ function ownKeys({ env, flags, settings, project, configHome, userHome }: Config
     env,
     flags,
     settings,
+    mcpServers,
     Object.fromEntries(readSecrets(configHome)),
     tryParseJson(readText(join(configHome, "install.json")) ?? ""),
     ...files.map(readIfValid),

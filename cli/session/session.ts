@@ -1,4 +1,5 @@
-import type { AgentEvent, Attachment, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
+import type { TurnOptions as AgentTurnOptions } from "../../shared/agent/agent.ts";
+import type { AgentEvent, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
 import type { Effect } from "../../shared/agent/tool.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import type { JsonObject } from "../../shared/json.ts";
@@ -42,10 +43,7 @@ export interface Frontend {
   files?(disk: Workspace): Workspace;
 }
 
-export interface TurnOptions {
-  signal: AbortSignal;
-  attachments?: Attachment[];
-}
+export type TurnOptions = Omit<AgentTurnOptions, "turnId">;
 
 /** The object of `--output-format json`. */
 export interface RunResult extends TurnResult {

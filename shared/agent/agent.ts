@@ -5,7 +5,7 @@ import type { Workspace } from "../files/workspace.ts";
 import type { AsyncSha256 } from "../history/row.ts";
 import { guidanceFor } from "../intent/guidance.ts";
 import { type Intent, intentOf, requestOf } from "../intent/intent.ts";
-import { type Model, ModelError, type Picture, withAdvice } from "../models/model.ts";
+import { type Image, type Model, ModelError, type Picture, withAdvice } from "../models/model.ts";
 import { type ChainOptions, ModelChain } from "../models/model-chain.ts";
 import { findSecret } from "../secrets.ts";
 import {
@@ -17,6 +17,8 @@ import {
   type TurnDigest,
   type TurnResult,
 } from "./events.ts";
+import { type AnswerFormat, inFormat } from "./format.ts";
+import { presentImages } from "./images.ts";
 import { Ledger } from "./ledger.ts";
 import { runLoop } from "./loop.ts";
 import { ownCall, runCall } from "./pipeline.ts";
@@ -32,6 +34,8 @@ export interface AgentModels {
   /** The chosen model, then those to fail over to. */
   models: readonly [Model, ...Model[]];
   selector?: Model;
+  /** Describes a prompt's images to a model that cannot see. */
+  vision?: Model;
 }
 
 export interface ExpandedPrompt {
@@ -63,6 +67,8 @@ export interface AgentOptions extends ChainOptions, WorkOptions {
 export interface TurnOptions {
   signal: AbortSignal;
   attachments?: Attachment[];
+  images?: Image[];
+  format?: AnswerFormat;
   /** Names the turn to a proxy: 16 to 64 of `A-Za-z0-9_-`. */
   turnId: string;
 }
@@ -72,25 +78,25 @@ export class Agent {
   readonly #conversation: Conversation;
   readonly #compiler = new ContextCompiler();
   #chain: ModelChain;
-  #selector?: Model;
+  #models: AgentModels;
   #steering?: Steering;
 
   constructor(
-    { models, selector }: AgentModels,
+    models: AgentModels,
     private readonly options: AgentOptions,
   ) {
     this.#conversation = new Conversation(options.past);
-    this.#chain = new ModelChain(models, options);
-    this.#selector = selector;
+    this.#chain = new ModelChain(models.models, options);
+    this.#models = models;
   }
 
   get model(): Model {
     return this.#chain.current;
   }
 
-  use({ models, selector }: AgentModels): void {
-    this.#chain = this.#chain.with(models);
-    this.#selector = selector;
+  use(models: AgentModels): void {
+    this.#chain = this.#chain.with(models.models);
+    this.#models = models;
   }
 
   /** Adds text to the running turn at its next step. False when no turn has a next step to take it. */
@@ -108,9 +114,7 @@ export class Agent {
     const changed = new ChangedFiles();
     const scope = this.#scope(options, changed);
     const before = this.#conversation.turn;
-    const outcome = await this.#answer(prompt, options.attachments ?? [], scope).catch((error) =>
-      outcomeOf(error, scope),
-    );
+    const outcome = await this.#answer(prompt, options, scope).catch((error) => outcomeOf(error, scope));
     this.#steering?.reportUndelivered();
     this.#steering = undefined;
 
@@ -155,25 +159,28 @@ export class Agent {
     return withDelegation(scope, this.options);
   }
 
-  async #answer(typed: string, given: Attachment[], scope: Scope): Promise<Outcome> {
+  async #answer(typed: string, options: TurnOptions, scope: Scope): Promise<Outcome> {
+    const { attachments: given = [], images = [], format } = options;
     const admitted = await admit(typed, scope);
     if ("stop_reason" in admitted) return admitted;
     const expanded = (await this.options.expand?.(typed)) ?? { text: typed, attachments: [] };
     const redacted = (inputs: Attachment[]) =>
       inputs.map(({ name, text }) => ({ name, text: scope.guard.redact(text) }));
-    const attached = redacted([...given, ...expanded.attachments]);
-    const attachments = [...attached, ...redacted(admitted)];
     const text = scope.guard.redact(expanded.text);
+    const { seen, described } = await presentImages(images, text, scope, this.#models.vision);
+    const attached = redacted([...given, ...expanded.attachments, ...described]);
+    const attachments = [...attached, ...redacted(admitted)];
 
     const conversation = this.#conversation;
     const request = requestOf(text, conversation.lastTurn);
-    const intent: Intent = expanded.agent
-      ? { kind: "agent" }
-      : intentOf(text, {
-          mustAct: this.options.forceBuild || conversation.hasAgentWork || expanded.text !== typed,
-          hasAttachments: attached.length > 0,
-          last: conversation.lastTurn,
-        });
+    const intent: Intent =
+      expanded.agent || format || images.length > 0
+        ? { kind: "agent" }
+        : intentOf(text, {
+            mustAct: this.options.forceBuild || conversation.hasAgentWork || expanded.text !== typed,
+            hasAttachments: attached.length > 0,
+            last: conversation.lastTurn,
+          });
     const note = noteOnUnfinished(conversation);
     if (note) scope.record({ type: "note", text: note });
     scope.record({
@@ -181,6 +188,7 @@ export class Agent {
       text,
       substrate: intent.kind,
       ...(attachments.length && { attachments }),
+      ...(seen.length && { images: seen }),
     });
 
     switch (intent.kind) {
@@ -193,11 +201,16 @@ export class Agent {
         await this.#compiler.beginTurn({ frameFor: this.options.chatFrame }, scope);
         return runLoop(scope, this.#compiler, this.options);
       case "agent":
-        return this.#work(scope, intent.page && guidanceFor(intent.page), expanded.agent);
+        return this.#work(scope, intent.page && guidanceFor(intent.page), expanded.agent, format);
     }
   }
 
-  async #work(own: Scope, guidance: string | undefined, profile: Profile | undefined): Promise<Outcome> {
+  async #work(
+    own: Scope,
+    guidance: string | undefined,
+    profile?: Profile,
+    format?: AnswerFormat,
+  ): Promise<Outcome> {
     const { frameFor, otherSessions, maxSteps, guidesFor } = this.options;
     const steering = new Steering(own, (text) => admit(text, own));
     this.#steering = steering;
@@ -205,26 +218,28 @@ export class Agent {
       ? withDelegation({ ...own, chain: await chainFor(profile, own, this.options) }, this.options, [profile])
       : own;
     await scope.chain.identify(scope);
-    const coach = scope.chain.current.info.small ? await this.#coach(scope, profile) : undefined;
+    // A coach asks for answers in shapes of its own.
+    const coach = scope.chain.current.info.small && !format ? await this.#coach(scope, profile) : undefined;
     const prepared = await coach?.prepare(guidance);
     if (prepared && "stop_reason" in prepared) return prepared;
     await this.#compiler.beginTurn(
       {
         frameFor: (budget) => frameFor(budget, profile),
-        guidance,
+        guidance: format?.request ?? guidance,
         ...prepared,
         otherSessions: otherSessions?.(),
-        selector: this.#selector,
+        selector: this.#models.selector,
       },
       scope,
     );
-    return runLoop(scope, this.#compiler, {
+    const outcome = await runLoop(scope, this.#compiler, {
       maxSteps,
       guidesFor,
       steering,
       coach,
       writesAtLength: guidance !== undefined,
     });
+    return format ? inFormat(format, outcome, scope, this.#compiler) : outcome;
   }
 
   async #coach(scope: Scope, profile: Profile | undefined): Promise<Coach> {

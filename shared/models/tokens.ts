@@ -9,6 +9,8 @@ const PIECE =
 
 const LONGEST_REAL_WORD = 14;
 const MESSAGE_OVERHEAD = 6;
+/** About what a screenshot costs once a provider has scaled it. */
+const IMAGE_TOKENS = 1_600;
 
 function pieceTokens([piece, noise, word, punctuation, space]: RegExpMatchArray): number {
   if (noise) return noise.length * 0.72;
@@ -65,7 +67,9 @@ export function messagesTokens(messages: readonly Message[]): number {
           ...message.toolCalls.map((call) => `call function ${call.name} ${call.arguments}`),
         ].join("\n")
       : message.text;
-  return messages.reduce((sum, message) => sum + countOnce(message, () => textOf(message)), 0);
+  const images = messages.flatMap((message) => (message.role === "user" && message.images) || []);
+  const inText = messages.reduce((sum, message) => sum + countOnce(message, () => textOf(message)), 0);
+  return inText + images.length * IMAGE_TOKENS;
 }
 
 export function toolsTokens(tools: readonly ToolSpec[]): number {

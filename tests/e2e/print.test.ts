@@ -73,7 +73,7 @@ test("a plain answer follows the standing instructions, and pays for no skill", 
 
 describe("JSON output", () => {
   const FIELDS =
-    "code result session_id is_error stop_reason persisted sandboxed cost_usd tokens reliability fell_back_to denied substrate provider model";
+    "code result session_id is_error stop_reason persisted sandboxed warnings changed_files cost_usd tokens reliability fell_back_to denied substrate provider model";
 
   test.each([
     ["an answer", ["go"], ["Done."], { code: 0, stop_reason: "done", result: "Done.", persisted: true }],
@@ -235,4 +235,24 @@ describe("sessions", () => {
     await run(["-C", userHome, "-p", "What did we decide about the cache yesterday?"]);
     expect(sent()).not.toContain("LRU");
   });
+});
+
+test("with --output-schema, stdout holds JSON that fits, or nothing", async () => {
+  const groq = await fakeGroq(["Three.", "```json\n[3]\n```"], { otherwise: "Three." });
+  const { run } = machine({ files: { "s.json": '{"type": "array"}' }, env: groq.env });
+  const args = ["-p", "--output-schema", "s.json", "count"];
+  expect(await run(args)).toMatchObject({ code: 0, stdout: "[3]\n" });
+  expect(await run(args)).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining("does not fit"),
+  });
+  expect(groq.chats).toHaveLength(5);
+});
+
+test("the JSON holds the warnings of the opening and of the turn", async () => {
+  const groq = await fakeGroq([write, "Denied."]);
+  const { run } = machine({ homeFiles: { ".polycode/settings.json": '{"modle": 1}' }, env: groq.env });
+  const { warnings } = JSON.parse((await run(["-p", "--output-format", "json", "write it"])).stdout);
+  expect(warnings).toEqual([expect.stringContaining("modle"), expect.stringContaining("Denied write_file")]);
 });

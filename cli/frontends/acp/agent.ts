@@ -21,7 +21,7 @@ const PAGE = 100;
 
 const CAPABILITIES: acp.AgentCapabilities = {
   loadSession: true,
-  promptCapabilities: { embeddedContext: true },
+  promptCapabilities: { image: true, embeddedContext: true },
   mcpCapabilities: { http: true, sse: true },
   sessionCapabilities: { list: {}, resume: {}, close: {} },
 };

@@ -6,10 +6,12 @@ import type * as acp from "@agentclientprotocol/sdk";
 import type { Attachment } from "../../../shared/agent/events.ts";
 import { UsageError } from "../../../shared/errors.ts";
 import { FileChanged, type Workspace } from "../../../shared/files/workspace.ts";
+import type { Image } from "../../../shared/models/model.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import type { Session } from "../../session/session.ts";
 import { followLinks, isInside } from "../../system/file-tree.ts";
 import { makeFolder } from "../../system/files.ts";
+import { imageOf } from "../../tools/describe-image.ts";
 import { sameBytes } from "../../workspace/disk.ts";
 import type { Editor, Shown } from "./view.ts";
 
@@ -17,7 +19,7 @@ import type { Editor, Shown } from "./view.ts";
 export function readPrompt(blocks: acp.ContentBlock[], session: Session, warn: (text: string) => void) {
   const { cwd } = session.config;
   const attachments: Attachment[] = [];
-  const images: Uint8Array[] = [];
+  const images: Image[] = [];
 
   function locate(uri: string): { name: string; path?: string } {
     if (!uri.startsWith("file:///")) return { name: uri };
@@ -30,7 +32,7 @@ export function readPrompt(blocks: acp.ContentBlock[], session: Session, warn: (
     if (block.type === "text") return block.text;
     if (block.type === "audio") throw new UsageError("polycode cannot listen to audio. Send it as text.");
     if (block.type === "image") {
-      images.push(Buffer.from(block.data, "base64"));
+      images.push(imageOf("The image", Buffer.from(block.data, "base64")));
       return "";
     }
     const { uri } = block.type === "resource" ? block.resource : block;
@@ -41,7 +43,8 @@ export function readPrompt(blocks: acp.ContentBlock[], session: Session, warn: (
     const range = path ? new URL(uri).hash : "";
     if (path && !session.canRead(path)) warn(`${oneLine(name)} was not attached: a rule forbids reading it.`);
     else if ("text" in resource) attachments.push({ name: name + range, text: resource.text });
-    else if (resource.mimeType?.startsWith("image/")) images.push(Buffer.from(resource.blob, "base64"));
+    else if (resource.mimeType?.startsWith("image/"))
+      images.push(imageOf(oneLine(name), Buffer.from(resource.blob, "base64")));
     else warn(`${oneLine(name)} was not attached: it is neither text nor an image.`);
     return name + range;
   }
@@ -52,8 +55,7 @@ export function readPrompt(blocks: acp.ContentBlock[], session: Session, warn: (
   );
   const text = spaced.join("").trim() || (images.length > 0 ? "Look at this image." : "");
   if (!text) throw new UsageError("The prompt is empty.");
-  if (images.length > 0) throw new UsageError("Save the image in the project, and name its file.");
-  return { text, attachments };
+  return { text, attachments, images };
 }
 
 const isText = (bytes: Uint8Array) => isUtf8(bytes) && !bytes.includes(0);

@@ -1,6 +1,8 @@
+import { resolve } from "node:path";
 import { isatty } from "node:tty";
 import type { AgentEvent, StopReason } from "../../../shared/agent/events.ts";
 import { Ledger } from "../../../shared/agent/ledger.ts";
+import { harmless } from "../../../shared/terminal-text.ts";
 import { openSession } from "../../session/open.ts";
 import type { RunResult } from "../../session/session.ts";
 import { openingQuestions, terminalApprover } from "../questions.ts";
@@ -33,6 +35,13 @@ export async function printTurn(
 ): Promise<ExitCode> {
   const { stdout, stderr, env } = terminal;
   const format = flags.outputFormat ?? "text";
+  const { outputSchema } = flags;
+  const shape =
+    outputSchema === undefined
+      ? undefined
+      : (await import("../../session/output-schema.ts")).readOutputSchema(
+          resolve(terminal.cwd, outputSchema),
+        );
   // Once the turn is over the answer is whole, so its line can be ended in a file that both streams share.
   let hasEnded = false;
   const activity = new Activity(stderr, env, () => (stdout.isTTY || hasEnded) && answer.endLine());
@@ -42,7 +51,8 @@ export async function printTurn(
     hasEnded ||= event.type === "turn_end";
     // Text must not land on a line that a countdown is drawn on, and narration comes before its calls.
     activity.onEvent(event);
-    if (format === "text") answer.onEvent(event);
+    // An answer that must fit a schema is printed only once it is known to.
+    if (format === "text" && !shape) answer.onEvent(event);
   };
 
   const { prompt, attachments, warnings } = await readInput(argument, flags.stdin, terminal);
@@ -65,10 +75,11 @@ export async function printTurn(
   stdout.on("error", onReaderGone);
   for (const signal of SIGNALS) process.on(signal, onSignal);
   try {
-    const result = await session.run(prompt, { signal: turn.signal, attachments });
+    const result = await session.run(prompt, { signal: turn.signal, attachments, format: shape });
     if (readerLeft) return EXIT.done;
     if (format !== "text")
       stdout.write(resultLine({ ...result, warnings: [...warnings, ...result.warnings] }, format));
+    else if (shape && !result.is_error) stdout.write(`${harmless(result.result)}\n`);
     sayHowItEnded(result, activity, terminal.programName);
     if (result.stop_reason === "done") terminal.onTurnDone();
     return EXIT_FOR[result.stop_reason] ?? EXIT.failed;
@@ -104,6 +115,7 @@ export function failureBeforeTurn(message: string): Reported {
     is_error: true,
     stop_reason: "error",
     persisted: false,
+    changed_files: [],
     warnings: [],
     sandboxed: false,
     ...new Ledger().totals(),

@@ -7,7 +7,7 @@ import { diffsOf } from "../../../cli/frontends/acp/tool-calls.ts";
 import { openSession } from "../../../cli/session/open.ts";
 import { boundedDiff } from "../../../shared/files/diff.ts";
 import { editor } from "../../support/editor.ts";
-import { fakeGroq, GROQ_KEY, groqErrors } from "../../support/fake-groq.ts";
+import { fakeGroq, GROQ_KEY, groqErrors, PNG } from "../../support/fake-groq.ts";
 import { machine } from "../../support/machine.ts";
 import { fakeServer } from "../../support/mcp.ts";
 import { proxiedGroq } from "../../support/proxy.ts";
@@ -140,6 +140,29 @@ describe("the editor's files", () => {
       false,
     ]);
     expect(said()).toContain("hidden.txt was not attached");
+  });
+});
+
+describe("an image", () => {
+  const data = PNG.toString("base64");
+  const image = { type: "image", mimeType: "image/png", data };
+
+  test("is described by the vision model to one that cannot see", async () => {
+    const { open, sent } = await setUp(["A RED DOT", "Fixed."]);
+    await (await open()).prompt("fix this", image);
+    expect([sent(0).includes(data), sent(1).includes(data), sent(1).includes("A RED DOT")]).toEqual([
+      true,
+      false,
+      true,
+    ]);
+  });
+
+  test("is refused when it is no picture, too large or one too many", async () => {
+    const { prompt } = await (await setUp([])).open();
+    const large = Buffer.concat([PNG, Buffer.alloc(4_000_000)]).toString("base64");
+    await expect(prompt({ ...image, data: "AAAA" })).rejects.toThrow("is not a PNG");
+    await expect(prompt({ ...image, data: large })).rejects.toThrow("Scale it down");
+    await expect(prompt(...Array(6).fill(image))).rejects.toThrow("up to 5 images");
   });
 });
 
