@@ -1,5 +1,6 @@
 import { type AnyD1Database, drizzle } from "drizzle-orm/d1";
 import { UsageError } from "../shared/errors.ts";
+import type { Fetch } from "../shared/models/http.ts";
 import { createApp } from "./app.ts";
 import { ProxyError, rootCause } from "./errors.ts";
 import { upstashLedger } from "./limiter/redis-ledger.ts";
@@ -21,6 +22,15 @@ interface ExecutionContext {
 }
 declare const IdentityTransformStream: new () => TransformStream<Uint8Array, Uint8Array>;
 
+type WorkersReader = ReadableStreamBYOBReader & {
+  readAtLeast(bytes: number, into: Uint8Array): Promise<unknown>;
+};
+
+const BATCH_BYTES = 64_000;
+const BATCH_PAUSE_MS = 100;
+/** A reply's first words wait for nothing. */
+const UNPAUSED_BATCHES = 3;
+
 // biome-ignore lint/suspicious/noConsole: the console is a Worker's only log
 const log: Log = (fields) => console.log(JSON.stringify({ time: isoTime(Date.now()), ...fields }));
 
@@ -41,11 +51,51 @@ async function start(bindings: Bindings) {
     store: createStore(drizzle(DB as AnyD1Database), schema),
     ledger: backends.upstash ? upstashLedger(backends.upstash) : sqlLedger(d1Runner(DB)),
     ai: AI,
-    fetch,
+    fetch: batchingFetch,
     log,
   });
   return { services, app: createApp(services) };
 }
+
+/**
+ * Entering JavaScript costs far more than relaying an event does. So one branch of a tee is read natively,
+ * which fills the other, and that one is emptied after each short pause.
+ */
+async function* inBatches(body: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const [pump, tap] = body.tee().map((branch) => branch.getReader({ mode: "byob" })) as [
+    WorkersReader,
+    WorkersReader,
+  ];
+  let isPumping = false;
+  let wake = () => {};
+  const stopPumping = () => {
+    isPumping = false;
+    wake();
+  };
+  try {
+    for (let batches = 1; ; batches++) {
+      const { done, value } = await tap.read(new Uint8Array(BATCH_BYTES));
+      if (done) return;
+      yield value;
+      if (batches < UNPAUSED_BATCHES) continue;
+      // It ends early at the reply's end. While the client is behind it is not renewed, which holds the upstream back.
+      if (!isPumping)
+        pump.readAtLeast(BATCH_BYTES, new Uint8Array(BATCH_BYTES)).then(stopPumping, stopPumping);
+      isPumping = true;
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        setTimeout(resolve, BATCH_PAUSE_MS);
+      });
+    }
+  } finally {
+    for (const reader of [pump, tap]) reader.cancel().catch(() => {});
+  }
+}
+
+const batchingFetch: Fetch = async (address, request) => {
+  const { ok, status, url, headers, body } = await fetch(address, request);
+  return { ok, status, url, headers, body: body && inBatches(body) };
+};
 
 /** Workers' own pipe: unlike a stream made in JavaScript, it reports a client that left during a write. */
 function replyStream(headers: Record<string, string>, leave: () => void): ReplyStream {

@@ -22,6 +22,19 @@ function stopSignal(): Promise<void> {
   });
 }
 
+/** The lines of one event-loop turn leave in one write. */
+function logTo(stdout: Context["stdout"]): (fields: object) => void {
+  let lines = "";
+  function flush() {
+    stdout.write(lines);
+    lines = "";
+  }
+  return (fields) => {
+    if (!lines) setImmediate(flush);
+    lines += `${JSON.stringify({ time: new Date().toISOString(), ...fields })}\n`;
+  };
+}
+
 export function define(command: Command, context: Context): void {
   const { env, cwd, stdout, stderr, programName } = context;
   command
@@ -40,7 +53,7 @@ export function define(command: Command, context: Context): void {
         port,
         dataDir: resolve(cwd, dataDir ?? join(resolvePaths(context).home, "proxy")),
         fetch: createFetch(env),
-        log: (fields) => stdout.write(`${JSON.stringify({ time: new Date().toISOString(), ...fields })}\n`),
+        log: logTo(stdout),
       });
       const stopped = stopSignal();
       const lines = [`Listening on ${server.url}`, ...(await server.introduction())];

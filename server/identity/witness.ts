@@ -1,5 +1,5 @@
 // Signs the head of a client's history, so that it can later be shown to have been no other.
-import { exportJWK, importPKCS8, type JSONWebKeySet, SignJWT } from "jose";
+import { CompactSign, exportJWK, importPKCS8, type JSONWebKeySet } from "jose";
 import { publicJwk, type ReceiptClaims } from "../../shared/protocol/wire.ts";
 import type { Deadline } from "../deadline.ts";
 import type { Install, Store } from "../store/store.ts";
@@ -33,7 +33,9 @@ export async function createWitness(secret: string, store: Store, inTime: Deadli
       prev: install.previousHead ?? undefined,
       iat: Math.floor((install.witnessedAt ?? 0) / SECOND),
     };
-    return new SignJWT({ ...claims }).setProtectedHeader({ alg: "EdDSA", kid }).sign(key);
+    return new CompactSign(new TextEncoder().encode(JSON.stringify(claims)))
+      .setProtectedHeader({ alg: "EdDSA", kid })
+      .sign(key);
   }
 
   return {

@@ -9,6 +9,8 @@ import * as schema from "../store/sqlite-schema.ts";
 import { createStore } from "../store/store.ts";
 
 const SYNC_WITHIN_MS = 500;
+/** Such a query has one row. libsql's cursor for several holds memory outside the heap until a full collection. */
+const BY_ID = /where "installs"\."id" = \?/;
 
 function migrate(db: Database.Database, path: string): void {
   db.transaction(() => {
@@ -120,6 +122,7 @@ export function openLibsql(path: string) {
   const orm = drizzle(async (sql, values, method) => {
     const run = () =>
       using(sql, (statement) => {
+        if (BY_ID.test(sql)) return [statement.raw().get(values)].filter(Boolean);
         if (method !== "run") return statement.raw().all(values);
         statement.run(values);
         return [];

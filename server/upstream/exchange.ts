@@ -2,12 +2,14 @@ import Groq from "groq-sdk";
 import type { ChatCompletionCreateParamsBase } from "groq-sdk/resources/chat/completions";
 import { UsageError } from "../../shared/errors.ts";
 import { type Fetch, type HttpResponse, textOf } from "../../shared/models/http.ts";
+import { PATHS } from "../../shared/protocol/wire.ts";
 import { ClientLeft, ProxyError, rootCause } from "../errors.ts";
 import { LONGEST_REQUEST } from "../limiter/ledger.ts";
 import type { Connection, WorkersAi } from "../platform.ts";
 import type { UpstreamSettings } from "../settings.ts";
 import { SECOND } from "../time.ts";
 import { upstreamError } from "./failures.ts";
+import { MAX_REPLY_BYTES } from "./reply.ts";
 
 /** Below the patience of clients and of the servers in front of the proxy. */
 const QUIET_MS = 20 * SECOND;
@@ -82,8 +84,12 @@ export function postJson(
 }
 
 /** Sends one chat request, and resolves to the reply with its body unread, whatever its status. */
-export type ChatSender = (body: { model: string }, signal: AbortSignal) => Promise<HttpResponse>;
+export type ChatSender = (
+  body: { model: string; stream?: boolean | null },
+  signal: AbortSignal,
+) => Promise<HttpResponse>;
 
+/** A stream is only relayed, which the SDK would make a quarter dearer, so it is posted as it is. */
 function groqSender({ url, key }: UpstreamSettings, fetch: Fetch): ChatSender {
   const groq = new Groq({
     apiKey: key,
@@ -92,25 +98,29 @@ function groqSender({ url, key }: UpstreamSettings, fetch: Fetch): ChatSender {
     timeout: LONGEST_REQUEST,
     logLevel: "off",
     async fetch(address, { method, headers, body, signal } = {}) {
-      const sent = Object.fromEntries(headers as Headers);
-      const request = { method, headers: sent, body: body as string, signal: signal as AbortSignal };
+      const request = {
+        method,
+        headers: Object.fromEntries(new Headers(headers)),
+        body: String(body),
+        signal: signal ?? undefined,
+      };
       const response = await fetch(String(address), { ...request, redirect: "manual" });
-      // The SDK only hands a good reply back, so it is spared the cost of a real `Response`.
-      if (response.ok) return response as Response;
-      return new Response(await textOf(response), {
+      return new Response(await textOf(response, MAX_REPLY_BYTES), {
         status: response.status,
         headers: [...response.headers],
       });
     },
   });
   return (body, signal) =>
-    groq.chat.completions
-      .create(body as ChatCompletionCreateParamsBase, { signal })
-      .asResponse()
-      .catch((error) => {
-        if (!(error instanceof Groq.APIError) || !error.status) throw error;
-        return Response.json(error.error ?? {}, { status: error.status, headers: error.headers });
-      });
+    body.stream
+      ? postJson(fetch, url + PATHS.chat, key, body, signal)
+      : groq.chat.completions
+          .create(body as ChatCompletionCreateParamsBase, { signal })
+          .asResponse()
+          .catch((error) => {
+            if (!(error instanceof Groq.APIError) || !error.status) throw error;
+            return Response.json(error.error ?? {}, { status: error.status, headers: error.headers });
+          });
 }
 
 export function chatSender(upstream: UpstreamSettings, fetch: Fetch, ai: WorkersAi | undefined): ChatSender {

@@ -137,5 +137,6 @@ function usageIn({ usage, x_groq }: Chunk): Usage | undefined {
 
 /** Older llama.cpp servers put an error in a field named `error`. */
 function dataOf(event: string): string {
-  return Array.from(event.matchAll(/^(?:data|error): ?(.*)$/gm), ([, line]) => line).join("\n");
+  const lines = event.split("\n").filter((line) => line.startsWith("data:") || line.startsWith("error:"));
+  return lines.map((line) => line.slice(line.indexOf(":") + 1).trim()).join("\n");
 }

@@ -78,9 +78,9 @@ async function daemon(
 }
 
 /** With the persistence that the self-hosting guide asks for. */
-export async function startRedis() {
+export async function startRedis({ appendonly = "yes" } = {}) {
   const port = await freePort();
-  const args = ["--bind", "127.0.0.1", "--port", `${port}`, "--save", "", "--appendonly", "yes"];
+  const args = ["--bind", "127.0.0.1", "--port", `${port}`, "--save", "", "--appendonly", appendonly];
   const dir = mkdtempSync(join(tmpdir(), "polycode-redis-"));
   return {
     url: `redis://127.0.0.1:${port}`,

@@ -1,4 +1,4 @@
--- For wrk. Keeps 64 turns of five requests going, each turn as the next install, and counts complete 200 replies.
+-- For wrk. Keeps 64 turns of five requests going, each turn as the next install, with a receipt for each turn. Counts complete 200 replies.
 -- Arguments: a file of tokens, the body, and a name for this run's turns.
 local TURNS, STEPS = 64, 5
 local tokens, sent, first, run, thread = {}, 0, nil, nil, nil
@@ -15,7 +15,9 @@ end
 
 function request()
   local turn = first + math.floor(sent / (TURNS * STEPS)) * TURNS + sent % TURNS
+  local opens = sent % (TURNS * STEPS) < TURNS
   sent = sent + 1
+  wrk.headers["X-Polycode-Head"] = opens and string.format("%064d", turn) or nil
   wrk.headers["Authorization"] = "Bearer " .. tokens[turn % #tokens + 1]
   wrk.headers["X-Polycode-Turn"] = string.format("%08d-%012d", run, turn)
   return wrk.format()

@@ -48,11 +48,12 @@ async function load(target: Target, seconds: number) {
 
 const agent = new Agent({ keepAlive: true });
 
-async function post(target: Target, body: string, turn: number) {
+async function post(target: Target, body: string, turn: number, opensTurn = true) {
   const headers = {
     "content-type": "application/json",
     authorization: `Bearer ${TOKENS[turn % TOKENS.length]}`,
     "x-polycode-turn": turnId(turn),
+    ...(opensTurn && { "x-polycode-head": `${turn}`.padStart(64, "0") }),
     ...target.headers,
   };
   const [response] = await once(
@@ -79,7 +80,7 @@ async function measureSpeed(all: Target[]) {
   for (let index = 0; index < 300; index++) {
     for (const { target, latencies } of results) {
       const start = performance.now();
-      await text(await post(target, BODY, Math.floor(index / 5)));
+      await text(await post(target, BODY, Math.floor(index / 5), index % 5 === 0));
       latencies.push(performance.now() - start);
     }
   }

@@ -11,7 +11,7 @@ import { startPostgres, startRedis } from "../../support/databases.ts";
 import { ledgerContract } from "../../support/ledger-contract.ts";
 import { storeContract } from "../../support/store-contract.ts";
 import { startUpstashShim } from "../../support/upstash-shim.ts";
-import { buildWorker } from "../../support/workerd.ts";
+import { buildWorker, d1At } from "../../support/workerd.ts";
 
 const worker = buildWorker();
 const postgres = await startPostgres();
@@ -30,7 +30,8 @@ describe("the ledger on Redis", () => ledgerContract(() => direct.ledger, { prop
 
 describe("the ledger on Upstash", () => ledgerContract(() => upstashLedger(shim), { propertyRuns: 10 }));
 
-describe("the ledger on D1", () => ledgerContract(() => sqlLedger(d1Runner(d1)), { propertyRuns: 3 }));
+const batcher = d1At(await workerd.miniflare.unsafeGetDirectURL("batcher"));
+describe("the ledger on D1", () => ledgerContract(() => sqlLedger(d1Runner(batcher)), { propertyRuns: 10 }));
 
 describe("the store on D1", () =>
   storeContract(async () => {

@@ -1,19 +1,14 @@
 // The same tests against every way of running the proxy.
+import { randomUUID } from "node:crypto";
 import { on, once } from "node:events";
+import { createLocalJWKSet, jwtVerify } from "jose";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { PATHS } from "../../../shared/protocol/wire.ts";
+import { HEADERS, PATHS } from "../../../shared/protocol/wire.ts";
 import { startPostgres, startRedis } from "../../support/databases.ts";
 import { fakeGroq, GROQ_ORG, groqErrors, PNG } from "../../support/fake-groq.ts";
 import { httpServer } from "../../support/http-server.ts";
 import { machine } from "../../support/machine.ts";
-import {
-  ADMIN_TOKEN,
-  eventsOf,
-  NEVER,
-  proxyClient,
-  SIGNING_SECRET,
-  times,
-} from "../../support/proxy-client.ts";
+import { ADMIN_TOKEN, eventsOf, NEVER, proxyClient, times, turnId } from "../../support/proxy-client.ts";
 import { serve } from "../../support/serve.ts";
 import { startUpstashShim } from "../../support/upstash-shim.ts";
 import { buildWorker } from "../../support/workerd.ts";
@@ -29,8 +24,11 @@ afterAll(async () => {
   worker.remove();
 });
 
+/** A secret of its own gives each service its own name for this address in the shared Redis. */
+const ownSecret = () => ({ POLYCODE_JWT_SECRET: randomUUID() });
+
 async function onWorkers(variables, options?) {
-  const running = await worker.start(variables, options);
+  const running = await worker.start({ ...ownSecret(), ...variables }, options);
   onTestFinished(running.stop);
   return { ...running, ...proxyClient(running.url) };
 }
@@ -44,7 +42,7 @@ const DEPLOYMENTS = {
     const shared = {
       ...env,
       DATABASE_URL: await postgres.newDatabase(),
-      POLYCODE_JWT_SECRET: SIGNING_SECRET,
+      ...ownSecret(),
     };
     return Promise.all([serve({ ...shared, REDIS_URL: redis.url }), serve({ ...shared, ...shim.env })]);
   },
@@ -56,7 +54,7 @@ describe.each(Object.entries(DEPLOYMENTS))("%s", (_, deploy) => {
   async function service(script, options = {}) {
     const groq = await fakeGroq(script, options);
     const pictures = { POLYCODE_IMAGE_URL: groq.url, POLYCODE_IMAGE_KEY: groq.env.GROQ_API_KEY };
-    const instances = await deploy({ ...groq.env, ...pictures });
+    const instances = await deploy({ ...groq.env, ...pictures, POLYCODE_BURST_PER_ADDRESS: "100000" });
     return { groq, instances, first: instances[0], last: instances.at(-1) };
   }
 
@@ -142,10 +140,62 @@ describe.each(Object.entries(DEPLOYMENTS))("%s", (_, deploy) => {
     expect((await user.chat()).code).toBe("upstream_error");
     expect((await user.chat({}, { body: "{" })).code).toBe("invalid_request");
     expect((await last.as(user.token).quota()).remaining).toBe(57);
-    const errors = async () => (await last.admin("/admin/usage")).body.totals.errors;
+    const totals = async () => (await last.admin("/admin/usage")).body.totals;
     await expect
-      .poll(errors, SOON)
-      .toEqual({ client_left: 2, upstream_busy: 1, upstream_error: 1, invalid_request: 1 });
+      .poll(totals, SOON)
+      .toMatchObject({ stopped: 2, errors: { upstream_busy: 1, upstream_error: 1, invalid_request: 1 } });
+  });
+
+  test("every instance tells of a refused key and of a spent allowance, until an answer ends each", async () => {
+    const { first, last } = await service([
+      groqErrors.wrongKey(),
+      "Hello.",
+      groqErrors.dayLimit(),
+      groqErrors.dayLimit(),
+      "Hello.",
+    ]);
+    const user = await first.install();
+    const told = async () => [
+      (await last.call(PATHS.status)).body.state,
+      ...(await last.admin("/admin/status")).body.problems.map(({ kind }) => kind),
+      /up and taking turns/i.test((await last.call("/", { headers: { accept: "text/html" } })).text),
+    ];
+    for (const expected of [
+      ["key_refused", "key_refused", false],
+      ["serving", true],
+      ["budget_spent", "allowance_spent", false],
+      ["serving", true],
+    ]) {
+      await user.chat();
+      await expect.poll(told, SOON).toEqual(expected);
+    }
+  });
+
+  test("a turn stays on its upstream, and its receipts are numbered, whichever instance it reaches", async () => {
+    const groq = await fakeGroq([groqErrors.minuteLimit(1), "From Groq."]);
+    const other = await fakeGroq([], { key: null, models: ["other"], otherwise: "From the other." });
+    const instances = await deploy({
+      ...groq.env,
+      POLYCODE_UPSTREAMS: JSON.stringify([
+        { provider: "groq", models: ["openai/gpt-oss-20b"] },
+        { url: other.url, models: ["other"], request_budget: 8000, tokens_per_day: 1e6 },
+      ]),
+    });
+    const { token } = await instances[0].install();
+    const keys = createLocalJWKSet((await instances[0].call(PATHS.keys)).body);
+    const seen = [];
+    for (const [index, turn] of ["a", "a", "b"].entries()) {
+      const instance = instances[index % instances.length];
+      const { headers } = await instance
+        .as(token)
+        .chat({}, { turn: turnId(turn), headers: { [HEADERS.head]: "a".repeat(64) } });
+      seen.push([headers[HEADERS.model], (await jwtVerify(headers[HEADERS.receipt], keys)).payload.seq]);
+    }
+    expect(seen).toEqual([
+      ["other", 1],
+      ["other", 2],
+      ["openai/gpt-oss-20b", 3],
+    ]);
   });
 });
 
@@ -156,6 +206,19 @@ describe("on Workers alone", () => {
     expect([(await user.draw({ prompt: "fail" })).code, (await user.quota()).remaining]).toEqual([
       "upstream_error",
       59,
+    ]);
+  });
+
+  test("Workers AI answers by its binding, and hands on to the next upstream when its day is spent", async () => {
+    const groq = await fakeGroq(["From Groq."]);
+    const POLYCODE_UPSTREAMS = [{ provider: "workers-ai" }, { provider: "groq" }];
+    const proxy = await onWorkers({ ...groq.env, POLYCODE_UPSTREAMS }, { withAi: true });
+    const user = await proxy.install();
+    expect((await user.chat({ stream: true })).text).toContain("From @cf/openai/gpt-oss-120b");
+    expect((await user.chat({ messages: [{ role: "user", content: "fail" }] })).text).toContain("From Groq.");
+    expect((await proxy.admin("/admin/status")).body.upstreams).toMatchObject([
+      { state: "allowance_spent" },
+      { state: "serving" },
     ]);
   });
 

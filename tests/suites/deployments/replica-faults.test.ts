@@ -93,3 +93,11 @@ test.each([
     expect([served(newcomer), (await newcomer.quota()).remaining]).toEqual([0, 60]);
   },
 );
+
+test("a Redis that would forget turns is named at start and on the dashboard", async () => {
+  const forgetful = await startRedis({ appendonly: "no" });
+  onTestFinished(forgetful.remove);
+  const proxy = await serve({ ...(await fakeGroq()).env, REDIS_URL: forgetful.url });
+  expect(proxy.output.stderr).toMatch(/Warning: .*appendonly yes/);
+  expect((await proxy.admin("/admin/status")).body.problems).toMatchObject([{ kind: "forgetful_redis" }]);
+});
