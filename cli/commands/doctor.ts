@@ -2,17 +2,20 @@ import { accessSync, constants, statSync } from "node:fs";
 import type { Command } from "commander";
 import { messageOf } from "../../shared/errors.ts";
 import { ModelError } from "../../shared/models/model.ts";
+import { OWN_KEY_ADVICE } from "../../shared/protocol/errors.ts";
 import { harmless, oneLine } from "../../shared/terminal-text.ts";
 import type { Config, Env } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";
 import { resolvePaths } from "../config/paths.ts";
 import { secretsPath } from "../config/secrets-file.ts";
+import { pinnedKeys } from "../config/witnesses.ts";
 import { EXIT } from "../frontends/terminal.ts";
+import { verifyWitnessed } from "../history/receipts.ts";
 import { describeFinding, verifyLog } from "../history/verify.ts";
 import { installCommand, PACKAGES, type Program } from "../other-agents/agent-process.ts";
 import type { Place } from "../other-agents/driver.ts";
 import { versionFault, versionOf } from "../other-agents/versions.ts";
-import { checkRoute, currentSelection } from "../providers/account.ts";
+import { checkRoute, currentSelection, describeQuota, readQuota } from "../providers/account.ts";
 import type { Selection } from "../providers/provider.ts";
 import { selectIfSetUp } from "../providers/selection.ts";
 import { probeSandbox } from "../safety/sandbox/bubblewrap.ts";
@@ -82,7 +85,17 @@ async function checkKey(config: Config, selection: Selection | undefined): Promi
 }
 
 async function checkProxy(config: Config, selection: Selection | undefined): Promise<Finding> {
-  if (selection?.provider === "hosted") return { status: "ok", detail: await checkRoute(config) };
+  const quota = selection?.provider === "hosted" && (await readQuota(config));
+  if (quota) {
+    const detail = describeQuota(quota);
+    if ((quota.state ?? "serving") === "serving") return { status: "ok", detail };
+    const isSpent = quota.state === "budget_spent";
+    return {
+      status: isSpent ? "warning" : "error",
+      detail,
+      fix: `${isSpent ? "Wait" : "Tell its operator"}. ${OWN_KEY_ADVICE}`,
+    };
+  }
   const source = selectIfSetUp("hosted", config)?.source;
   return { status: "skipped", detail: source ? `Set in ${source}, but not in use.` : "None is set." };
 }
@@ -101,9 +114,12 @@ async function checkSandbox(config: Config): Promise<Finding> {
   return { status: "warning", detail: `Commands run without one: ${probe.problem}.`, fix };
 }
 
-function checkHistory({ home }: Config): Finding {
+async function checkHistory({ home, configHome }: Config): Promise<Finding> {
   ifExists(() => accessSync(home, constants.W_OK));
-  const { rows, breaks } = verifyLog(home);
+  const { rows, breaks } = await verifyWitnessed((onRow) => verifyLog(home, onRow), {
+    pinned: pinnedKeys(configHome),
+    isOwnLog: true,
+  });
   const [first] = breaks;
   if (!first)
     return { status: "ok", detail: rows === 0 ? "Empty." : `${rows} rows, and the chain is intact.` };

@@ -15,6 +15,7 @@ export function define(command: Command, { env, cwd, stdout, stderr }: Context):
       if (!(await currentSelection(config))) throw new UsageError(route);
       const quota = await readQuota(config);
       const told = quota ? describeQuota(quota) : "No proxy is in use, so there is no turn limit.";
-      stdout.write(json ? `${JSON.stringify(quota ?? null)}\n` : harmless(`${told}\n${route}\n`));
+      const install = quota?.install_id ? `Install: ${quota.install_id}\n` : "";
+      stdout.write(json ? `${JSON.stringify(quota ?? null)}\n` : harmless(`${told}\n${route}\n${install}`));
     });
 }

@@ -13,6 +13,7 @@ import { addSessionFlags } from "./command-line.ts";
 interface RootFlags extends RunFlags {
   history?: boolean;
   verify?: string | true;
+  askProxy?: string | true;
 }
 
 /**
@@ -30,12 +31,14 @@ export function defineRoot(program: Command, context: Context, commands: readonl
     .option("--no-persist", "store nothing about the conversation")
     .option("--stdin", "wait for piped input, however slow it is")
     .option("--history", "list the sessions in the log")
-    .option("--verify [file]", "check the log's hash chain, or an exported file's");
+    .option("--verify [file]", "check the log's hash chain, or an exported file's")
+    .option("--ask-proxy [url]", "with --verify: check receipts against a proxy, by default yours");
   addSessionFlags(program).action(async (operands: string[], given: RootFlags) => {
-    const { history, verify, ...rest } = given;
+    const { history, verify, askProxy, ...rest } = given;
     const asJson = (rest.outputFormat ?? "text") !== "text";
     if (history) return (await import("./history.ts")).showHistory(context, asJson);
-    if (verify !== undefined) return (await import("./history.ts")).verify(context, verify, asJson);
+    if (verify !== undefined) return (await import("./history.ts")).verify(context, verify, asJson, askProxy);
+    if (askProxy) throw new UsageError("--ask-proxy goes with --verify.");
 
     const { prompt, flags } = sortOutResume(operands.join(" "), rest, context);
     if (prompt === "-") return runPrompt(undefined, { ...flags, stdin: true }, context);

@@ -71,7 +71,8 @@ export function openSessionLog(options: SessionLogOptions): SessionLog {
   let folder = stored?.folder;
   let since = stored?.end;
   const write = (event: RecordedEvent) => {
-    const entry = { session: id, parent, ...recordOf(event, redact) };
+    // A receipt looks like a token, and is no secret.
+    const entry = { session: id, parent, ...recordOf(event, event.type === "receipt" ? String : redact) };
     try {
       const { row, end } = appendRow(home, entry, { since, durable: event.type === "turn_end" });
       [parent, since] = [row.hash, end];

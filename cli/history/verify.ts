@@ -5,7 +5,7 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import { sha256 } from "../system/sha256.ts";
 import { dayFiles, type Head, historyPath, type Line, readHead, readLines, rowOn } from "./log-files.ts";
 
-const MAX_FINDINGS = 20;
+export const MAX_FINDINGS = 20;
 const HASH_FIELD_BYTES = '"hash":"",'.length + 64;
 
 export interface Finding {
@@ -24,14 +24,19 @@ export interface Verdict {
   notes: Finding[];
 }
 
+export type OnRow = (row: Row, place: Omit<Finding, "message">) => void;
+
 export function describeFinding({ file, line, message }: Finding): string {
   return oneLine(`${file}:${line}: ${message}`, 1000);
 }
 
-export function describeVerdict({ rows, head, breaks, notes }: Verdict): string {
+export function describeVerdict({ rows, head, breaks, notes }: Verdict, witnessed = 0): string {
   return [
     ...breaks.map((found, at) => `${at === 0 ? "BROKEN" : "also"}: ${describeFinding(found)}`),
     ...(breaks.length > 0 ? [] : [head ? `OK: ${rows} rows, head ${head}` : "OK: the history is empty"]),
+    ...(breaks.length === 0 && witnessed > 0
+      ? [`witnessed: ${witnessed} ${witnessed === 1 ? "receipt holds" : "receipts hold"}`]
+      : []),
     ...notes.map((note) => `note: ${describeFinding(note)}`),
   ].join("\n");
 }
@@ -42,6 +47,8 @@ class LineChecker {
   endsUnfinished = false;
   #file = "";
   #line = 0;
+
+  constructor(private readonly onRow?: OnRow) {}
 
   /** Reports a break, by default on the line last read. */
   fail(message: string, line = this.#line, file = this.#file): void {
@@ -81,6 +88,7 @@ class LineChecker {
       if (!row) continue;
       if (!matchesHash(row, line)) this.fail("this row was edited: it does not match its hash");
       yield row;
+      this.onRow?.(row, { file, line: this.#line });
       this.verdict.rows++;
       this.verdict.head = row.hash;
     }
@@ -116,10 +124,10 @@ function countQuotes(json: string): number {
 const MAX_LOADED_BYTES = 256 * 2 ** 20;
 
 /** Checks the whole log, in flat memory and without holding up writers. */
-export function verifyLog(home: string): Verdict {
+export function verifyLog(home: string, onRow?: OnRow): Verdict {
   // HEAD is read before the rows, so that a row written meanwhile is merely beyond it.
   const { head, files } = steadyHead(home);
-  const checker = new LineChecker();
+  const checker = new LineChecker(onRow);
   let sawHead = head?.hash === null;
   for (const file of files) {
     const path = historyPath(home, file);
@@ -183,7 +191,7 @@ export interface FileVerdict extends Verdict {
 }
 
 /** Checks an export, or one day's file of some log. */
-export function verifyFile(path: string, onRow?: (row: Row) => void): FileVerdict {
+export function verifyFile(path: string, onRow?: OnRow): FileVerdict {
   const stats = fs.statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new UsageError(`There is no file ${path}.`);
   if (!stats.isFile()) throw new UsageError(`${path} is not a file. Name an export or a day's history file.`);
@@ -192,7 +200,7 @@ export function verifyFile(path: string, onRow?: (row: Row) => void): FileVerdic
       `${path} is Markdown, which carries no hashes. Export the session to a .jsonl file.`,
     );
 
-  const checker = new LineChecker();
+  const checker = new LineChecker(onRow);
   let kind: FileVerdict["kind"] | undefined;
   let isClosed = false;
   for (const row of checker.rows(path, readLines(path), { copied: true })) {
@@ -202,7 +210,6 @@ export function verifyFile(path: string, onRow?: (row: Row) => void): FileVerdic
     else if (isClosed) checker.fail("this row was added after the export row");
     else checkExportLink(checker, row);
     isClosed ||= row.type === "export";
-    onRow?.(row);
   }
   const { verdict } = checker;
   if (kind === "day")

@@ -1,18 +1,22 @@
 // Saving a key or a proxy, and asking after them: for the commands, the first-run menu, the REPL and the doctor.
 import type { Notify } from "../../shared/agent/events.ts";
 import { UsageError } from "../../shared/errors.ts";
-import type { Endpoint } from "../../shared/models/endpoint.ts";
+import { stringAt } from "../../shared/json.ts";
+import { type Endpoint, requestJson } from "../../shared/models/endpoint.ts";
 import { fetchQuota } from "../../shared/models/hosted.ts";
-import type { Quota } from "../../shared/protocol/wire.ts";
+import type { Fetch } from "../../shared/models/http.ts";
+import { STATE_IN_WORDS } from "../../shared/protocol/status.ts";
+import { PATHS, type Quota } from "../../shared/protocol/wire.ts";
 import type { Config } from "../config/config.ts";
 import { saveSetting } from "../config/json-file.ts";
 import { readSecrets, removeSecrets, saveSecret, secretsPath } from "../config/secrets-file.ts";
+import { createFetch } from "../system/net/fetch.ts";
 import { connect } from "./choose-route.ts";
 import { connectToProxy } from "./hosted.ts";
 import { readPresets } from "./presets.ts";
 import type { Selection } from "./provider.ts";
 import { findProvider, PROVIDERS, providerOfKey } from "./registry.ts";
-import { LOGIN_VARIABLE, ownerOfKey, select } from "./selection.ts";
+import { LOGIN_VARIABLE, ownerOfKey, select, selectIfSetUp } from "./selection.ts";
 import { PATIENCE_MS } from "./server.ts";
 
 export const MAX_KEY_LENGTH = 1_000;
@@ -119,10 +123,43 @@ export async function readQuota(
     : undefined;
 }
 
-export function describeQuota({ limit, remaining, reset_at }: Quota, now = Date.now()): string {
-  const left = `${remaining} of ${limit} turns left this hour.`;
-  const minutes = Math.max(1, Math.ceil((Date.parse(reset_at ?? "") - now) / 60_000));
-  return minutes ? `${left} The next frees up in ${minutes} ${minutes === 1 ? "minute" : "minutes"}.` : left;
+function describeWait(seconds: number): string {
+  const [count, unit] =
+    seconds > 7200 ? [Math.ceil(seconds / 3600), "hour"] : [Math.ceil(seconds / 60), "minute"];
+  return count > 1 ? `${count} ${unit}s` : `1 ${unit}`;
+}
+
+/** Leads with whatever will stop the user first. */
+export function describeQuota(quota: Quota, now = Date.now()): string {
+  const { limit, remaining, reset_at, reset_after, state = "serving", tighter_limit: tighter } = quota;
+  const more = tighter && `There should be more in ${describeWait(tighter.retry_after)}.`;
+  if (state !== "serving")
+    return `The proxy ${STATE_IN_WORDS[state]}.${state === "budget_spent" && more ? ` ${more}` : ""}`;
+  const turns = `${remaining} of ${limit} turns left this hour.`;
+  if (tighter) {
+    const unit = tighter.unit === "tokens" ? "tokens are left" : "turns are left for your network";
+    return `${tighter.remaining.toLocaleString("en")} ${unit}, which will stop you before your ${turns} ${more}`;
+  }
+  const wait = reset_after ?? (Date.parse(reset_at ?? "") - now) / 1000;
+  return Number.isNaN(wait) ? turns : `${turns} The next frees up in ${describeWait(wait)}.`;
+}
+
+/** Asks a proxy, by default the user's own, for its keys and perhaps for this install's latest receipt. It registers nothing. */
+export async function askWitness(config: Config, url: string | undefined, wantsLatest: boolean) {
+  const address = url ? { value: url, source: "--ask-proxy" } : selectIfSetUp("hosted", config)?.address;
+  if (!address)
+    throw new UsageError("No proxy is set. Give its address: --ask-proxy https://proxy.example.com");
+  const { endpoint, hasToken } = connectToProxy(address, config);
+  const { signal } = new AbortController();
+  const get = (path: string, fetch: Fetch) =>
+    requestJson({ ...endpoint, fetch, stallMs: PATIENCE_MS }, path, { signal });
+  const { keys } = await get(PATHS.keys, createFetch(config.env));
+  return {
+    proxy: endpoint.baseUrl,
+    keys: (Array.isArray(keys) ? keys : []).flatMap((key) => stringAt(key, "x") ?? []),
+    latest:
+      wantsLatest && hasToken() ? stringAt(await get(PATHS.receipt, endpoint.fetch), "receipt") : undefined,
+  };
 }
 
 /** Proves the route's address and key without spending a turn or a token. Resolves to a sentence, or throws a `ModelError`. */

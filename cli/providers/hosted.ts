@@ -30,14 +30,16 @@ export function connectToProxy(
 ) {
   const { models, routing } = config.settings;
   const proxyUrl = baseUrlOf(address, /(\/openai)?\/v1$/);
-  // Like a key, the user's token and invite are for the proxy that they set up, not for any --base-url.
-  const secret = (name: string) => (address.source === "--base-url" ? undefined : config.secret(name));
+  // Like a key, the user's token and invite are for the proxy that they set up, not for any that a flag names.
+  const secret = (name: string) =>
+    ["--base-url", "--ask-proxy"].includes(address.source) ? undefined : config.secret(name);
   const token = secret("POLYCODE_INSTALL_TOKEN");
+  const store = token ? inMemory(token.value) : openInstall(config.configHome, proxyUrl);
   const endpoint = proxyEndpoint(
     {
       proxyUrl,
       fetch: createFetch(config.env),
-      store: token ? inMemory(token.value) : openInstall(config.configHome, proxyUrl),
+      store,
       tokenSource: token?.source,
       invite: choice.invite ?? secret("POLYCODE_INVITE_CODE")?.value,
     },
@@ -55,6 +57,7 @@ export function connectToProxy(
     });
   return {
     endpoint,
+    hasToken: () => store.token() !== undefined,
     model: model(chosen, chosen, { ...models?.[chosen], ...preset }),
     // The proxy picks its vision model by itself, but that model has a budget of its own.
     vision: model(AUTO_MODEL, "vision"),

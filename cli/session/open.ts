@@ -33,7 +33,7 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   const safety = await createSafety({ config, notify, approve, persist });
   const { canRead } = safety;
   const redact = (text: string) => safety.guard.redact(text);
-  const { log, guard, workspace, endTurn, otherSessions } = await openRecord(
+  const { log, guard, workspace, witnessed, endTurn, otherSessions } = await openRecord(
     { config, safety, notify, disk: files(diskWorkspace(config.cwd)) },
     request,
   );
@@ -91,6 +91,7 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     async run(prompt, turn) {
       onEvent({ type: "start", session_id: log.id });
       onEvent({ type: "route", ...session.route });
+      if (witnessed) for (const model of routing.route.models) model.witness?.(witnessed);
       const wasSandboxed = safety.watchSandbox();
       const result = await agent.run(prompt, { ...turn, turnId: randomUUID() }).finally(endTurn);
       const warned = [...warnings].map(redact);

@@ -1,7 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { RecordedEvent, TurnDigest } from "../../shared/agent/events.ts";
 import type { Guard, GuardedCall } from "../../shared/agent/tool.ts";
+import { messageOf } from "../../shared/errors.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
+import type { Witnessed } from "../../shared/models/model.ts";
+import { pinKey } from "../config/witnesses.ts";
 import { awaitSession, openSessionLog, type SessionLog } from "../history/session-log.ts";
 import { newestSessionId, readSession, recentTurns } from "../history/sessions.ts";
 import type { SessionRequest } from "./session.ts";
@@ -13,6 +16,8 @@ export interface SessionRecord {
   /** What passes these two can be undone, when the session is stored. */
   guard: Guard;
   workspace: Workspace;
+  /** Asks for one receipt a turn, when the session is stored. */
+  witnessed?: Witnessed;
   endTurn(): Promise<void>;
   otherSessions(): TurnDigest[];
 }
@@ -41,6 +46,8 @@ export async function openRecord(
   const log = openSessionLog({ ...place, id, resume, redact: (text) => guard.redact(text) });
   const watching = { ...parts };
   let heading = { id: "", prompt: "", session: log.id };
+  let head: string | undefined;
+  let wantsReceipt = false;
   let turn: Promise<WatchedTurn> | undefined;
   // Checkpoints are loaded by the first call that may change something.
   const watched = () => {
@@ -55,8 +62,24 @@ export async function openRecord(
       ...log,
       append(event: RecordedEvent) {
         const id = log.append(event);
-        if (event.type === "prompt" && !event.steering) heading = { ...heading, id, prompt: event.text };
+        head = id;
+        if (event.type === "prompt" && !event.steering) {
+          heading = { ...heading, id, prompt: event.text };
+          wantsReceipt = true;
+        }
         return id;
+      },
+    },
+    witnessed: {
+      head: () => (wantsReceipt ? head : undefined),
+      keep(proxy, receipt) {
+        wantsReceipt = false;
+        try {
+          log.append({ type: "receipt", proxy, receipt });
+          pinKey(parts.config.configHome, proxy, receipt);
+        } catch (error) {
+          parts.notify("warning", `The proxy's receipt or its key could not be saved. ${messageOf(error)}`);
+        }
       },
     },
     guard: {

@@ -136,6 +136,8 @@ function recordedEvents() {
       provider: text,
       model: text,
     }),
+    /** A proxy's signature on an earlier row's hash. It is logged, and not shown. */
+    event("receipt", { proxy: text, receipt: text }),
 
     // The rest is what polycode itself tells the model. It is logged, and not shown.
 
@@ -211,9 +213,15 @@ export type LiveEvent =
   | ChainEvent
   | { type: "start"; session_id: string }
   | { type: "tool_output"; call_id: string; text: string }
-  | { type: "status"; context_tokens: number; context_budget: number; turns_remaining?: number };
+  | {
+      type: "status";
+      context_tokens: number;
+      context_budget: number;
+      turns_remaining?: number;
+      tokens_remaining?: number;
+    };
 
-const UNSHOWN = ["frame", "briefing", "note", "aside"] as const;
+const UNSHOWN = ["frame", "briefing", "note", "aside", "receipt"] as const;
 export type ShownEvent = Exclude<RecordedEvent, { type: (typeof UNSHOWN)[number] }>;
 
 export function isShown(event: RecordedEvent): event is ShownEvent {

@@ -73,7 +73,7 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
   });
 
   const { calls, ...said } = await read(reply, compiler);
-  const { model, usage, reasoning, native, turnsRemaining } = reply;
+  const { model, usage, reasoning, native, turnsRemaining, tokensRemaining } = reply;
   const text = rejection !== undefined && calls.length === 0 ? "" : said.text;
   if (compiler.tools.length) showText(gate.rest(text));
 
@@ -92,6 +92,7 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
     context_tokens: usage ? usage.input + usage.output : chain.budget.corrected(size),
     context_budget: chain.budget.total,
     ...(turnsRemaining !== undefined && { turns_remaining: turnsRemaining }),
+    ...(tokensRemaining !== undefined && { tokens_remaining: tokensRemaining }),
   });
   const cutOff = reply.finish === "length" || calls.some((call) => "problem" in call && call.cutOff);
   return { model, text, calls, cutOff, rejection, ranAway: runaway?.kept !== undefined };

@@ -43,6 +43,7 @@ function blocksOf(event: RecordedEvent): string[] {
       return [`*Told to the model:* ${inert(oneLine(event.text, 2000))}`];
     case "frame":
     case "aside":
+    case "receipt":
       return [];
     case "turn_end": {
       const { stop_reason, tokens, result, substrate } = event;

@@ -1,6 +1,7 @@
 // What a client asks of a polycode proxy.
 
 import { stringAt, valueAt } from "../json.ts";
+import { SERVICE_STATES } from "../protocol/status.ts";
 import { AUTO_MODEL, HEADERS, PATHS, type Quota } from "../protocol/wire.ts";
 import {
   costOf,
@@ -16,7 +17,7 @@ import { type Endpoint, requestJson, requestPicture } from "./endpoint.ts";
 import { numberOf } from "./failures.ts";
 import type { Fetch, HttpResponse } from "./http.ts";
 import { type InstallOptions, installFetch } from "./install.ts";
-import { type Model, ModelError, type PictureMaker } from "./model.ts";
+import { type Model, ModelError, type PictureMaker, type Witnessed } from "./model.ts";
 
 /** The proxy may have a model on a slow processor behind it. */
 const STALL_MS = 600_000;
@@ -65,6 +66,7 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
   const { contextWindow = Infinity, requestBudget: ceiling = contextWindow, small } = overrides;
   const { maxOutputTokens = spec.maxOutputTokens } = overrides;
   let serving = memory?.get();
+  let history: Witnessed | undefined;
   function learn(model: string, budget = serving?.budget): void {
     if (model !== serving?.model || budget !== serving.budget) memory?.set({ model, budget });
     serving = { model, budget };
@@ -79,6 +81,9 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
       };
       const abilities = { small: small ?? catalogue?.[model]?.small ?? isSmallModel(model), vision: false };
       return { provider: "hosted", id, maxOutputTokens, ...limits, ...abilities };
+    },
+    witness(given) {
+      history = given;
     },
     async identify(signal) {
       if (serving || id !== AUTO_MODEL) return;
@@ -95,18 +100,26 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
     async complete(request, callOptions) {
       let headers: HttpResponse["headers"] | undefined;
       const fetch: Fetch = async (_url, http) => {
-        const named = { ...http, headers: { ...http?.headers, [HEADERS.turn]: request.turnId } };
-        const response = await proxy.fetch(proxy.baseUrl + PATHS.chat, named);
+        const head = history?.head();
+        const own = { [HEADERS.turn]: request.turnId, ...(head && { [HEADERS.head]: head }) };
+        const response = await proxy.fetch(proxy.baseUrl + PATHS.chat, {
+          ...http,
+          headers: { ...http?.headers, ...own },
+        });
         headers = response.headers;
+        // At once, since the reply may yet be stopped.
+        const receipt = headers.get(HEADERS.receipt);
+        if (head && receipt) history?.keep(proxy.baseUrl, receipt);
         return response;
       };
       const send = chatAdapter({ endpoint: { ...proxy, fetch }, model: id, spec }, PROXY_QUIRKS);
       const reply = await send({ ...request, effort: options.effort }, callOptions);
       const model = headers?.get(HEADERS.model) ?? reply.model;
       const turnsRemaining = numberOf(headers?.get(HEADERS.turnsRemaining));
+      const tokensRemaining = numberOf(headers?.get(HEADERS.tokensRemaining));
       const price = { ...listedModel("groq", model)?.price, ...catalogue?.[model]?.price };
       learn(model, numberOf(headers?.get(HEADERS.requestBudget)) || undefined);
-      return { ...reply, model, turnsRemaining, costUsd: costOf(reply.usage, price) };
+      return { ...reply, model, turnsRemaining, tokensRemaining, costUsd: costOf(reply.usage, price) };
     },
   };
 }
@@ -118,8 +131,23 @@ export function hostedPictures(proxy: Endpoint): PictureMaker {
 
 /** Costs no turn. */
 export async function fetchQuota(proxy: Endpoint, signal: AbortSignal): Promise<Quota> {
-  const { limit, remaining, reset_at } = await requestJson(proxy, PATHS.quota, { signal });
+  const reply = await requestJson(proxy, PATHS.quota, { signal });
+  const { limit, remaining, reset_at, reset_after, tighter_limit: tighter } = reply;
   if (typeof limit !== "number" || typeof remaining !== "number")
     throw new ModelError("bad_request", `${proxy.name} sent no quota. Check the address.`);
-  return { limit, remaining, reset_at: typeof reset_at === "string" ? reset_at : null };
+  return {
+    limit,
+    remaining,
+    reset_at: typeof reset_at === "string" ? reset_at : null,
+    reset_after: numberOf(reset_after),
+    install_id: stringAt(reply, "install_id"),
+    state: SERVICE_STATES.find((state) => state === reply.state),
+    tighter_limit: tighter
+      ? {
+          unit: stringAt(tighter, "unit") === "network_turns" ? "network_turns" : "tokens",
+          remaining: numberOf(valueAt(tighter, "remaining")) ?? 0,
+          retry_after: numberOf(valueAt(tighter, "retry_after")) ?? 0,
+        }
+      : undefined,
+  };
 }

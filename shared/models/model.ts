@@ -89,6 +89,8 @@ export interface ModelReply {
   /** From rate-limit headers: the tokens allowed a minute, and what was left once the request was admitted. */
   tokenLimit?: { perMinute: number; remaining?: number; resetMs?: number };
   turnsRemaining?: number;
+  /** Only when they will run out before the turns. */
+  tokensRemaining?: number;
 }
 
 export type ModelEvent =
@@ -120,7 +122,16 @@ export interface CallOptions {
   smallBudget?: boolean;
 }
 
+/** A history that wants its head signed by the proxy. */
+export interface Witnessed {
+  /** Undefined when it needs no receipt now. */
+  head(): string | undefined;
+  keep(proxy: string, receipt: string): void;
+}
+
 export interface Model {
+  /** Only a proxy's model has this. */
+  witness?(history: Witnessed): void;
   readonly info: ModelInfo;
   /** Where the server chooses the model, finds out which, so that `info` is true. Costs nothing once known. */
   identify?(signal: AbortSignal): Promise<void>;

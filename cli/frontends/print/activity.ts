@@ -7,6 +7,7 @@ import type { Env } from "../../config/config.ts";
 
 const CLEAR_LINE = "\r\x1b[K";
 const FEW_TURNS = 5;
+const FEW_TOKENS = 20_000;
 /** Where a line cannot be drawn over, progress is worth one only after this long with none. */
 const QUIET_MS = 15_000;
 
@@ -18,6 +19,7 @@ export class Activity {
   #route = "";
   #routeShown = false;
   #turnsLeft?: number;
+  #tokensLeft?: number;
   #transient = false;
   #lastLineAt = Date.now();
   #countdown?: NodeJS.Timeout;
@@ -72,10 +74,13 @@ export class Activity {
         break;
       case "status":
         this.#turnsLeft = event.turns_remaining;
+        this.#tokensLeft = event.tokens_remaining;
         break;
       case "turn_end":
         if (event.changed_files?.length) this.say(describeChanged(event.changed_files));
-        if (this.#turnsLeft !== undefined && this.#turnsLeft <= FEW_TURNS)
+        if (this.#tokensLeft !== undefined && this.#tokensLeft <= FEW_TOKENS)
+          this.say(`Free tokens left for now: ${this.#tokensLeft}`);
+        else if (this.#turnsLeft !== undefined && this.#turnsLeft <= FEW_TURNS)
           this.say(`Free turns left this hour: ${this.#turnsLeft}`);
         break;
     }

@@ -124,6 +124,9 @@ export class Repl implements Controls, ReplHost {
   async turn(prompt: string, signal: AbortSignal): Promise<void> {
     const { stop_reason } = await this.session.run(prompt, { signal, attachments: [...this.#notes] });
     if (stop_reason === "done") this.terminal.onTurnDone();
+    // A refusal says nothing of what is left, and no reply tells of the network's turns.
+    if (stop_reason === "error" || stop_reason === "rate_limited" || this.tally.isNetworkTighter)
+      this.#askQuota();
   }
 
   note(note: Attachment): void {
@@ -140,16 +143,21 @@ export class Repl implements Controls, ReplHost {
   }
 
   routeChanged(): void {
-    this.tally.turnsLeft = undefined;
+    this.tally.noteQuota(undefined);
     this.tally.model = undefined;
+    this.#askQuota();
+  }
+
+  #askQuota(): void {
     if (this.session.route.provider !== "hosted") return;
     const { session, tally } = this;
+    const { replies } = tally;
     void readQuota(session.config, this.#quotaCheck.signal)
       .then((quota) => {
-        if (this.session.route.provider === "hosted") tally.turnsLeft ??= quota?.remaining;
+        if (this.session.route.provider === "hosted" && tally.replies === replies) tally.noteQuota(quota);
         this.view.refresh();
       })
-      // The first turn reports whatever is wrong with the proxy.
+      // A turn reports whatever is wrong with the proxy.
       .catch(() => {});
   }
 

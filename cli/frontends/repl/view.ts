@@ -1,4 +1,5 @@
 import type { AgentEvent } from "../../../shared/agent/events.ts";
+import type { Quota } from "../../../shared/protocol/wire.ts";
 import type { Approver } from "../../safety/approval.ts";
 import type { Session } from "../../session/session.ts";
 import type { InputHistory } from "./input-history.ts";
@@ -75,6 +76,13 @@ export class Tally {
   /** The share of the request budget that the last request took. */
   contextShare?: number;
   turnsLeft?: number;
+  /** Only when they will run out first. */
+  tokensLeft?: number;
+  /** What the proxy said when it was last asked, until a reply says otherwise. */
+  isProxyFailing = false;
+  isNetworkTighter = false;
+  /** Tells a quota that a reply has overtaken. */
+  replies = 0;
   /** The model that last answered, which a proxy or a failover may have chosen. */
   model?: string;
 
@@ -82,10 +90,21 @@ export class Tally {
     for (const event of past) this.onEvent(event);
   }
 
+  noteQuota(quota: Quota | undefined): void {
+    const { remaining, state = "serving", tighter_limit: tighter } = quota ?? {};
+    this.isNetworkTighter = tighter?.unit === "network_turns";
+    this.turnsLeft = this.isNetworkTighter ? tighter?.remaining : remaining;
+    this.tokensLeft = tighter?.unit === "tokens" ? tighter.remaining : undefined;
+    this.isProxyFailing = state !== "serving" && state !== "budget_spent";
+  }
+
   onEvent(event: AgentEvent): void {
     if (event.type === "status") {
       this.contextShare = event.context_tokens / event.context_budget;
       this.turnsLeft = event.turns_remaining ?? this.turnsLeft;
+      this.tokensLeft = event.tokens_remaining;
+      this.isProxyFailing = false;
+      this.replies++;
     } else if (event.type === "message" && !event.agent) this.model = event.model;
     else if (event.type === "turn_end") {
       this.turns++;

@@ -12,20 +12,31 @@ export const SPIN_MS = 100;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const BAR_CELLS = 20;
 const FEW_TURNS = 5;
+const FEW_TOKENS = 20_000;
 const MODE_PAINT: Record<PermissionMode, Paint> = { manual: plain, edits: green, auto: red, plan: blue };
+
+/** Whichever of the proxy's limits will stop the user first. */
+function whatIsLeft({ turnsLeft, tokensLeft, isProxyFailing }: Controls["tally"], isNarrow: boolean) {
+  if (isProxyFailing) return yellow("proxy failing");
+  if (tokensLeft !== undefined) {
+    const tokens = tokensLeft < 1000 ? tokensLeft : `${Math.floor(tokensLeft / 1000)}K`;
+    return (tokensLeft <= FEW_TOKENS ? yellow : dim)(`${tokens}${isNarrow ? "" : " free tokens"} left`);
+  }
+  if (turnsLeft === undefined) return false;
+  return (turnsLeft <= FEW_TURNS ? yellow : dim)(
+    `${isNarrow ? turnsLeft : counted(turnsLeft, "free turn")} left`,
+  );
+}
 
 /** The mode and what has been used, then the model if there is room. */
 export function statusLine({ session, tally }: Pick<Controls, "session" | "tally">, width: number): string {
-  const { contextShare = tally.turns ? undefined : 0, costUsd, turnsLeft } = tally;
+  const { contextShare = tally.turns ? undefined : 0, costUsd } = tally;
   const isNarrow = width < 60;
   const parts = [
     MODE_PAINT[session.mode](session.mode),
     contextShare !== undefined && dim(`${Math.round(contextShare * 100)}%${isNarrow ? "" : " context"}`),
     dim(dollars(costUsd)),
-    turnsLeft !== undefined &&
-      (turnsLeft <= FEW_TURNS ? yellow : dim)(
-        `${isNarrow ? turnsLeft : counted(turnsLeft, "free turn")} left`,
-      ),
+    whatIsLeft(tally, isNarrow),
   ];
   const left = MARGIN + parts.filter(Boolean).join(dim(" · "));
   const name = tally.model ?? session.route.model;

@@ -73,7 +73,7 @@ export const model: Action = async (host, argument, signal) => {
 
 export const quota: Action = async ({ session, view, tally }, _argument, signal) => {
   const left = await readQuota(session.config, signal);
-  tally.turnsLeft = left?.remaining;
+  tally.noteQuota(left);
   view.say(left ? describeQuota(left) : "No proxy is in use, so there is no turn limit.");
 };
 
