@@ -72,7 +72,7 @@ function session(config, reach) {
   };
   const { signal } = new AbortController();
 
-  /** `act` gets `write`, `remove` and `run`, which make one call each. */
+  /** `act` gets `write`, `remove`, `run` and `mcp`, which make one call each. */
   async function turn(text, act = async (_calls): Promise<unknown> => undefined) {
     const id = log.append(prompt(text));
     turnIds.push(id);
@@ -92,6 +92,7 @@ function session(config, reach) {
       await act({
         write: (path, text) =>
           call({ type: "write", path }, () => watched.workspace.write(path, Buffer.from(text))),
+        mcp: (work) => call({ type: "unknown" }, work),
         remove: (path) => call({ type: "write", path }, () => watched.workspace.remove(path)),
         run: (work, command = "rm -r things") => call({ type: "command", command }, work),
       });

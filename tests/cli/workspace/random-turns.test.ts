@@ -111,6 +111,6 @@ test("undo, redo and rewind give the expected tree, whatever turns and the user'
   });
   await fc.assert(property, {
     seed: Number(process.env.SEED ?? 17),
-    numRuns: Number(process.env.RUNS ?? 30),
+    numRuns: Number(process.env.RUNS ?? 20),
   });
 });

@@ -27,12 +27,12 @@ const no = async () => false;
 const { signal } = new AbortController();
 
 describe("what a turn changed", () => {
-  test("comes back, whether a file tool or a command changed it", async () => {
+  test("comes back, whether a file tool, a command or an MCP tool changed it", async () => {
     const p = project({ "big.js": Buffer.from("\xef\xbb\xbfcaf\xe9\r\n\0", "latin1"), gone: "x" });
     const before = p.tree();
-    await p.session().turn("split big.js", async ({ write, remove, run }) => {
+    await p.session().turn("split big.js", async ({ write, remove, run, mcp }) => {
       await write("src/a.js", "a");
-      await write("b.js", "b");
+      await mcp(() => p.put("b.js", "b"));
       await remove("gone");
       await run(() => p.remove("big.js"));
     });
@@ -82,7 +82,7 @@ describe("what a turn changed", () => {
 
   test("leaves ignored folders out, and names one that is gone", async () => {
     const p = project({
-      ".gitignore": "out/\n*.bin\n",
+      ".gitignore": "\uFEFFout/\r\n\r\n# Built.\r\n*.bin\r\n",
       "out/a": "a",
       "node_modules/b": "b",
       "x.bin": "x".repeat(2 ** 21),
