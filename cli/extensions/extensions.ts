@@ -1,6 +1,7 @@
 import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
 import type { Tool } from "../../shared/agent/tool.ts";
+import type { FilePart, FileView } from "../../shared/files/view.ts";
 import type { Config } from "../config/config.ts";
 
 export type ToolFilter = (toolName: string) => boolean;
@@ -9,6 +10,8 @@ export type ToolFilter = (toolName: string) => boolean;
 export interface ExtensionHost {
   /** A mentioned file, read within the workspace and the read rules. Undefined when there is no such file. */
   readMention(path: string): Promise<Attachment | undefined>;
+  /** What `read_file` would show of it in `room` tokens. */
+  viewMention(part: FilePart, room: number): Promise<(FileView & Attachment) | undefined>;
   /** Whether the session has a tool of this name, or may come to have it. */
   hasTool(name: string): boolean;
   embed?(texts: readonly string[], signal: AbortSignal): Promise<number[][]>;
@@ -35,7 +38,7 @@ export interface Extensions {
    */
   offer(budget: number, allows?: ToolFilter): { instructions: string; tools: Tool[] };
   /** Resolves `@path`, `@skill`, `@agent`, `@server:resource` and `/command`. Anything else stays text. */
-  expand(prompt: string): Promise<ExpandedPrompt>;
+  expand(prompt: string, findRoom?: () => Promise<number>): Promise<ExpandedPrompt>;
   /** The instructions of the folders between the working folder and this path, the most general first. */
   guidesFor(path: string): Promise<Attachment[]>;
   commands: readonly Named[];

@@ -48,8 +48,9 @@ export async function loadExtensions(options: LoadOptions): Promise<Extensions> 
   return {
     systemPrompt,
     offer: offerer(parts, notify),
-    expand: (prompt) =>
+    expand: (prompt, findRoom = async () => Infinity) =>
       expandPrompt(prompt, {
+        findRoom,
         agents,
         skills,
         commands,

@@ -3,6 +3,8 @@ import { relative, resolve } from "node:path";
 import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
+import type { FilePart } from "../../shared/files/view.ts";
+import { estimateTokens, fits } from "../../shared/models/tokens.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { isInside, lookAlike } from "../system/file-tree.ts";
 import type { Agent } from "./agents.ts";
@@ -17,6 +19,11 @@ const CODE_OR_MENTION =
   /```.*?(?:```|$)|`[^`\n]*`|(?<![\w.+%/\\@\p{sc=Latin}-])@(?:"([^"\n]{1,1024})"|((?:\\ |[^\s"`]){1,1024}))/gsu;
 /** Where a name may end, in a sentence that goes on without a space. */
 const AFTER_NAME = /['’]s\W*$|[.,;:!?)\]}'’]+$|[，。、；：！？）].*$/;
+/** `:10`, `:10-40`, `#L10-L40` or `:Class.method`. A compiler's `:10:7` means its line. */
+const PART = /^(.+?)[:#](?:L?(\d+)(?::\d+|[-–]L?(\d+))?|([\p{L}_$][\p{L}\d_$.:#]*))$/u;
+/** Shown on either side of a single line. */
+const NEARBY_LINES = 10;
+const LEAST_OUTLINE_TOKENS = 500;
 
 export interface Mentionable {
   agents: readonly Agent[];
@@ -26,7 +33,9 @@ export interface Mentionable {
   readResource?(mention: string): Promise<Attachment | undefined>;
   guidesFor: Extensions["guidesFor"];
   cwd: string;
-  host: Pick<ExtensionHost, "readMention">;
+  host: Pick<ExtensionHost, "readMention" | "viewMention">;
+  /** The tokens that mentioned files may take together. Code beyond that comes as an outline. */
+  findRoom(): Promise<number>;
   notify: Notify;
 }
 
@@ -62,13 +71,16 @@ async function attachmentsOf(text: string, known: Mentionable): Promise<Attachme
   if (mentions.size > MAX_MENTIONS)
     known.notify("warning", `Only the first ${MAX_MENTIONS} @mentions were looked up. The rest stay text.`);
   const attachments = new Map<string, Attachment>();
+  let room = mentions.size > 0 ? await known.findRoom() : 0;
   for (const mention of [...mentions].slice(0, MAX_MENTIONS)) {
     try {
       const trimmed = mention.replace(AFTER_NAME, "");
-      const found =
-        (await attach(trimmed, known)) ?? (trimmed === mention ? undefined : await attach(mention, known));
-      if (!found) continue;
-      for (const each of [...(await known.guidesFor(found.name)), found]) attachments.set(each.name, each);
+      const find = (name: string) => attach(name, known, room);
+      const found = (await find(trimmed)) ?? (trimmed === mention ? undefined : await find(mention));
+      if (!found || attachments.has(found.name)) continue;
+      const { name, text, path = name } = found;
+      for (const each of [...(await known.guidesFor(path)), { name, text }]) attachments.set(each.name, each);
+      room -= estimateTokens(text, room);
     } catch (error) {
       known.notify("warning", `@${oneLine(mention)} was not attached: ${oneLine(messageOf(error), 200)}`);
     }
@@ -76,17 +88,44 @@ async function attachmentsOf(text: string, known: Mentionable): Promise<Attachme
   return [...attachments.values()];
 }
 
-async function attach(
-  name: string,
-  { skills, cwd, host, readResource }: Mentionable,
-): Promise<Attachment | undefined> {
-  const skill = findNamed(skills, name);
-  if (skill) return { name: `skill ${skill.name}`, text: skillText(skill, cwd) };
-  const resource = await readResource?.(name);
-  if (resource) return resource;
+/** `path` is the file of an attachment that is only a part of it. */
+type Found = (Attachment & { path?: string }) | undefined;
+
+async function attach(name: string, known: Mentionable, room: number): Promise<Found> {
+  const skill = findNamed(known.skills, name);
+  if (skill) return { name: `skill ${skill.name}`, text: skillText(skill, known.cwd) };
+  return (
+    (await known.readResource?.(name)) ??
+    (await attachFile(name, known, room)) ??
+    attachPart(name, known, room)
+  );
+}
+
+async function attachFile(name: string, { cwd, host }: Mentionable, room: number): Promise<Found> {
+  const path = fileNamed(name, cwd);
+  const file = path === undefined ? undefined : await host.readMention(path);
+  if (!file || fits(file.text, room)) return file;
+  const view = await host.viewMention({ path: file.name }, Math.max(room, LEAST_OUTLINE_TOKENS));
+  return view?.isOutline ? { name: `outline of ${file.name}`, text: view.text, path: file.name } : file;
+}
+
+async function attachPart(mention: string, { cwd, host }: Mentionable, room: number): Promise<Found> {
+  const [, name, first, last, symbol] = PART.exec(mention) ?? [];
+  const path = name && fileNamed(name, cwd);
+  if (!path) return undefined;
+  const ends = last
+    ? [Number(first), Number(last)]
+    : [Number(first) - NEARBY_LINES, Number(first) + NEARBY_LINES];
+  const [start, end] = [Math.max(1, Math.min(...ends)), Math.max(1, ...ends)];
+  const part: FilePart = symbol ? { path, symbol } : { path, offset: start, limit: end - start + 1 };
+  const view = await host.viewMention(part, Math.max(room, LEAST_OUTLINE_TOKENS));
+  return view && { name: `${view.name}:${symbol ?? `${start}-${end}`}`, text: view.text, path: view.name };
+}
+
+function fileNamed(name: string, cwd: string): string | undefined {
   const path = resolve(cwd, name);
-  if (!isInside(cwd, path)) return host.readMention(name);
+  if (!isInside(cwd, path)) return name;
   const real = lookAlike(path);
   // A folder's name tells the model enough as it stands.
-  return real && statSync(real).isFile() ? host.readMention(relative(cwd, real)) : undefined;
+  return real && statSync(real).isFile() ? relative(cwd, real) : undefined;
 }

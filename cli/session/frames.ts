@@ -9,6 +9,8 @@ interface Sources {
   extensions: Extensions;
   /** From the program that opened the session. */
   instructions?: string;
+  /** What the model is told of the project. It must not change once it has been sent. */
+  brief(): string | undefined;
   redact(text: string): string;
 }
 
@@ -23,6 +25,7 @@ export function frames({
   toolbox,
   extensions,
   instructions,
+  brief,
   redact,
 }: Sources): Pick<AgentOptions, "frameFor" | "chatFrame" | "guidesFor" | "sha256"> {
   const surroundings = `Commands run in ${toolbox.shellName} on ${SYSTEMS[process.platform] ?? process.platform}.`;
@@ -37,8 +40,10 @@ export function frames({
     frameFor(budget, profile, smallRole) {
       const offer = extensions.offer(budget, profile?.allows);
       const role = profile?.systemPrompt ?? extensions.systemPrompt ?? smallRole;
+      // The brief comes last, since what stands before it is the same in the next session.
+      const told = [offer.instructions, smallRole ? undefined : brief()];
       return {
-        system: redact(agentPrompt({ surroundings, role, instructions: [offer.instructions] })),
+        system: redact(agentPrompt({ surroundings, role, instructions: told })),
         instructions: instructions && redact(instructions),
         tools: [...toolbox.tools.filter(({ name }) => profile?.allows(name) ?? true), ...offer.tools],
       };

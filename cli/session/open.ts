@@ -2,17 +2,16 @@ import { randomUUID } from "node:crypto";
 import { Agent } from "../../shared/agent/agent.ts";
 import type { AgentEvent, Notify } from "../../shared/agent/events.ts";
 import { ownCall } from "../../shared/agent/pipeline.ts";
-import { readTextBytes } from "../../shared/files/text.ts";
-import type { Workspace } from "../../shared/files/workspace.ts";
 import { realClock } from "../../shared/models/clock.ts";
-import type { Config } from "../config/config.ts";
-import type { ExtensionHost } from "../extensions/extensions.ts";
 import { loadExtensions } from "../extensions/load.ts";
 import { limitMemory } from "../providers/model-memory.ts";
-import { createSafety, type Safety } from "../safety/safety.ts";
+import { createSafety } from "../safety/safety.ts";
 import { createToolbox } from "../tools/registry.ts";
 import { diskWorkspace } from "../workspace/disk.ts";
+import { briefOf, earlierBrief } from "./brief.ts";
+import { checkingEdits } from "./checked-edits.ts";
 import { frames } from "./frames.ts";
+import { mentionedFiles } from "./mentioned-files.ts";
 import { openRecord } from "./record.ts";
 import { Routing } from "./routing.ts";
 import type { Frontend, Session, SessionRequest } from "./session.ts";
@@ -37,11 +36,15 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     { config, safety, notify, disk: files(diskWorkspace(config.cwd)) },
     request,
   );
+  const checks = checkingEdits(guard, { config, workspace, safety, notify });
+  let brief = earlierBrief(log.past);
+  // Git works while the session opens, and only a turn with tools waits for it.
+  const briefing = brief ?? briefOf(config, canRead);
 
   const vision = () => routing.route.vision;
   const toolbox = createToolbox({ config, workspace, vision, redact, canRead, notify });
   const host = {
-    readMention: mentionReader(config, workspace, safety),
+    ...mentionedFiles(config, workspace, safety),
     hasTool: toolbox.knows,
     embed: routing.route.embed,
   };
@@ -51,13 +54,16 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   });
 
   const agent = new Agent(routing.route, {
-    ...frames({ toolbox, extensions, instructions, redact }),
-    guard,
+    ...frames({ toolbox, extensions, instructions, brief: () => brief, redact }),
+    async prepareFrames() {
+      brief = await briefing;
+    },
+    guard: checks.guard,
     onEvent,
     otherSessions,
     past: log.past,
     store: (event) => log.append(event),
-    expand: (prompt) => extensions.expand(prompt),
+    expand: (prompt, findRoom) => extensions.expand(prompt, findRoom),
     modelsNamed: (name) => routing.modelsNamed(name),
     workspace,
     makePicture: (prompt, turn) => (routing.route.makePicture ?? cannotDraw)(prompt, turn),
@@ -121,19 +127,11 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     },
     async close() {
       log.close();
+      await checks.close();
       await Promise.all([toolbox.close().then(safety.close), extensions.close(), routing.close()]);
     },
   };
   return session;
-}
-
-function mentionReader(config: Config, workspace: Workspace, safety: Safety): ExtensionHost["readMention"] {
-  return async (mention) => {
-    const name = await workspace.resolve(mention);
-    if (!safety.canRead(name)) throw new Error(`A rule forbids reading ${name}.`);
-    const bytes = await readTextBytes(workspace, name, config.settings.limits.maxFileBytes);
-    return bytes && { name, text: new TextDecoder().decode(bytes) };
-  };
 }
 
 function cannotDraw(): never {

@@ -56,7 +56,10 @@ export interface AgentOptions extends ChainOptions, WorkOptions {
   /** Keeps an event. If it throws, the turn fails: nothing goes on unrecorded. */
   store(event: RecordedEvent): void;
   onEvent(event: AgentEvent): void;
-  expand?(prompt: string): Promise<ExpandedPrompt>;
+  /** `findRoom` gives the tokens that mentioned files may take. */
+  expand?(prompt: string, findRoom: () => Promise<number>): Promise<ExpandedPrompt>;
+  /** Finds out what `frameFor` needs. A plain answer does not wait for it. */
+  prepareFrames?(): Promise<void>;
   /** Where a picture is saved. */
   workspace: Workspace;
   makePicture(prompt: string, options: { signal: AbortSignal; turnId: string }): Promise<Picture>;
@@ -72,6 +75,9 @@ export interface TurnOptions {
   /** Names the turn to a proxy: 16 to 64 of `A-Za-z0-9_-`. */
   turnId: string;
 }
+
+/** Of the room for a prompt. */
+const MENTIONS_SHARE = 0.6;
 
 /** One conversation with a model. It knows no terminal, provider or storage. */
 export class Agent {
@@ -163,7 +169,9 @@ export class Agent {
     const { attachments: given = [], images = [], format } = options;
     const admitted = await admit(typed, scope);
     if ("stop_reason" in admitted) return admitted;
-    const expanded = (await this.options.expand?.(typed)) ?? { text: typed, attachments: [] };
+    const findRoom = () =>
+      scope.chain.identify(scope).then(() => scope.chain.budget.promptRoom * MENTIONS_SHARE);
+    const expanded = (await this.options.expand?.(typed, findRoom)) ?? { text: typed, attachments: [] };
     const redacted = (inputs: Attachment[]) =>
       inputs.map(({ name, text }) => ({ name, text: scope.guard.redact(text) }));
     const text = scope.guard.redact(expanded.text);
@@ -218,6 +226,7 @@ export class Agent {
       ? withDelegation({ ...own, chain: await chainFor(profile, own, this.options) }, this.options, [profile])
       : own;
     await scope.chain.identify(scope);
+    await this.options.prepareFrames?.();
     // A coach asks for answers in shapes of its own.
     const coach = scope.chain.current.info.small && !format ? await this.#coach(scope, profile) : undefined;
     const prepared = await coach?.prepare(guidance);

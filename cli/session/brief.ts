@@ -1,0 +1,163 @@
+// The few facts about a project that a model would otherwise spend its first steps on.
+import { execFile } from "node:child_process";
+import { existsSync, opendirSync, statSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { promisify } from "node:util";
+import type { RecordedEvent } from "../../shared/agent/events.ts";
+import { stringAt, tryParseJson } from "../../shared/json.ts";
+import { fits } from "../../shared/models/tokens.ts";
+import { oneLine } from "../../shared/terminal-text.ts";
+import type { Config } from "../config/config.ts";
+import { findOutsideProject, withSlashes } from "../safety/places.ts";
+import { readText } from "../system/files.ts";
+import { commandEnv } from "../system/process/command-env.ts";
+
+const HEADING = "The project when this session began:";
+
+const BRANCH_TOKENS = 20;
+const CHANGED_TOKENS = 40;
+const TOP_LEVEL_TOKENS = 60;
+const MOST_NAME_CHARS = 60;
+const MOST_ENTRIES = 1000;
+const MOST_FILE_BYTES = 1_000_000;
+/** About 10,000 files. With more, `git status` would hold up the first request. */
+const MOST_INDEX_BYTES = 1_000_000;
+const GIT_TIMEOUT_MS = 1000;
+
+const UNTELLING =
+  /^(?:\.|node_modules$|__pycache__$|venv$|licen[cs]e|code_of_conduct)|[.-]lock(?:\.json|\.yaml|b)?$|^go\.sum$/i;
+/** Through these, a repository's own config could make `git status` start a program. No escape can hide a name. */
+const MAY_RUN_PROGRAM = /\[\s*(?:filter|include|hook|lfs[\s.]+\S)|promisor|partialclone/i;
+
+/** The brief that a resumed session had, so that its requests start as they did. */
+export function earlierBrief(past: readonly RecordedEvent[]): string | undefined {
+  const texts = past.flatMap((event) =>
+    event.type === "frame" && !event.agent ? Object.values(event.texts ?? {}) : [],
+  );
+  const paragraphs = texts.flatMap((text) => text.split("\n\n"));
+  return paragraphs.findLast((paragraph) => paragraph.startsWith(`${HEADING}\n`));
+}
+
+/** Undefined for an empty folder, and for the home folder, which is no project. It never rejects. */
+export async function briefOf(
+  config: Config,
+  canRead: (path: string) => boolean,
+): Promise<string | undefined> {
+  const { cwd, root, userHome } = config;
+  if (cwd === userHome) return undefined;
+  const pointer = /^gitdir: (.*)/.exec(smallFile(join(root, ".git")))?.[1];
+  const gitFolder = resolve(root, pointer ?? ".git");
+  const changing = changedFiles(config, gitFolder).catch(() => undefined);
+  const names = topLevel(cwd);
+  const branch = /^ref: refs\/heads\/(?!\.invalid)(.+)/.exec(smallFile(join(gitFolder, "HEAD")))?.[1];
+  const tests = testCommand(cwd, names);
+  const changed = await changing;
+  const facts = Object.entries({
+    Branch: branch && listed([branch], BRANCH_TOKENS, () => true),
+    Changed: changed?.length === 0 ? "nothing" : changed && listed(changed, CHANGED_TOKENS, canRead),
+    "Top level": listed(
+      names.filter((name) => !UNTELLING.test(name.replace(/\/$/, ""))),
+      TOP_LEVEL_TOKENS,
+      canRead,
+    ),
+    Tests: tests,
+  }).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
+  return facts.length > 0 ? [HEADING, ...facts].join("\n") : undefined;
+}
+
+/** Empty unless it is a regular file of a modest size. */
+function smallFile(path: string): string {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return (stats?.isFile() && stats.size <= MOST_FILE_BYTES && readText(path)) || "";
+  } catch {
+    return "";
+  }
+}
+
+/** Folders first, each ending in a slash. */
+function topLevel(cwd: string): string[] {
+  const [folders, files]: [string[], string[]] = [[], []];
+  try {
+    const folder = opendirSync(cwd);
+    for (let entry = folder.readSync(); entry; entry = folder.readSync()) {
+      if (entry.isDirectory()) folders.push(`${entry.name}/`);
+      else files.push(entry.name);
+      if (folders.length + files.length === MOST_ENTRIES) break;
+    }
+    folder.closeSync();
+  } catch {
+    // A folder that cannot be listed can still be worked in.
+  }
+  return [...folders.sort(), ...files.sort()];
+}
+
+function listed(paths: string[], tokens: number, canRead: (path: string) => boolean): string {
+  const shown: string[] = [];
+  for (const path of paths) {
+    if (!canRead(path.replace(/\/$/, ""))) continue;
+    const name = path.length > MOST_NAME_CHARS ? "" : oneLine(path);
+    if (!name || !fits([...shown, name].join(", "), tokens)) return [...shown, "…"].join(", ");
+    shown.push(name);
+  }
+  return shown.join(", ");
+}
+
+/** Undefined outside a repository, and where asking git would be slow or could run the repository's own code. */
+async function changedFiles(config: Config, gitFolder: string): Promise<string[] | undefined> {
+  const { cwd, root } = config;
+  const index = statSync(join(gitFolder, "index"), { throwIfNoEntry: false });
+  if (!index || index.size > MOST_INDEX_BYTES) return undefined;
+  const common = resolve(gitFolder, smallFile(join(gitFolder, "commondir")).replace(/[\r\n]+$/, ""));
+  const configs = [join(common, "config"), join(gitFolder, "config.worktree")]
+    .filter(existsSync)
+    .map(smallFile);
+  const isPlain = configs.length > 0 && configs.every((text) => text && !MAY_RUN_PROGRAM.test(text));
+  const git = isPlain && findOutsideProject(config, "git");
+  if (!git) return undefined;
+
+  const own = Object.entries(commandEnv(config.env)).filter(([name]) => !name.startsWith("GIT_"));
+  // Git is told where each part is, so that it reads no other config than the one that was checked.
+  const env = { ...Object.fromEntries(own), GIT_DIR: gitFolder, GIT_COMMON_DIR: common, GIT_WORK_TREE: root };
+  const args =
+    "-c core.fsmonitor= --no-optional-locks status --porcelain -z --no-renames --ignore-submodules .";
+  const options = { cwd, env, timeout: GIT_TIMEOUT_MS, windowsHide: true };
+  const { stdout } = await promisify(execFile)(git, args.split(" "), options);
+  return stdout
+    .split("\0")
+    .filter(Boolean)
+    .map(
+      (entry) => withSlashes(relative(cwd, join(root, entry.slice(3)))) + (entry.endsWith("/") ? "/" : ""),
+    );
+}
+
+function testCommand(cwd: string, names: string[]): string | undefined {
+  const has = (name: string) => names.includes(name);
+  const read = (name: string) => (has(name) ? smallFile(join(cwd, name)) : "");
+  const script = stringAt(tryParseJson(read("package.json")), "scripts", "test");
+  if (script && !script.includes("no test specified")) {
+    const manager = has("pnpm-lock.yaml")
+      ? "pnpm"
+      : has("yarn.lock")
+        ? "yarn"
+        : has("bun.lock")
+          ? "bun run"
+          : "npm";
+    const runner = /\b(?:vitest|jest|mocha|ava|playwright|node --test)\b/.exec(script)?.[0];
+    return `${manager} test${runner ? ` (${runner})` : ""}`;
+  }
+  if (has("Cargo.toml")) return "cargo test";
+  if (has("go.mod")) return "go test ./...";
+  if (has("pom.xml")) return has("mvnw") ? "./mvnw test" : "mvn test";
+  if (has("build.gradle") || has("build.gradle.kts"))
+    return has("gradlew") ? "./gradlew test" : "gradle test";
+  const namesPytest = ["pyproject.toml", "setup.cfg", "tox.ini"].some((name) =>
+    read(name).includes("pytest"),
+  );
+  if (namesPytest || has("pytest.ini") || has("conftest.py"))
+    return existsSync(join(cwd, ".venv/bin/pytest"))
+      ? ".venv/bin/pytest"
+      : `${has("uv.lock") ? "uv run" : has("poetry.lock") ? "poetry run" : "python3 -m"} pytest`;
+  if (has("manage.py")) return "python3 manage.py test";
+  return /^test:/m.test(read("Makefile")) ? "make test" : undefined;
+}
