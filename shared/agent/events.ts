@@ -162,7 +162,11 @@ function recordedEvents() {
       other_sessions: mark,
     }),
     /** Said after the newest step, such as a correction. */
-    event("note", { text }),
+    event("note", {
+      text,
+      /** It takes the place of the turn's steps so far. */
+      afresh: mark,
+    }),
     /** A request beside the conversation, such as for a summary. */
     event("aside", {
       system: text,

@@ -45,13 +45,13 @@ export async function runLoop(
   /** The pieces of an answer that is longer than one reply may be. */
   let pieces: string[] = [];
   let cutOff = false;
-  if (coach && guidesFor) await tellGuides(coach.calls, guidesFor, scope, compiler.resultRoom(scope));
 
   for (let steps = 0; steps < maxSteps; steps++) {
     signal.throwIfAborted();
     await steering?.deliver();
+    if (coach && guidesFor) await tellGuides(coach.calls, guidesFor, scope, compiler.resultRoom(scope));
     const wide: boolean = cutOff || (writesAtLength && !conversation.turn?.changedFiles.size);
-    const step = await takeStep(scope, compiler, wide);
+    const step = await takeStep(scope, compiler, wide, coach?.endOfReply);
     cutOff = step.cutOff;
 
     if (step.calls.length) {
@@ -63,7 +63,10 @@ export async function runLoop(
       if (watchdog.repeating) tell(STOP_REPEATING);
       const outcome = await coach?.afterCalls(results);
       if (outcome) return outcome;
-    } else if (step.ranAway && step.text.split("```").length < 3) {
+    } else if (coach?.wantsFunction && !steering?.waiting) {
+      const outcome = await coach.review(step.text);
+      if (outcome) return outcome;
+    } else if (step.ranAway) {
       watchdog.sawFailure();
       tell(SAY_IT_ONCE);
     } else if (!step.text.trim() && pieces.length === 0) {

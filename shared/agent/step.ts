@@ -1,6 +1,6 @@
 import type { Budget } from "../models/budget.ts";
 import { ModelError, type ModelReply } from "../models/model.ts";
-import { promptTokens } from "../models/tokens.ts";
+import { estimateTokens, promptTokens } from "../models/tokens.ts";
 import { CallTextGate, mayHoldCall } from "./call-text.ts";
 import type { CheckedCall } from "./dialects/repair.ts";
 import type { LiveEvent, MessageEvent } from "./events.ts";
@@ -23,13 +23,18 @@ export interface Reply {
 }
 
 /** Asks the model once, shows and records its reply, and returns the calls in it. `wide` allows the longest reply. */
-export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: boolean): Promise<Reply> {
+export async function takeStep(
+  scope: Scope,
+  compiler: ContextCompiler,
+  wide: boolean,
+  endOfReply?: (text: string) => number | undefined,
+): Promise<Reply> {
   const { chain, ledger, conversation, turnId } = scope;
   let gate = new CallTextGate();
   let [size, allowance] = [0, 0];
   /** What the user has seen of this attempt, and of the one that got furthest. */
   let [shown, furthest] = ["", ""];
-  const runaway = chain.current.info.small ? new RunawayWatch() : undefined;
+  const runaway = chain.current.info.small ? new RunawayWatch(endOfReply) : undefined;
 
   const build = async (budget: Budget) => {
     const prompt = await compiler.compile(scope);
@@ -45,6 +50,7 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
   const show = (event: LiveEvent) => {
     if (event.type === "discard") [gate, shown] = [new CallTextGate(), ""];
     runaway?.see(event);
+    if (runaway?.kept !== undefined) return;
     if (event.type === "text_delta") showText(compiler.tools.length ? gate.push(event.text) : event.text);
     else scope.show(event);
   };
@@ -55,8 +61,19 @@ export async function takeStep(scope: Scope, compiler: ContextCompiler, wide: bo
   const signal = runaway ? AbortSignal.any([scope.signal, runaway.signal]) : scope.signal;
   const reply = await chain.complete(build, { ...scope, show, signal }).catch((error): ModelReply => {
     const model = chain.current.info.id;
-    if (runaway?.kept !== undefined && !scope.signal.aborted)
-      return { text: runaway.kept, toolCalls: [], finish: "stop", model, costUsd: 0 };
+    if (runaway?.kept !== undefined && !scope.signal.aborted) {
+      const usage = { input: chain.budget.corrected(size), output: estimateTokens(runaway.kept) };
+      const stopped: ModelReply = {
+        text: runaway.kept,
+        toolCalls: [],
+        finish: "stop",
+        model,
+        usage,
+        costUsd: 0,
+      };
+      ledger.charge(stopped);
+      return stopped;
+    }
     if (!(error instanceof ModelError) || error.kind !== "bad_tool_call") {
       if (furthest.trim()) record({ text: furthest, tool_calls: [], model, stopped: true });
       throw error;

@@ -142,6 +142,8 @@ export class Conversation {
       case "prompt":
       case "note":
         if (event.type === "prompt") turn.steering.push(event.text);
+        else if (event.afresh)
+          turn.steps = [{ ...stepOf({ text: "", tool_calls: [] }), followUps: turn.steering.map(user) }];
         if (!this.#step) turn.steps.push(stepOf({ text: "", tool_calls: [] }));
         this.#step?.followUps.push(user(event.text));
         break;

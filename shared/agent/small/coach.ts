@@ -9,11 +9,14 @@ import { SMALL_ROLE } from "../prompt/wording.ts";
 import type { Scope } from "../scope.ts";
 import type { Tool } from "../tool.ts";
 import { type Approach, chooseApproach, GUIDANCE } from "./approach.ts";
-import { codeBlocksIn, editBetween, mergeCode } from "./code-edits.ts";
-import { type CallTool, describeRun, Groundwork } from "./groundwork.ts";
+import { codeBlocksIn } from "./code-edits.ts";
+import { Drafts } from "./drafts.ts";
+import { type CallTool, describeRun, Groundwork, type Run } from "./groundwork.ts";
 import { isCode, isTest, mentionsIn, type Request, readRequest } from "./request.ts";
 
 const MOST_ATTEMPTS = 3;
+const MOST_EXPLANATION_CHARS = 600;
+const ROOM_FOR_CODE_CHARS = 1_500;
 const FINDINGS_SHARE = 0.45;
 const MOST_FINDINGS_TOKENS = 3_000;
 /** A command's output is thinned before the model sees any, so it may be long. */
@@ -31,7 +34,14 @@ const CLAIMS_CHANGE =
   /\b(?:I(?:'ve| have)?|has been|have been|(?:is|are|was) now) (?:\w+ly )?(?:fixed|changed|updated|added|edited|created|written|wrote|modified|replaced|removed|renamed|deleted)\b/i;
 
 const TRY_AGAIN =
-  "Which other line is wrong? Say so in one sentence, then give the corrected function in one code block.";
+  "What else is wrong? Say it in one sentence, then give the corrected function in one code block.";
+/** Asked the same way, a small model gives the same wrong code. So each new start asks in another way. */
+const NEW_STARTS = [
+  "Exactly one line is wrong. Give the corrected function in one code block, and nothing else.",
+  "Write this function again from scratch, so that it does what it is meant to. Do not copy the old code. Give one code block.",
+];
+/** What differs between two runs that fail in the same way. */
+const INCIDENTAL = /0x[\da-f]+|[\da-f]{12}|:\d+|line \d+|[\d.]+ ?m?s\b/g;
 
 /**
  * Does for a small model all that needs no judgement. It reads and runs what the request names, puts the code that the
@@ -43,7 +53,9 @@ export class Coach {
   readonly #request: Request;
   readonly #tools: readonly Tool[];
   readonly #groundwork: Groundwork;
+  readonly #drafts: Drafts;
   #approach: Approach = { kind: "tools" };
+  #firstRun?: Run;
   #attempts = 0;
   #callsMade = 0;
   #complaint?: string;
@@ -58,6 +70,9 @@ export class Coach {
     this.#request = this.#tool("edit_file") ? request : { ...request, wantsChange: false, needsTools: false };
     const room = Math.min(scope.chain.budget.promptRoom * FINDINGS_SHARE, MOST_FINDINGS_TOKENS);
     this.#groundwork = new Groundwork(this.#call, workspace, room);
+    this.#drafts = new Drafts(this.#call, async (path) =>
+      scope.guard.redact((await this.#groundwork.peek(path)) ?? ""),
+    );
   }
 
   /** What goes with the prompt, or how the turn ends when there is nothing to ask the model about. */
@@ -67,6 +82,7 @@ export class Coach {
     const { wantsChange, needsTools, looksFurther } = this.#request;
     await this.#groundwork.prepare(this.#request, { isFollowUp: window.length > 1, attached });
     const { shown, missing, refusal, run, findings } = this.#groundwork;
+    this.#firstRun = run;
 
     // With nothing to go on, the model would make the file up.
     const lacking = refusal ?? [...missing].map((path) => `${path} does not exist.`).join(" ");
@@ -87,6 +103,25 @@ export class Coach {
     };
   }
 
+  /** Each reply is then one attempt, however it ends. */
+  get wantsFunction(): boolean {
+    return this.#approach.kind === "fix" || this.#approach.kind === "change";
+  }
+
+  /** Where a reply that is being written should end: after its first new code, or once it has lost its way. */
+  readonly endOfReply = (text: string): number | undefined => {
+    if (!this.wantsFunction) return undefined;
+    const [words = "", ...fenced] = text.split("```");
+    const longest = MOST_EXPLANATION_CHARS + Math.max(ROOM_FOR_CODE_CHARS, this.#groundwork.findings.length);
+    if (words.length > MOST_EXPLANATION_CHARS || text.length > longest) return text.length;
+    const blocks = codeBlocksIn(text);
+    const end = text.lastIndexOf("```") + 3;
+    if (blocks.length === 0 || fenced.length % 2 === 1 || !text.slice(end).trim()) return undefined;
+    const { findings } = this.#groundwork;
+    const isNew = blocks[0]?.split("\n").some((line) => !findings.includes(line.trim()));
+    return isNew || blocks.length > 1 ? end : undefined;
+  };
+
   /** After the model's own calls: an edit is checked at once. */
   async afterCalls(results: readonly ToolResultEvent[]): Promise<Outcome | undefined> {
     const isFixing = this.#groundwork.run?.passed === false;
@@ -102,15 +137,10 @@ export class Coach {
     const edit = blocks.length > 0 ? await this.#apply(blocks) : undefined;
     if (edit?.change) return this.#check(explanationIn(answer));
     if (edit) {
-      this.#tell(edit.text);
+      this.scope.record({ type: "note", text: edit.text });
       return { stop_reason: "error", result: `The change was not made. ${edit.text}` };
     }
-    if (wantsChange && run?.passed === false) {
-      const correction = blocks.length
-        ? `That is the code as it already is, and it fails. ${TRY_AGAIN}`
-        : `Nothing has been fixed yet. ${GUIDANCE.fix}`;
-      return this.#retry(this.#stillFails, correction);
-    }
+    if (wantsChange && run?.passed === false) return this.#tryAgain(run);
 
     const done = (conversation.turn?.steps ?? []).flatMap(({ results }) =>
       results.filter(({ isError }) => !isError),
@@ -151,23 +181,12 @@ export class Coach {
     return result;
   };
 
-  get #stillFails(): string {
-    const undo = this.scope.conversation.turn?.changedFiles.size
-      ? ". `polycode undo` takes its attempts back"
-      : "";
-    return `could not make \`${this.#groundwork.run?.command}\` pass${undo}`;
-  }
-
   #tool(name: string): Tool | undefined {
     return this.#tools.find((tool) => tool.name === name);
   }
 
-  #tell(text: string): void {
-    this.scope.record({ type: "note", text });
-  }
-
-  #retry(complaint: string, correction: string): undefined {
-    this.#tell(correction);
+  #retry(complaint: string, correction: string, afresh?: true): undefined {
+    this.scope.record({ type: "note", text: correction, afresh });
     if (++this.#attempts >= MOST_ATTEMPTS) this.#complaint = complaint;
   }
 
@@ -182,31 +201,34 @@ export class Coach {
     const known = [...new Set([...this.#groundwork.shown.keys(), ...readByModel])];
     const files =
       "files" in approach ? approach.files : known.filter((path) => isCode(path) && !isTest(path));
-    // A definition goes where its namesake is, and a fix adds one only if that is all that it does.
-    const tries = [
-      ...(approach.kind === "change" ? [] : files.map((path) => ({ path, adds: false }))),
-      ...(files.length === 1 ? files.map((path) => ({ path, adds: true })) : []),
-    ];
-    for (const { path, adds } of tries) {
-      // Redacted, as the model saw it: an edit that reaches a secret then fails, and does not overwrite it.
-      const before = this.scope.guard.redact((await this.#groundwork.peek(path)) ?? "");
-      const after = mergeCode(before, blocks, adds);
-      if (before && after !== before) return this.#call("edit_file", { path, ...editBetween(before, after) });
-    }
-    return undefined;
+    // A definition goes where its namesake is. A new one is a fix only if a check can bear that out.
+    const replaced = approach.kind === "change" ? undefined : await this.#drafts.apply(blocks, files, false);
+    const mayAdd = files.length === 1 && (approach.kind !== "fix" || this.#groundwork.run);
+    return replaced ?? (mayAdd ? this.#drafts.apply(blocks, files, true) : undefined);
+  }
+
+  /** Goes on from a change that moved the failure. Any other is taken back, and the model starts afresh. */
+  async #tryAgain(before: Run, after = before): Promise<undefined> {
+    const newStart = NEW_STARTS[this.#attempts];
+    const hasMoved = after.output.replace(INCIDENTAL, "") !== before.output.replace(INCIDENTAL, "");
+    const goesOn = this.#approach.kind !== "fix" || (hasMoved && this.#attempts === 0);
+    const isUndone = !goesOn && (await this.#drafts.takeBack());
+    const stands = !isUndone && this.scope.conversation.turn?.changedFiles.size;
+    const complaint = `could not make \`${after.command}\` pass${stands ? ". `polycode undo` takes its attempts back" : ", and nothing is changed"}`;
+    if (!isUndone) return this.#retry(complaint, `${describeRun(after)}\n${TRY_AGAIN}`);
+    this.#groundwork.run = this.#firstRun;
+    return this.#retry(complaint, newStart ?? GUIDANCE.fix, true);
   }
 
   /** Ends the turn after a change, unless its check still fails. */
   async #check(explanation: string): Promise<Outcome | undefined> {
     const { conversation, chain, show, record } = this.scope;
-    const command = this.#groundwork.run?.command;
-    const run = command ? await this.#groundwork.runCommand(command) : undefined;
+    const before = this.#groundwork.run;
+    const run = before && (await this.#groundwork.runCommand(before.command));
     this.#groundwork.run = run;
-    if (run && !run.passed) {
-      return this.#retry(this.#stillFails, `With that change, ${describeRun(run)}\n${TRY_AGAIN}`);
-    }
+    if (before && run && !run.passed) return this.#tryAgain(before, run);
     const files = [...(conversation.turn?.changedFiles ?? [])].join(", ");
-    const text = `Changed ${files}. ${run ? `\`${command}\` passes.` : "Nothing was run to check it."}`;
+    const text = `Changed ${files}. ${run ? `\`${run.command}\` passes.` : "Nothing was run to check it."}`;
     show({ type: "text_delta", text });
     record({
       type: "message",

@@ -7,12 +7,14 @@ const CIRCLING_CHARS = 300;
 const PROBE_CHARS = 40;
 const WRITTEN_CALL = /<tool_call>([\s\S]*?)<\/tool_call>/g;
 
-/** Stops a small model's reply once it has shown that it will not stop by itself. */
+/** Stops a small model's reply once it has said enough, or has shown that it will not stop by itself. */
 export class RunawayWatch {
   /** What was worth keeping of a reply that was stopped. */
   kept?: string;
   #text = "";
   readonly #stop = new AbortController();
+
+  constructor(private readonly endOfReply?: (text: string) => number | undefined) {}
 
   get signal(): AbortSignal {
     return this.#stop.signal;
@@ -22,7 +24,7 @@ export class RunawayWatch {
     if (event.type === "discard") this.#text = "";
     if (event.type !== "text_delta" || this.kept !== undefined) return;
     this.#text += event.text;
-    const length = endOfCalls(this.#text) ?? endOfFirstCircle(this.#text);
+    const length = this.endOfReply?.(this.#text) ?? endOfCalls(this.#text) ?? endOfFirstCircle(this.#text);
     if (length === undefined) return;
     this.kept = this.#text.slice(0, length);
     this.#stop.abort();

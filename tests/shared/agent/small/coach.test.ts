@@ -84,10 +84,42 @@ describe("a failing test", () => {
     },
   );
 
-  test("that still fails is shown again, and three failures end the turn", async () => {
-    const { run, model } = await setUp([code("a * b"), "I fixed it.", code("a * b")]);
-    expect((await run("node test.js fails. Fix it.")).stop_reason).toBe("unreliable_model");
+  test("that fails in a new way is shown again, and after three attempts all are taken back", async () => {
+    const { run, model, read } = await setUp([code("a * b"), "I fixed it.", code("a * b")]);
+    expect(await run("node test.js fails. Fix it.")).toMatchObject({
+      stop_reason: "unreliable_model",
+      result: "scripted could not make `node test.js` pass, and nothing is changed.",
+    });
     expect(textOf(model.requests[1])).toContain("6 == 5");
+    expect(read("src/add.js")).toBe(FILES["src/add.js"]);
+  });
+
+  test("that fails as before is asked about afresh, without the attempt", async () => {
+    const { run, model, read } = await setUp([code("a - b - 0"), code("a + b")]);
+    expect((await run("node test.js fails")).stop_reason).toBe("done");
+    expect(model.requests[1].messages.map(({ role }) => role)).toEqual(["user", "user"]);
+    expect(read("src/add.js")).toBe(FILES["src/add.js"].replace("a - b", "a + b"));
+  });
+
+  test("takes the first new code of a reply that goes on, and counts what it cost", async () => {
+    const rambling = (_request, { signal, onEvent }) => {
+      for (const text of [code("a - b"), "\n\nOr:\n", code("a + b"), "\n\nHowever", code("a * b")])
+        if (!signal.aborted) onEvent({ type: "text_delta", text });
+    };
+    const { run, eventsOf } = await setUp([rambling]);
+    const { stop_reason, tokens } = await run("node test.js fails");
+    expect([stop_reason, tokens.input > 100, tokens.output > 30]).toEqual(["done", true, true]);
+    expect(JSON.stringify(eventsOf("text_delta"))).not.toContain("However");
+  });
+
+  test("is asked about afresh when a reply talks on with no code", async () => {
+    const talk = Array.from({ length: 200 }, (_, n) => `Point ${n}.`).join(" ");
+    const talking = (_request, { signal, onEvent }) => {
+      for (const text of talk.split(/(?= )/)) if (!signal.aborted) onEvent({ type: "text_delta", text });
+    };
+    const { run, eventsOf } = await setUp([talking, code("a + b")]);
+    expect((await run("node test.js fails")).stop_reason).toBe("done");
+    expect(JSON.stringify(eventsOf("message"))).not.toContain("Point 100");
   });
 
   test("is explained, and nothing is changed, when the user only asks why", async () => {
