@@ -10,6 +10,7 @@ import {
 } from "../../shared/agent/tool.ts";
 import { linesThatFit } from "../../shared/files/limits.ts";
 import { nearMiss } from "../../shared/files/workspace.ts";
+import { diskWorkspace } from "../workspace/disk.ts";
 import { type Hit, inContext } from "./grep-context.ts";
 import type { ToolHost } from "./host.ts";
 import { IGNORED_TOO, ripgrep } from "./ripgrep.ts";
@@ -87,7 +88,8 @@ async function grep(
   const listed = matches
     .slice(0, MAX_MATCHES)
     .sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
-  const reader = { ...host, workspace: host.outputs.over(host.workspace) };
+  // The line numbers are the disk's, and an editor's unsaved text may have others.
+  const reader = { ...host, workspace: host.outputs.over(diskWorkspace(host.config.cwd)) };
   const redact = lineRedactor(reader);
   const hits: Hit[] = [];
   for (const match of listed)

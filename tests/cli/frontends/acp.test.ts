@@ -8,7 +8,7 @@ import { openSession } from "../../../cli/session/open.ts";
 import { boundedDiff } from "../../../shared/files/diff.ts";
 import { editor } from "../../support/editor.ts";
 import { fakeGroq, GROQ_KEY, groqErrors, PNG } from "../../support/fake-groq.ts";
-import { machine } from "../../support/machine.ts";
+import { machine, writeFiles } from "../../support/machine.ts";
 import { fakeServer } from "../../support/mcp.ts";
 import { proxiedGroq } from "../../support/proxy.ts";
 
@@ -120,6 +120,31 @@ describe("the editor's files", () => {
     expect(buffers).toEqual({ [join(link, "a.txt")]: `two\nunsaved ${GROQ_KEY}\n` });
     expect(sent()).toContain("unsaved");
     expect(sent()).not.toContain(GROQ_KEY);
+  });
+
+  test("do not shift the lines that a search finds on disk", async () => {
+    const buffers = {};
+    const files = { "a.txt": "before\nneedle\nafter\n" };
+    const { open, cwd, sent } = await setUp([call("grep", { pattern: "needle" }), "Found."], {
+      files,
+      buffers,
+    });
+    buffers[join(cwd, "a.txt")] = "unsaved\nunsaved\nunsaved\n";
+    await (await open()).prompt("fix the search");
+    expect([sent().includes("before"), sent().includes("unsaved")]).toEqual([true, false]);
+  });
+
+  test("get back from an undo what had not been saved before the edit", async () => {
+    const buffers = {};
+    const options = { files: { "a.txt": "one\n" }, buffers, answers: ["once"] };
+    const { open, cwd, read } = await setUp([edit("a.txt", "one", "two"), "Done."], options);
+    const path = join(cwd, "a.txt");
+    buffers[path] = "one\nunsaved\n";
+    const { prompt } = await open();
+    await prompt("fix a.txt");
+    writeFiles(cwd, { "a.txt": buffers[path] });
+    await prompt("/undo");
+    expect(read("a.txt")).toBe("one\nunsaved\n");
   });
 
   test("come with a prompt as links or embedded, unless a rule hides them", async () => {
