@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import postgres from "postgres";
 import { afterAll, expect, onTestFinished, test } from "vitest";
+import migrations from "../../../server/store/migrations/postgres/bundled.json";
+import { DAY, startOf } from "../../../server/time.ts";
 import { startPostgres, startRedis } from "../../support/databases.ts";
 import { fakeGroq } from "../../support/fake-groq.ts";
 import { SIGNING_SECRET, times } from "../../support/proxy-client.ts";
@@ -100,4 +102,21 @@ test("a Redis that would forget turns is named at start and on the dashboard", a
   const proxy = await serve({ ...(await fakeGroq()).env, REDIS_URL: forgetful.url });
   expect(proxy.output.stderr).toMatch(/Warning: .*appendonly yes/);
   expect((await proxy.admin("/admin/status")).body.problems).toMatchObject([{ kind: "forgetful_redis" }]);
+});
+
+test("a database of the first Postgres migration keeps its installs and usage", async () => {
+  const DATABASE_URL = await Postgres.newDatabase();
+  const sql = postgres(DATABASE_URL);
+  onTestFinished(() => sql.end());
+  const today = startOf(DAY, Date.now());
+  await sql.unsafe(`${migrations[0]};
+    CREATE TABLE polycode_migrations (version integer PRIMARY KEY);
+    INSERT INTO polycode_migrations VALUES (0);
+    INSERT INTO installs VALUES ('old', ${today}, ${today}, NULL, 5);
+    INSERT INTO install_usage VALUES (${today}, 'old', 2, 3, 400, 50, 0)`);
+  const shared = { DATABASE_URL, REDIS_URL: Redis.url, POLYCODE_JWT_SECRET: SIGNING_SECRET };
+  const proxy = await serve({ ...(await fakeGroq()).env, ...shared });
+  expect((await proxy.admin("/admin/installs?days=2")).body.installs).toMatchObject([
+    { install_id: "old", turn_limit: 5, usage: { turns: 2, input_tokens: 400, unpriced_tokens: 450 } },
+  ]);
 });
