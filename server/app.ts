@@ -9,8 +9,7 @@ import { type App, type AppEnv, isAdmin, type RequestContext } from "./routes/co
 import { installRoutes } from "./routes/installs.ts";
 import { pageRoutes } from "./routes/pages.ts";
 import type { Services } from "./services.ts";
-import { noteFailure, type Report } from "./telemetry/report.ts";
-import { noTotals } from "./telemetry/usage.ts";
+import { noTotals, noteFailure, type Report } from "./telemetry/usage.ts";
 
 /** nginx's status for a client that hung up. Only logs see it. */
 const CLIENT_LEFT = 499;

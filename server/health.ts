@@ -1,7 +1,7 @@
 // The one state of the service, derived from what requests have met, and what it asks of the operator.
 import type { AdminStatus, Problem, UpstreamState, UpstreamStatus } from "../shared/protocol/admin.ts";
 import type { ServiceState, ServiceStatus } from "../shared/protocol/status.ts";
-import type { Deadline } from "./deadline.ts";
+import type { Deadline } from "./errors.ts";
 import { isUsedUp, type Limiter } from "./limiter/limiter.ts";
 import type { Log } from "./platform.ts";
 import type { Settings, UpstreamSettings } from "./settings.ts";

@@ -3,13 +3,13 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo, Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { codeOf, messageOf, UsageError } from "../shared/errors.ts";
 import type { Fetch } from "../shared/models/http.ts";
 import { createApp } from "./app.ts";
 import { rootCause } from "./errors.ts";
 import { openBackends } from "./node/backends.ts";
-import { nodeConnection } from "./node/connection.ts";
-import type { Log } from "./platform.ts";
+import type { Connection, Log, ReplyStream } from "./platform.ts";
 import { createServices, type Services } from "./services.ts";
 import { readSettings, type Variables } from "./settings.ts";
 import { MINUTE, SECOND } from "./time.ts";
@@ -21,6 +21,49 @@ export interface ServerOptions {
   dataDir: string;
   fetch: Fetch;
   log: Log;
+}
+
+function replyStream(outgoing: ServerResponse, headers: Record<string, string>): ReplyStream {
+  outgoing.writeHead(200, headers);
+  // What arrived with the upstream's headers, which may be the whole reply, leaves in one packet with ours.
+  // The socket is corked, not the response: Node 22 ends a corked response ahead of its own chunks.
+  const { socket } = outgoing;
+  socket?.cork();
+  outgoing.flushHeaders();
+  setImmediate(() => socket?.uncork());
+  return {
+    response: RESPONSE_ALREADY_SENT,
+    write(bytes) {
+      if (outgoing.write(bytes) || outgoing.destroyed) return undefined;
+      return new Promise((resolve) => {
+        const done = () => {
+          outgoing.off("drain", done).off("close", done);
+          resolve();
+        };
+        outgoing.on("drain", done).on("close", done);
+      });
+    },
+    end: () => outgoing.end(),
+    drop: () => outgoing.destroy(),
+  };
+}
+
+function nodeConnection(
+  incoming: IncomingMessage,
+  outgoing: ServerResponse,
+  defer: Connection["defer"],
+): Connection {
+  return {
+    peer: incoming.socket.remoteAddress,
+    // A body that is refused half way must leave the socket open for the refusal.
+    body: () => incoming.iterator({ destroyOnReturn: false }),
+    onLeave(listener) {
+      if (outgoing.destroyed) listener();
+      else outgoing.on("close", () => outgoing.writableEnded || listener());
+    },
+    stream: (headers) => replyStream(outgoing, headers),
+    defer,
+  };
 }
 
 /** Runs `job` now and after each pause, until the signal aborts. */

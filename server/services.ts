@@ -1,11 +1,10 @@
 import type { Fetch } from "../shared/models/http.ts";
 import type { Problem } from "../shared/protocol/admin.ts";
-import { deadlineFor } from "./deadline.ts";
+import { deadlineFor } from "./errors.ts";
 import { burstLimit } from "./gate.ts";
 import { createHealth } from "./health.ts";
 import { addressNamer } from "./identity/address.ts";
-import { createInstalls } from "./identity/installs.ts";
-import { installTokens, TOKEN_LIFETIME } from "./identity/tokens.ts";
+import { createInstalls, installTokens, TOKEN_LIFETIME } from "./identity/installs.ts";
 import { createWitness } from "./identity/witness.ts";
 import type { Ledger } from "./limiter/ledger.ts";
 import { createLimiter } from "./limiter/limiter.ts";

@@ -1,7 +1,7 @@
 // Signs the head of a client's history, so that it can later be shown to have been no other.
 import { CompactSign, exportJWK, importPKCS8, type JSONWebKeySet } from "jose";
 import { publicJwk, type ReceiptClaims } from "../../shared/protocol/wire.ts";
-import type { Deadline } from "../deadline.ts";
+import type { Deadline } from "../errors.ts";
 import type { Install, Store } from "../store/store.ts";
 import { SECOND } from "../time.ts";
 

@@ -1,7 +1,6 @@
 import { OWN_KEY_ADVICE } from "../../shared/protocol/errors.ts";
 import type { TighterLimit } from "../../shared/protocol/wire.ts";
-import { deadlineFor } from "../deadline.ts";
-import { ProxyError } from "../errors.ts";
+import { deadlineFor, ProxyError } from "../errors.ts";
 import { DAY, inSeconds, inWords, SECOND, startOf } from "../time.ts";
 import type { Caps, Claim, Ledger, Refusal, Settlement, Spending, Verdict } from "./ledger.ts";
 import { paceAt, releasedAt, UNPACED } from "./pace.ts";

@@ -14,7 +14,7 @@ import { ClientLeft, ProxyError } from "../errors.ts";
 import { STEPS_PER_ANSWER } from "../limiter/ledger.ts";
 import type { ReplyStream } from "../platform.ts";
 import type { Services } from "../services.ts";
-import { noteFailure } from "../telemetry/report.ts";
+import { noteFailure } from "../telemetry/usage.ts";
 import { SECOND } from "../time.ts";
 import { inputTokensOf, servedByAfter } from "../upstream/chat.ts";
 import type { Exchange } from "../upstream/exchange.ts";

@@ -5,7 +5,7 @@ import type { Connection } from "../platform.ts";
 import type { Services } from "../services.ts";
 import type { Settings } from "../settings.ts";
 import type { Install } from "../store/store.ts";
-import type { Report } from "../telemetry/report.ts";
+import type { Report } from "../telemetry/usage.ts";
 
 export interface AppEnv {
   Bindings: Connection;

@@ -1,4 +1,4 @@
-import type { Deadline } from "../deadline.ts";
+import type { Deadline } from "../errors.ts";
 import { isWithin, SECOND } from "../time.ts";
 import type { Condition, Store } from "./store.ts";
 

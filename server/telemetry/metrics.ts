@@ -3,7 +3,7 @@
 import type { AdminStatus } from "../../shared/protocol/admin.ts";
 import { SERVICE_STATES } from "../../shared/protocol/status.ts";
 import { SECOND } from "../time.ts";
-import { boundOf, COARSE_BOUNDS_MS, type Report } from "./report.ts";
+import { boundOf, COARSE_BOUNDS_MS, type Report } from "./usage.ts";
 
 type Sample = [suffixAndLabels: string, value: number];
 

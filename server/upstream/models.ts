@@ -10,7 +10,7 @@ import { ProxyError, type Trouble } from "../errors.ts";
 import type { Log } from "../platform.ts";
 import type { Settings, UpstreamSettings } from "../settings.ts";
 import type { ConditionBoard } from "../store/conditions.ts";
-import { isWithin, MINUTE, SECOND } from "../time.ts";
+import { HOUR, isWithin, MINUTE, SECOND } from "../time.ts";
 
 /** How long a model in trouble is tried last, before a request finds out whether it has mended. */
 const REST_MS: Record<Trouble, number> = {
@@ -19,6 +19,8 @@ const REST_MS: Record<Trouble, number> = {
   allowance_spent: 10 * MINUTE,
   retired: 10 * MINUTE,
 };
+
+const SMALLEST_CONTEXT = 2048;
 
 export interface UpstreamModel {
   id: string;
@@ -29,6 +31,8 @@ export interface UpstreamModel {
   vision: boolean;
   /** Names its condition. A new key or address starts with a clean one. */
   subject: string;
+  /** A server names its context only when a request has outgrown it. That lapses, as it may be restarted with more. */
+  outgrown?: { limit: number; at: number };
 }
 
 export const shortHash = (text: string, length: number): string =>
@@ -57,9 +61,14 @@ export function offerModels(settings: Settings, secret: string, board: Condition
   const textModelsOf = (upstream: UpstreamSettings) => forText.filter((model) => model.upstream === upstream);
 
   /** Until a reply says otherwise, a Groq key is taken to be a free one. */
-  const budgetOf = ({ upstream, spec, subject }: UpstreamModel): number =>
-    upstream.requestBudget ??
-    Math.min(spec.contextWindow, board.get(subject).tokensPerRequest ?? spec.requestBudget ?? Infinity);
+  function budgetOf(model: UpstreamModel): number {
+    const { upstream, spec, subject, outgrown } = model;
+    const context = outgrown && isWithin(HOUR, outgrown.at) ? outgrown.limit : spec.contextWindow;
+    return (
+      upstream.requestBudget ??
+      Math.min(context, board.get(subject).tokensPerRequest ?? spec.requestBudget ?? Infinity)
+    );
+  }
 
   /** A stored 0 means that replies have shown no limit. */
   const modelAllowance = ({ upstream, subject }: UpstreamModel): number =>
@@ -161,9 +170,8 @@ export function offerModels(settings: Settings, secret: string, board: Condition
 
     noteFailure(model: UpstreamModel, { code, extras }: ProxyError): void {
       const { trouble, retryAfterMs, limit, allowance } = extras;
-      // A server's context is known only once a request has outgrown it.
-      if (code === "request_too_large" && limit && limit < budgetOf(model)) {
-        board.note(model.subject, { tokensPerRequest: Math.floor(limit) });
+      if (code === "request_too_large" && limit && limit >= SMALLEST_CONTEXT && limit < budgetOf(model)) {
+        model.outgrown = { limit: Math.floor(limit), at: Date.now() };
       }
       if (allowance && allowance !== modelAllowance(model)) {
         board.note(model.subject, { tokensPerDay: Math.floor(allowance) });

@@ -36,7 +36,8 @@ const LOADING = /loading (the )?model|model\b.*\bloading/i;
 const BLOCKED_NETWORK = /check your network settings/i;
 const ANOTHER_NETWORK =
   "The key is not at fault: this network is refused, as those of VPNs and data centres are. Turn the VPN off, or use another network.";
-const MONEY_SPENT = /blocked_api_access|insufficient_quota|credit balance is too low/;
+/** Not anywhere in a message, which may quote the request. */
+const MONEY_SPENT = /^(blocked_api_access|insufficient_quota|your credit balance is too low)/i;
 
 /** How providers word the most that they admit, and what was asked of them. */
 const SIZES = [
@@ -62,7 +63,7 @@ export function classifyFailure({ status, body, headers }: Failure): ModelError 
     numberOf(error.code) ??
     numberOf(ERROR_STATUS[error.code as ErrorCode]);
 
-  const spent = httpStatus === 402 || MONEY_SPENT.test(`${codes} ${message}`);
+  const spent = httpStatus === 402 || [...codes, message].some((text) => MONEY_SPENT.test(text));
   const kind = spent ? "rate_limit" : kindOf(httpStatus, codes, message);
   const sizes = SIZES.map((pattern) => pattern.exec(message)?.groups).find(Boolean);
   const details: ModelErrorDetails = {

@@ -121,3 +121,19 @@ test("the log and the dashboard name the setting that a front needs, until it is
   await mended.install(forwarded);
   expect(await problemsOf(mended)).toEqual([]);
 });
+
+test("a refusal that quotes the client's words changes nobody else's state or budget", async () => {
+  const quoting = (words) => ({ status: 400, error: { message: `Unknown tool '${words}'` } });
+  const { proxy, user } = await proxiedGroq([
+    quoting("insufficient_quota"),
+    quoting("request too large 5 > 3"),
+  ]);
+  expect([(await user.chat()).code, (await user.chat()).code]).toEqual([
+    "invalid_request",
+    "request_too_large",
+  ]);
+  expect((await proxy.call(PATHS.models)).body.data[0]).toMatchObject({
+    id: "openai/gpt-oss-120b",
+    request_budget: 8000,
+  });
+});

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import Database from "libsql";
 import postgres from "postgres";
 import { pinnedTool } from "../../../infra/pinned-tools.mjs";
-import { installTokens } from "../../../server/identity/tokens.ts";
+import { installTokens } from "../../../server/identity/installs.ts";
 import { openLibsql } from "../../../server/node/libsql.ts";
 import { PATHS } from "../../../shared/protocol/wire.ts";
 import { freePort, printed, startPostgres, startRedis } from "../../support/databases.ts";

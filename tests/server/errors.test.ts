@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { deadlineFor } from "../../server/deadline.ts";
+import { deadlineFor } from "../../server/errors.ts";
 import { gate, NEVER } from "../support/proxy-client.ts";
 
 beforeEach(() => void vi.useFakeTimers());
