@@ -90,7 +90,31 @@ export function askOption<Value>(lead: (width: number) => string[], options: Opt
   };
 }
 
-/** A list that narrows to the choices that hold every word typed. */
+/** A word fits best where it starts and ends one of the text's, so `20b` fits `oss-20b` better than `oss-120b`. */
+function fitOf(word: string, text: string): number {
+  const isEdge = (at: number) => !/[\p{L}\p{N}]/u.test(text[at] ?? "");
+  let best = 0;
+  for (let at = text.indexOf(word); at !== -1; at = text.indexOf(word, at + 1))
+    best = Math.max(best, 2 * Number(isEdge(at - 1)) + Number(isEdge(at + word.length)));
+  return best;
+}
+
+/** The items that hold every word typed, the best fit first and otherwise in their order. */
+export function bestMatches<Item extends { searched: string }>(
+  items: readonly Item[],
+  typed: string,
+): Item[] {
+  const words = typed.toLowerCase().split(" ").filter(Boolean);
+  const scoreOf = (text: string) =>
+    words.reduce((sum, word) => sum + fitOf(word, text), Number(text.endsWith(words.join(" "))));
+  return items
+    .filter(({ searched }) => words.every((word) => searched.includes(word)))
+    .map((item) => ({ item, score: scoreOf(item.searched) + Number(item.searched === words.join(" ")) }))
+    .sort((a, b) => b.score - a.score)
+    .map(({ item }) => item);
+}
+
+/** A list that narrows as the user types. */
 export function askChoice(title: string, choices: Choice[], current?: string): Asking<string> {
   const items = choices.map(({ value, label, description }) => ({
     value,
@@ -101,8 +125,7 @@ export function askChoice(title: string, choices: Choice[], current?: string): A
   return (answer) => {
     const input = lineEditor();
     const listOfMatches = () => {
-      const words = input.getValue().toLowerCase().split(" ");
-      const matches = items.filter(({ searched }) => words.every((word) => searched.includes(word)));
+      const matches = bestMatches(items, input.getValue());
       const theme = { ...LIST_THEME, noMatch: () => dim(`${MARGIN}Nothing matches.`) };
       const list = new SelectList(matches, VISIBLE_CHOICES, theme, {
         minPrimaryColumnWidth: 10,

@@ -39,20 +39,25 @@ const LONGEST_BLOCK = 100_000;
 const TOO_TANGLED = /^(?:[ \t]*(?:>|[-+*] |\d+[.)] )){20}|^.{5000}|^ {200}/m;
 /** More than a screen shows of an unfinished block. */
 const PREVIEW = { lines: 80, characters: 8_000 };
+/** A long block is parsed again only when it has grown by this share, so that the time stays in proportion. */
+const REPARSE = { from: 2_000, growth: 1.25 };
 const FENCE = /^ {0,3}(```|~~~).*\n/;
 
 /** Splits streamed Markdown into the blocks that can no longer change, and the one that still can. */
 export class MarkdownStream {
   #open = "";
+  #parseAt = 0;
 
   /** The blocks that this text has finished. */
   push(text: string): string[] {
     this.#open += text;
-    if (!text.includes("\n") || isUnwieldy(this.#open)) return [];
+    if (!text.includes("\n") || this.#open.length < this.#parseAt) return [];
     const source = this.#open.replaceAll("\r\n", "\n");
     // Half a line may yet turn out to belong to the block before it.
-    const blocks = blocksOf(source.slice(0, source.lastIndexOf("\n") + 1)).slice(0, -1);
+    const lines = source.slice(0, source.lastIndexOf("\n") + 1);
+    const blocks = isUnwieldy(source) ? [] : blocksOf(lines).slice(0, -1);
     this.#open = source.slice(blocks.join("").length);
+    this.#parseAt = this.#open.length < REPARSE.from ? 0 : this.#open.length * REPARSE.growth;
     return blocks;
   }
 
@@ -60,6 +65,7 @@ export class MarkdownStream {
   end(): string[] {
     const rest = this.#open.replaceAll("\r\n", "\n");
     this.#open = "";
+    this.#parseAt = 0;
     return isUnwieldy(rest) ? [rest] : blocksOf(rest);
   }
 
