@@ -224,7 +224,7 @@ function visitor(context: Context, done: AbortSignal): Visit {
         .unref();
     const question = "If the browser is on another machine, paste the address that it ends on: ";
     try {
-      while (!arrived(await askLine(question, context, done)));
+      while (!arrived(await askLine(question, context, { signal: done })));
     } catch {
       if (!done.aborted) process.exit(EXIT.interrupted);
     }

@@ -77,7 +77,8 @@ export function terminalApprover(terminal: Terminal, interrupt: () => void): App
     const typed = await askLine(
       `Allow? [y]es${edits}${always}, [n]o or say why not: `,
       terminal,
-      signal,
+      // The later lines of a paste must not answer questions that have not been seen.
+      { signal, dropsRest: true },
     ).catch((error) => {
       if (error instanceof Cancelled) interrupt();
       throw error;

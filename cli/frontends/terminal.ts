@@ -1,4 +1,4 @@
-import { Writable } from "node:stream";
+import { PassThrough, Writable } from "node:stream";
 import type { Env } from "../config/config.ts";
 import type { SessionFlags } from "../session/session.ts";
 
@@ -48,9 +48,15 @@ export function canAsk({ stdin, stderr }: Terminal): boolean {
   return Boolean(stdin.isTTY && stderr.isTTY);
 }
 
+interface LineOptions {
+  signal?: AbortSignal;
+  /** Drops what came together with the answer, which would otherwise be left for the next reader. */
+  dropsRest?: boolean;
+}
+
 /** Asks on stderr, so that stdout keeps only the answer to the prompt. */
-export function askLine(question: string, terminal: Terminal, signal?: AbortSignal): Promise<string> {
-  return readLine(question, terminal.stdin, terminal.stderr, signal);
+export function askLine(question: string, terminal: Terminal, options: LineOptions = {}): Promise<string> {
+  return readLine(question, terminal.stdin, terminal.stderr, options);
 }
 
 /** Like `askLine`, but what is typed or pasted never shows. */
@@ -59,7 +65,7 @@ export async function askMasked(question: string, terminal: Terminal): Promise<s
   // Shown only once echo is off, so that a quick paste cannot land on the screen.
   const show = () => terminal.stderr.write(question);
   try {
-    return await readLine("", terminal.stdin, nowhere, undefined, show);
+    return await readLine("", terminal.stdin, nowhere, {}, show);
   } finally {
     terminal.stderr.write("\n");
   }
@@ -73,13 +79,23 @@ async function readLine(
   question: string,
   input: NodeJS.ReadStream,
   output: NodeJS.WritableStream,
-  signal?: AbortSignal,
+  { signal, dropsRest }: LineOptions,
   onReady?: () => void,
 ): Promise<string> {
   // Loading it would add a millisecond to every turn that asks nothing.
   const { createInterface } = await import("node:readline/promises");
-  const reader = createInterface({ input, output, terminal: Boolean(input.isTTY), historySize: 0 });
+  // Given the terminal itself, it would swallow and echo whatever follows the line in the same read.
+  const line = Object.assign(new PassThrough(), { setRawMode: (raw: boolean) => input.setRawMode(raw) });
+  const onEnd = () => line.end();
+  const onData = (text: string) => {
+    const first = /^.*?(?:\r\n?|\n)/s.exec(text)?.[0];
+    if (first) input.off("data", onData).pause();
+    if (first && !dropsRest) input.unshift(text.slice(first.length));
+    line.write(first ?? text);
+  };
+  const reader = createInterface({ input: line, output, terminal: Boolean(input.isTTY), historySize: 0 });
   try {
+    input.setEncoding("utf8").on("data", onData).on("end", onEnd).resume();
     onReady?.();
     const closed = new Promise<never>((_resolve, reject) => {
       reader.once("close", () => reject(new Cancelled("Cancelled.")));
@@ -88,5 +104,6 @@ async function readLine(
     return (await Promise.race([reader.question(question, { signal }), closed])).trim();
   } finally {
     reader.close();
+    input.off("data", onData).off("end", onEnd).pause();
   }
 }
