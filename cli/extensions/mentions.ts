@@ -3,6 +3,7 @@ import { relative, resolve } from "node:path";
 import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
 import { messageOf } from "../../shared/errors.ts";
+import { PICTURE_EXTENSION } from "../../shared/files/picture.ts";
 import type { FilePart } from "../../shared/files/view.ts";
 import { estimateTokens, fits } from "../../shared/models/tokens.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
@@ -24,6 +25,8 @@ const PART = /^(.+?)[:#](?:L?(\d+)(?::\d+|[-–]L?(\d+))?|([\p{L}_$][\p{L}\d_$.:
 /** Shown on either side of a single line. */
 const NEARBY_LINES = 10;
 const LEAST_OUTLINE_TOKENS = 500;
+/** The session attaches these itself. */
+const IMAGE = new RegExp(`${PICTURE_EXTENSION.source}$`, "i");
 
 export interface Mentionable {
   agents: readonly Agent[];
@@ -123,6 +126,7 @@ async function attachPart(mention: string, { cwd, host }: Mentionable, room: num
 }
 
 function fileNamed(name: string, cwd: string): string | undefined {
+  if (IMAGE.test(name.replace(AFTER_NAME, ""))) return undefined;
   const path = resolve(cwd, name);
   if (!isInside(cwd, path)) return name;
   const real = lookAlike(path);

@@ -16,6 +16,8 @@ export interface Safety {
   refresh(): void;
   /** False for a secret or denied file. The path has its links resolved, and may be relative to the working folder. */
   canRead(path: string): boolean;
+  /** Learns the secrets of the whole project, before text that could have come from any file of it is redacted. */
+  learnAllSecrets(): void;
   /** Gives a test of whether there is a sandbox, and no command has run outside it since this call. */
   watchSandbox(): () => boolean;
   /** The argv that starts a program which only reads: in the sandbox, if there is one, it cannot write or connect. */
@@ -81,6 +83,7 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
       secrets.learnFiles([resolve(config.cwd, path)]);
       return isReadable(policy, path);
     },
+    learnAllSecrets: () => secrets.learnFiles(),
     refresh() {
       const { mode, userRules, granted } = policy;
       policy = Object.assign(createPolicy(config, userRules, granted), { mode });

@@ -11,6 +11,8 @@ interface Sources {
   instructions?: string;
   /** What the model is told of the project. It must not change once it has been sent. */
   brief(): string | undefined;
+  /** Whether the route has a model that reads images. */
+  sees(): boolean;
   redact(text: string): string;
 }
 
@@ -26,6 +28,7 @@ export function frames({
   extensions,
   instructions,
   brief,
+  sees,
   redact,
 }: Sources): Pick<AgentOptions, "frameFor" | "chatFrame" | "guidesFor" | "sha256"> {
   const surroundings = `Commands run in ${toolbox.shellName} on ${SYSTEMS[process.platform] ?? process.platform}.`;
@@ -39,13 +42,16 @@ export function frames({
     },
     frameFor(budget, profile, smallRole) {
       const offer = extensions.offer(budget, profile?.allows);
+      const own = toolbox.tools
+        .filter(({ name }) => name !== "describe_image" || sees())
+        .filter(({ name }) => profile?.allows(name) ?? true);
       const role = profile?.systemPrompt ?? extensions.systemPrompt ?? smallRole;
       // The brief comes last, since what stands before it is the same in the next session.
       const told = [offer.instructions, smallRole ? undefined : brief()];
       return {
         system: redact(agentPrompt({ surroundings, role, instructions: told })),
         instructions: instructions && redact(instructions),
-        tools: [...toolbox.tools.filter(({ name }) => profile?.allows(name) ?? true), ...offer.tools],
+        tools: [...own, ...offer.tools],
       };
     },
   };

@@ -12,6 +12,7 @@ import { briefOf, earlierBrief } from "./brief.ts";
 import { checkingEdits } from "./checked-edits.ts";
 import { frames } from "./frames.ts";
 import { mentionedFiles } from "./mentioned-files.ts";
+import { imagesNamedIn, withNamedImages } from "./prompt-images.ts";
 import { openRecord } from "./record.ts";
 import { Routing } from "./routing.ts";
 import type { Frontend, Session, SessionRequest } from "./session.ts";
@@ -54,7 +55,14 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   });
 
   const agent = new Agent(routing.route, {
-    ...frames({ toolbox, extensions, instructions, brief: () => brief, redact }),
+    ...frames({
+      sees: () => vision() !== undefined,
+      toolbox,
+      extensions,
+      instructions,
+      brief: () => brief,
+      redact,
+    }),
     async prepareFrames() {
       brief = await briefing;
     },
@@ -98,8 +106,11 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       onEvent({ type: "start", session_id: log.id });
       onEvent({ type: "route", ...session.route });
       if (witnessed) for (const model of routing.route.models) model.witness?.(witnessed);
+      if (turn.attachments?.length) safety.learnAllSecrets();
+      const sees = Boolean(agent.model.info.vision || vision());
+      const given = withNamedImages(prompt, turn, { config, canRead, sees, notify });
       const wasSandboxed = safety.watchSandbox();
-      const result = await agent.run(prompt, { ...turn, turnId: randomUUID() }).finally(endTurn);
+      const result = await agent.run(prompt, { ...turn, ...given, turnId: randomUUID() }).finally(endTurn);
       const warned = [...warnings].map(redact);
       warnings.clear();
       return {
@@ -117,7 +128,11 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       const call = tool && ownCall("", tool, input);
       return call && "prepared" in call ? call.prepared.effects : [];
     },
-    steer: (text) => agent.steer(text),
+    steer: (text) => imagesNamedIn(text, config).length === 0 && agent.steer(text),
+    window() {
+      const { window } = agent;
+      return { ...window, standing: redact(extensions.offer(window.budget.total).instructions) };
+    },
     compact: (signal) => agent.compact({ signal, turnId: randomUUID() }),
     async reroute(change) {
       await routing.change(change);

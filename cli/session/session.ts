@@ -1,4 +1,4 @@
-import type { TurnOptions as AgentTurnOptions } from "../../shared/agent/agent.ts";
+import type { TurnOptions as AgentTurnOptions, Window } from "../../shared/agent/agent.ts";
 import type { AgentEvent, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
 import type { Effect } from "../../shared/agent/tool.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
@@ -68,7 +68,7 @@ export interface Session {
   mode: PermissionMode;
   /** Runs one turn. A failure or an interruption is a result too, not a rejection. */
   run(prompt: string, options: TurnOptions): Promise<RunResult>;
-  /** Adds text to the running turn at its next step. False when there is no such step: send it as a prompt instead. */
+  /** Adds text to the running turn at its next step. False when there is no such step, or it names an image: send it as a prompt instead. */
   steer(text: string): boolean;
   /** Hides every secret that the session knows of. */
   redact(text: string): string;
@@ -76,6 +76,8 @@ export interface Session {
   canRead(path: string): boolean;
   /** What a call to a built-in tool would do. None for any other tool, or for arguments that do not fit. */
   effectsOf(tool: string, input: JsonObject): Effect[];
+  /** `standing` is the part of its system prompt that comes from the user's own files. */
+  window(): Window & { standing: string };
   /** Summarises the conversation so far. */
   compact(signal: AbortSignal): Promise<void>;
   /** Chooses the route again, from fresh settings and keys and with these flags in place of the route's own. */

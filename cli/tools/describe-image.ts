@@ -9,12 +9,18 @@ import type { ToolHost } from "./host.ts";
 /** 5 MB in base64, which every route accepts. */
 const MAX_IMAGE_BYTES = 3_750_000;
 
+export function checkImageSize(name: string, bytes: number, maxBytes = MAX_IMAGE_BYTES): void {
+  if (bytes > maxBytes)
+    throw new Error(
+      `${name} is over the limit of ${maxBytes} bytes. Scale it down, crop it or save it as a JPEG.`,
+    );
+}
+
 /** Throws, naming the fault, when no model would take these bytes. */
 export function imageOf(name: string, bytes: Uint8Array, maxBytes = MAX_IMAGE_BYTES): Image {
   const format = pictureFormat(bytes);
   if (!format) throw new Error(`${name} is not a PNG, JPEG, GIF or WebP image. Read an SVG with read_file.`);
-  if (bytes.length > maxBytes)
-    throw new Error(`${name} is over the limit of ${maxBytes} bytes. Scale it down.`);
+  checkImageSize(name, bytes.length, maxBytes);
   return { mediaType: format.mediaType, base64: Buffer.from(bytes).toString("base64") };
 }
 

@@ -5,7 +5,15 @@ import type { Workspace } from "../files/workspace.ts";
 import type { AsyncSha256 } from "../history/row.ts";
 import { guidanceFor } from "../intent/guidance.ts";
 import { type Intent, intentOf, requestOf } from "../intent/intent.ts";
-import { type Image, type Model, ModelError, type Picture, withAdvice } from "../models/model.ts";
+import type { Budget } from "../models/budget.ts";
+import {
+  type Image,
+  type Model,
+  ModelError,
+  type ModelRequest,
+  type Picture,
+  withAdvice,
+} from "../models/model.ts";
 import { type ChainOptions, ModelChain } from "../models/model-chain.ts";
 import { findSecret } from "../secrets.ts";
 import {
@@ -79,6 +87,11 @@ export interface TurnOptions {
 /** Of the room for a prompt. */
 const MENTIONS_SHARE = 0.6;
 
+/** What the next request would start from. */
+export interface Window extends Pick<ModelRequest, "system" | "tools" | "messages"> {
+  budget: Budget;
+}
+
 /** One conversation with a model. It knows no terminal, provider or storage. */
 export class Agent {
   readonly #conversation: Conversation;
@@ -98,6 +111,15 @@ export class Agent {
 
   get model(): Model {
     return this.#chain.current;
+  }
+
+  get window(): Window {
+    const { budget } = this.#chain;
+    const { frame, texts } = this.#conversation;
+    const { system, tools } = frame
+      ? { system: texts.get(frame.system) ?? "", tools: JSON.parse(texts.get(frame.tools) ?? "[]") }
+      : this.options.frameFor(budget.total);
+    return { system, tools, messages: this.#conversation.messages(), budget };
   }
 
   use(models: AgentModels): void {

@@ -12,6 +12,8 @@ const FORMATS = [
   { mediaType: "image/webp", extension: "webp", start: /^RIFF.{4}WEBP/s },
 ];
 
+export const PICTURE_EXTENSION = /\.(?:png|jpe?g|gif|webp)/;
+
 export function pictureFormat(bytes: Uint8Array): { mediaType: string; extension: string } | undefined {
   const first = String.fromCharCode(...bytes.subarray(0, 12));
   return FORMATS.find(({ start }) => start.test(first));
