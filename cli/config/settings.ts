@@ -140,6 +140,10 @@ export const SETTINGS = {
     stallTimeout: setting(amount),
     embeddingModel: setting(text),
   },
+  terminal: {
+    /** Seconds with no key after which a turn's end or a question rings. Zero is never. */
+    notifyAfter: setting(zeroOrMore, { default: 15, isSafe: always }),
+  },
   hooks: { userPromptSubmit: hooks, preToolUse: hooks, postToolUse: hooks },
   /** One value, so that one layer's key never goes to another layer's address. */
   webSearch: setting(someOf({ provider: z.enum(["tavily", "brave", "searxng"]), apiKey: text, url: text })),

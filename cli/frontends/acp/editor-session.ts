@@ -130,8 +130,8 @@ export class EditorSession implements CommandHost {
     return this.#inTurn(() => this.session.close());
   }
 
-  async turn(prompt: string, signal: AbortSignal): Promise<void> {
-    const attachments = [...this.#notes, ...(this.#given.attachments ?? [])];
+  async turn(prompt: string, signal: AbortSignal, more: Attachment[] = []): Promise<void> {
+    const attachments = [...this.#notes, ...(this.#given.attachments ?? []), ...more];
     this.#result = await this.session.run(prompt, { ...this.#given, attachments, signal });
     if (this.#result.stop_reason === "done") this.onTurnDone();
   }

@@ -4,6 +4,8 @@ import type { Submission } from "./view.ts";
 export type Line =
   | { kind: "message" }
   | { kind: "shell"; command: string }
+  /** Its output is for the model too. */
+  | { kind: "shared shell"; command: string }
   | { kind: "command"; name: string; argument: string }
   | { kind: "unknown"; name: string };
 
@@ -12,6 +14,7 @@ const COMMAND = /^\/([\p{L}\p{N}_:?-]*)$/u;
 
 /** What a line asks for. It is read from what was typed, so that a folded paste is never run. */
 export function parseLine({ typed, text }: Submission, names: readonly string[], exists = existsSync): Line {
+  if (typed.startsWith("!!")) return { kind: "shared shell", command: text.slice(2).trim() };
   if (typed.startsWith("!")) return { kind: "shell", command: text.slice(1).trim() };
   const [word = ""] = typed.split(/\s/, 1);
   const name = names.find((known) => `/${known}`.toLowerCase() === word.toLowerCase());

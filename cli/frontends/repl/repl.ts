@@ -1,27 +1,30 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+import { stripVTControlCharacters } from "node:util";
 import { type AgentEvent, type Attachment, isShown } from "../../../shared/agent/events.ts";
-import { messageOf } from "../../../shared/errors.ts";
-import { ModelError, withAdvice } from "../../../shared/models/model.ts";
+import { messageOf, UsageError } from "../../../shared/errors.ts";
+import { type Image, ModelError, withAdvice } from "../../../shared/models/model.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
-import type { Config } from "../../config/config.ts";
 import { withRoute } from "../../config/flags.ts";
 import { homeFile } from "../../config/paths.ts";
 import { readQuota } from "../../providers/account.ts";
 import { openSession } from "../../session/open.ts";
 import type { Frontend, Session } from "../../session/session.ts";
+import { asDisplayed } from "../../tools/command-output.ts";
+import { OutputEnds } from "../../tools/output-ends.ts";
 import { openingQuestions } from "../questions.ts";
 import { EXIT, type RunFlags, type Terminal } from "../terminal.ts";
 import { InputHistory } from "./input-history.ts";
 import { KEY_COMMAND, parseLine, typedAhead } from "./line.ts";
 import type { ReplHost } from "./slash/command.ts";
 import { commandsOf, describeUnknown, IN_TERMINAL } from "./slash/table.ts";
+import { editText, runCaptured, runCommand, runShell } from "./user-programs.ts";
 import { type Controls, type Submission, Tally, type View } from "./view.ts";
 import { inReplTerms } from "./words.ts";
 
 interface Pending {
   /** The line that asked for it, if one did. */
   shown?: string;
+  /** Those that were pasted into that line. */
+  images?: Image[];
   run(signal: AbortSignal): Promise<void> | void;
 }
 
@@ -35,6 +38,8 @@ export class Repl implements Controls, ReplHost {
   readonly #steering: { shown: string; text: string }[] = [];
   /** What the model should know with the next prompt. */
   readonly #notes: Attachment[] = [];
+  #images?: Image[];
+  #lastCommand = "";
   #running?: AbortController;
   #idle = Promise.resolve();
   #left = (_exitCode: number) => {};
@@ -43,7 +48,7 @@ export class Repl implements Controls, ReplHost {
   constructor(
     readonly view: View,
     private readonly flags: RunFlags,
-    private readonly terminal: Terminal,
+    readonly terminal: Terminal,
   ) {}
 
   get waiting(): string[] {
@@ -96,33 +101,51 @@ export class Repl implements Controls, ReplHost {
   }
 
   submit(submission: Submission, { waits = false } = {}): void {
-    const { typed, text } = submission;
+    const { typed, text, images } = submission;
     const holdsKey = KEY_COMMAND.test(typed);
     const shown = holdsKey ? "/key" : this.session.redact(typed);
     if (!holdsKey && this.session.redact(text) === text) this.history.add(text);
 
     const commands = commandsOf(this.session, IN_TERMINAL);
     const line = parseLine(submission, Object.keys(commands));
-    if (line.kind === "shell") this.#enqueue({ shown, run: () => this.#shell(line.command) });
+    if (line.kind === "shell") this.#enqueue({ shown, run: () => this.#runCommand(line.command) });
+    else if (line.kind === "shared shell")
+      this.#enqueue({ shown, run: () => this.#shareCommand(line.command || this.#lastCommand) });
     else if (line.kind === "unknown")
       this.#now({ shown, run: () => this.view.say(describeUnknown(line.name, commands), "warning") });
     else if (line.kind === "command") {
       const command = commands[line.name];
-      const pending: Pending = { shown, run: (signal) => command?.run(this, line.argument, signal) };
+      const pending: Pending = { shown, images, run: (signal) => command?.run(this, line.argument, signal) };
       if (!waits && command?.isInstant?.(line.argument)) this.#now(pending);
       else this.#enqueue(pending);
-    } else if (!waits && this.session.steer(text))
+    } else if (!waits && !images?.length && this.session.steer(text))
       this.#steering.push({ shown, text: this.session.redact(text) });
-    else this.#enqueue({ shown, run: (signal) => this.turn(text, signal) });
+    else this.#enqueue({ shown, images, run: (signal) => this.turn(text, signal) });
   }
 
-  openShell(): void {
-    if (this.#running) this.view.say("The shell opens between turns. Esc stops this one.", "quiet");
-    else this.#enqueue({ run: () => this.#shell() });
+  openShell(typedAhead: string): void {
+    const { view } = this;
+    const shell = () => {
+      // Said only now, since an Enter that is pressed before the terminal is handed over ends no line.
+      view.say("This is your own shell. Type exit to come back.", "quiet");
+      return runShell(this.session.config, typedAhead);
+    };
+    this.#enqueue({ run: () => view.lend(shell) });
   }
 
-  async turn(prompt: string, signal: AbortSignal): Promise<void> {
-    const { stop_reason } = await this.session.run(prompt, { signal, attachments: [...this.#notes] });
+  openEditor(draft: { whole: string }): void {
+    const edit = async () => {
+      draft.whole = await editText(this.session.config, draft.whole);
+    };
+    this.#enqueue({ run: () => this.view.lend(edit) });
+  }
+
+  async turn(prompt: string, signal: AbortSignal, more: Attachment[] = []): Promise<void> {
+    const { stop_reason } = await this.session.run(prompt, {
+      signal,
+      attachments: [...this.#notes, ...more],
+      images: this.#images,
+    });
     if (stop_reason === "done") this.terminal.onTurnDone();
     // A refusal says nothing of what is left, and no reply tells of the network's turns.
     if (stop_reason === "error" || stop_reason === "rate_limited" || this.tally.isNetworkTighter)
@@ -186,14 +209,34 @@ export class Repl implements Controls, ReplHost {
     this.view.onEvent(event);
   }
 
-  async #shell(command?: string): Promise<void> {
-    const { view, session } = this;
-    const failure = await view.lend(() => {
-      // Said only now, since an Enter that is pressed before the terminal is handed over ends no line.
-      if (!command) view.say("This is your own shell. Type exit to come back.", "quiet");
-      return runUserShell(session.config, command);
+  async #runCommand(command: string): Promise<void> {
+    this.#lastCommand = command;
+    const failure = await this.view.lend(() => runCommand(this.session.config, command));
+    if (!failure) return;
+    this.view.say(failure, "error");
+    this.view.say("!! runs it again, and shows the model its output.", "quiet");
+  }
+
+  async #shareCommand(command: string): Promise<void> {
+    if (!command) throw new UsageError("Give a command, as in !!npm test.");
+    this.#lastCommand = command;
+    const { view, session, terminal } = this;
+    const output = new OutputEnds(session.config.settings.limits.maxOutputChars);
+    const failure = await view.lend(() =>
+      runCaptured(session.config, command, (text) => {
+        terminal.stdout.write(text);
+        output.push(text);
+      }),
+    );
+    if (failure) view.say(failure, "error");
+    const printed = asDisplayed(output.redacted((text) => session.redact(stripVTControlCharacters(text))));
+    this.note({
+      name: `output of ${oneLine(session.redact(command), 60)}`,
+      text: [`The user ran: ${command}`, printed || "It printed nothing.", failure && `[${failure}]`]
+        .filter(Boolean)
+        .join("\n"),
     });
-    if (command && failure) view.say(failure, "error");
+    view.say("The model gets this output with your next message.", "quiet");
   }
 
   #now(pending: Pending): void {
@@ -209,6 +252,7 @@ export class Repl implements Controls, ReplHost {
   async #work(): Promise<void> {
     for (let pending = this.#queue.shift(); pending; pending = this.#queue.shift()) {
       this.#running = new AbortController();
+      this.#images = pending.images;
       this.view.setBusy(true);
       await this.#attempt(pending, this.#running.signal);
     }
@@ -226,18 +270,4 @@ export class Repl implements Controls, ReplHost {
       else this.view.say(inReplTerms(this.session.redact(message)), "error");
     }
   }
-}
-
-const WINDOWS = process.platform === "win32";
-
-/** Runs one line in the user's own shell, or without one opens that shell, on this terminal. Resolves to how it failed, if it did. */
-async function runUserShell({ cwd, env }: Config, command?: string): Promise<string | undefined> {
-  // By its full path, since Windows would look for a bare name in the project first.
-  const shell = env.SHELL || (WINDOWS ? `${env.SystemRoot ?? "C:\\Windows"}\\System32\\cmd.exe` : "/bin/sh");
-  const options = { cwd, env, stdio: "inherit" } as const;
-  const child = command ? spawn(command, { ...options, shell }) : spawn(shell, options);
-  const hangUp = () => child.kill(WINDOWS ? "SIGTERM" : "SIGHUP");
-  process.on("exit", hangUp);
-  const [code, signal] = await once(child, "exit").finally(() => process.off("exit", hangUp));
-  return signal ? `ended by ${signal}` : code ? `exit code ${code}` : undefined;
 }

@@ -1,4 +1,5 @@
-import type { AgentEvent } from "../../../shared/agent/events.ts";
+import type { AgentEvent, StopReason } from "../../../shared/agent/events.ts";
+import type { Image } from "../../../shared/models/model.ts";
 import type { Quota } from "../../../shared/protocol/wire.ts";
 import type { Approver } from "../../safety/approval.ts";
 import type { Session } from "../../session/session.ts";
@@ -10,6 +11,8 @@ export interface Submission {
   /** As it stood in the editor, with each paste still folded. */
   typed: string;
   text: string;
+  /** Those from the clipboard. */
+  images?: Image[];
 }
 
 export interface Choice {
@@ -32,7 +35,9 @@ export interface Controls {
   finish(): void;
   /** Stops what is running, if anything is. */
   interrupt(): void;
-  openShell(): void;
+  /** These two wait for whatever is running. `typedAhead` holds the shell's first lines. */
+  openShell(typedAhead: string): void;
+  openEditor(draft: { whole: string }): void;
   leave(exitCode?: number): void;
 }
 
@@ -85,6 +90,8 @@ export class Tally {
   replies = 0;
   /** The model that last answered, which a proxy or a failover may have chosen. */
   model?: string;
+  lastStop?: StopReason;
+  lastAnswer?: string;
 
   constructor(past: readonly AgentEvent[] = []) {
     for (const event of past) this.onEvent(event);
@@ -108,6 +115,8 @@ export class Tally {
     } else if (event.type === "message" && !event.agent) this.model = event.model;
     else if (event.type === "turn_end") {
       this.turns++;
+      this.lastStop = event.stop_reason;
+      if (!event.is_error && event.result) this.lastAnswer = event.result;
       this.costUsd += event.cost_usd;
       this.tokens.input += event.tokens.input;
       this.tokens.output += event.tokens.output;

@@ -3,8 +3,12 @@ import { version } from "../../../package.json";
 import type { Paths } from "../../config/config.ts";
 import type { Session } from "../../session/session.ts";
 
+export function grouped(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
 export function counted(count: number, noun: string): string {
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function dollars(usd: number): string {

@@ -3,6 +3,7 @@ import { Editor } from "@earendil-works/pi-tui/dist/components/editor.js";
 import { matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
 import { CURSOR_MARKER } from "@earendil-works/pi-tui/dist/tui.js";
 import { UsageError } from "../../../../shared/errors.ts";
+import type { Image } from "../../../../shared/models/model.ts";
 import { KEY_COMMAND } from "../line.ts";
 import type { Controls } from "../view.ts";
 import { Completion } from "./completion.ts";
@@ -47,7 +48,7 @@ export class Composer {
       const text = this.#pastes.unfold(typed);
       if (!text.trim()) return;
       if (!KEY_COMMAND.test(typed) && controls.session.redact(text) === text) editor.addToHistory(typed);
-      controls.submit({ typed, text });
+      controls.submit({ typed, text, images: this.#pastes.imagesIn(text) });
     };
   }
 
@@ -59,16 +60,26 @@ export class Composer {
     this.#editor.setText(printable(text));
   }
 
+  /** The text with its pastes unfolded. What the editor would alter, or be slow with, comes back folded. */
+  get whole(): string {
+    return this.#pastes.unfold(this.text);
+  }
+
+  set whole(text: string) {
+    const isEditable = text.length <= LONGEST_EDITED && printable(text) === text;
+    this.text = isEditable ? text : this.#pastes.fold(text);
+  }
+
   get isSuggesting(): boolean {
     return this.#editor.isShowingAutocomplete();
   }
 
   get hasFoldedPaste(): boolean {
-    return this.#pastes.unfold(this.text) !== this.text;
+    return this.whole !== this.text;
   }
 
   unfoldPastes(): void {
-    const unfolded = this.#pastes.unfold(this.text);
+    const unfolded = this.whole;
     if (unfolded.length > LONGEST_EDITED)
       throw new UsageError("That is too long to edit here. Enter sends it whole.");
     if (unfolded !== this.text) this.text = unfolded;
@@ -76,6 +87,10 @@ export class Composer {
 
   onPaste(text: string): void {
     this.#editor.insertTextAtCursor(this.#pastes.fold(text));
+  }
+
+  onImage(image: Image): void {
+    this.#editor.insertTextAtCursor(`${this.#pastes.foldImage(image)} `);
   }
 
   onKey(key: string): void {

@@ -1,6 +1,8 @@
 const PASTE = { start: "\x1b[200~", end: "\x1b[201~" };
-/** What a Ctrl-D becomes when it was typed before the terminal was ours. */
-const EARLY_END = "\0";
+/** A Ctrl-D, and what it becomes when it was typed before the terminal was ours. */
+const ENDS = ["\x04", "\0"];
+/** The lines that are for a shell: up to its `exit`, or else all that are whole. */
+const SHELL_LINES = /^.*?(?:^|[\r\n;&])[ \t]*exit(?: \d+)?[ \t]*(?:\r\n?|\n)|^.*[\r\n]/s;
 const ESCAPE = "\x1b";
 const TEXT = /^[\P{Cc}\t\r\n]+$/u;
 /** How long the rest of an unmarked paste may take to come. */
@@ -20,11 +22,13 @@ export class Keyboard {
   #burst = "";
   #gap?: NodeJS.Timeout;
   #isFirstRead = true;
+  #held?: string[];
 
   constructor(private readonly listener: KeyboardListener & { onEnd(): void }) {}
 
   /** Takes one character, escape sequence or marked paste. Those of one read come in the same tick. */
   push(input: string): void {
+    if (this.#held) return void this.#held.push(input);
     if (this.#isFirstRead) queueMicrotask(() => this.#afterFirstRead());
     if (TEXT.test(input)) {
       if (!this.#burst) queueMicrotask(() => this.#afterRead());
@@ -36,8 +40,32 @@ export class Keyboard {
     if (input.startsWith(PASTE.start))
       this.listener.onPaste(input.slice(PASTE.start.length, -PASTE.end.length));
     else if (input === ESCAPE + ESCAPE) for (const key of input) this.listener.onKey(key);
-    else if (input === EARLY_END && this.#isFirstRead) this.listener.onEnd();
+    else if (ENDS.includes(input) && this.#isFirstRead) this.listener.onEnd();
     else this.listener.onKey(input);
+  }
+
+  /** Keeps what is typed from getting ahead of work that the key in hand has started. */
+  holdUntil(work: Promise<unknown>): void {
+    const held: string[] = [];
+    this.#held = held;
+    void work.finally(() => {
+      this.#held = undefined;
+      for (const input of held) this.push(input);
+    });
+  }
+
+  /** Once this read is over, gives `open` the lines that followed the key in hand. A shell cannot read them any more. */
+  passToShell(open: (lines: string) => void): void {
+    const held: string[] = [];
+    this.#held = held;
+    queueMicrotask(() => {
+      this.#held = undefined;
+      const firstKey = held.findIndex((input) => !TEXT.test(input));
+      const text = held.splice(0, firstKey === -1 ? held.length : firstKey).join("");
+      const lines = SHELL_LINES.exec(text)?.[0] ?? "";
+      open(lines.replace(/\r\n?/g, "\n").trim());
+      for (const input of [...text.slice(lines.length), ...held]) this.push(input);
+    });
   }
 
   #afterFirstRead(): void {

@@ -1,13 +1,15 @@
 import { UsageError } from "../../../../shared/errors.ts";
+import type { Image } from "../../../../shared/models/model.ts";
 import { printable } from "./paint.ts";
 
-const MARKER = /\[Pasted #\d+ \(\d+ lines?\)\]/g;
+const MARKER = /\[(?:Pasted #\d+ \(\d+ lines?\)|Image #\d+)\]/g;
 const LONGEST_UNFOLDED = 1_000;
 const LONGEST = 10_000_000;
 
-/** Keeps each long paste exactly as it came, while a short marker stands for it in the editor. */
+/** Keeps each long paste and each image exactly as it came, while a short marker stands for it in the editor. */
 export class Pastes {
   readonly #texts = new Map<string, string>();
+  readonly #images = new Map<string, Image>();
 
   /** What to put in the editor for a paste. */
   fold(pasted: string): string {
@@ -21,6 +23,16 @@ export class Pastes {
     return marker;
   }
 
+  foldImage(image: Image): string {
+    const marker = `[Image #${this.#images.size + 1}]`;
+    this.#images.set(marker, image);
+    return marker;
+  }
+
+  imagesIn(text: string): Image[] {
+    return [...new Set(text.match(MARKER))].flatMap((marker) => this.#images.get(marker) ?? []);
+  }
+
   unfold(typed: string): string {
     return typed.replace(MARKER, (marker) => this.#texts.get(marker) ?? marker);
   }
@@ -28,7 +40,8 @@ export class Pastes {
   /** How many characters one step from `column` covers: a whole marker, or one. */
   stride(line: string, column: number, direction: "back" | "forward"): number {
     const touches = ({ 0: marker, index }: RegExpExecArray) =>
-      this.#texts.has(marker) && column === (direction === "back" ? index + marker.length : index);
+      (this.#texts.has(marker) || this.#images.has(marker)) &&
+      column === (direction === "back" ? index + marker.length : index);
     return [...line.matchAll(MARKER)].find(touches)?.[0].length ?? 1;
   }
 }

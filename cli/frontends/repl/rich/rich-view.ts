@@ -2,19 +2,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isKeyRelease, matchesKey } from "@earendil-works/pi-tui/dist/keys.js";
 import { ProcessTerminal } from "@earendil-works/pi-tui/dist/terminal.js";
 import { setCapabilities } from "@earendil-works/pi-tui/dist/terminal-image.js";
-import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
 import { type AgentEvent, isShown } from "../../../../shared/agent/events.ts";
 import { messageOf } from "../../../../shared/errors.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Approver } from "../../../safety/approval.ts";
-import type { Session } from "../../../session/session.ts";
 import type { Terminal } from "../../terminal.ts";
+import { KEY_COMMAND } from "../line.ts";
+import { MODES, NEXT_MODE } from "../slash/conversation.ts";
 import type { Choice, Controls, Tone, View } from "../view.ts";
-import { folderOf, routeOf, TITLE } from "../words.ts";
 import { Composer } from "./composer.ts";
 import { askChoice, askText } from "./dialogs.ts";
 import { Keyboard } from "./keyboard.ts";
-import { bold, cyan, dim, fit, MARGIN, plain, wrapped, yellow } from "./paint.ts";
+import { Notifier } from "./notifier.ts";
+import { dim, fit, MARGIN, wrapped, yellow } from "./paint.ts";
+import { headerLines, KEYS, listLines } from "./panels.ts";
 import { Questions } from "./questions.ts";
 import { Screen } from "./screen.ts";
 import { Progress, SPIN_MS, statusLine } from "./status.ts";
@@ -31,12 +32,17 @@ export class RichView implements View {
   readonly #screen: Screen;
   readonly #transcript: Transcript;
   readonly #questions: Questions;
+  readonly #notifier: Notifier;
   #controls!: Controls;
+  #keyboard!: Keyboard;
   #composer!: Composer;
   #progress?: Progress;
   #spin?: NodeJS.Timeout;
   #lastTyped = 0;
   #escapedAt = Number.NEGATIVE_INFINITY;
+  /** Stands in for the status line until the next key. */
+  #hint?: string;
+  #hasTurnEnded = false;
   #aboutToLeave = false;
   #isClosed = false;
 
@@ -47,6 +53,10 @@ export class RichView implements View {
     this.#screen = screen;
     this.#transcript = new Transcript({ width: () => this.#width, print: (lines) => screen.print(lines) });
     this.#questions = new Questions(screen, (lines) => this.#transcript.add(lines));
+    this.#notifier = new Notifier(
+      terminal,
+      () => this.#controls.session.config.settings.terminal.notifyAfter,
+    );
   }
 
   get #width(): number {
@@ -57,7 +67,7 @@ export class RichView implements View {
     const screen = this.#screen;
     this.#controls = controls;
     this.#composer = new Composer(screen, controls);
-    const keyboard = new Keyboard({
+    this.#keyboard = new Keyboard({
       onKey: (key) => this.#take(() => this.#onKey(key)),
       onPaste: (text) => this.#take(() => (this.#questions.dialog ?? this.#composer).onPaste(text)),
       onLines: (text) => this.#onLines(text),
@@ -65,7 +75,7 @@ export class RichView implements View {
     });
     screen.addChild({ render: (width) => this.#render(width), invalidate() {} });
     screen.addInputListener((input) => {
-      if (!isKeyRelease(input)) keyboard.push(input);
+      if (!isKeyRelease(input)) this.#keyboard.push(input);
       return { consume: true };
     });
     for (const gone of ["end", "error"]) this.terminal.stdin.on(gone, () => controls.leave());
@@ -86,6 +96,8 @@ export class RichView implements View {
   onEvent(event: AgentEvent): void {
     this.#transcript.onEvent(event);
     this.#progress?.onEvent(event);
+    this.#hasTurnEnded ||= event.type === "turn_end";
+    if (event.type === "turn_end") this.#hint = undefined;
     if (event.type === "turn_end" && event.tokens.input > 0 && this.#progress)
       this.#transcript.add(wrapped(this.#progress.summary(event), this.#width, dim));
     this.refresh();
@@ -101,7 +113,7 @@ export class RichView implements View {
   refresh = () => this.#screen.requestRender();
   clear = () => this.#screen.wipe();
   askSecret = (question: string) => this.#questions.ask(askText(question, { secret: true }));
-  confirm = (question: string) => this.#questions.confirm(question);
+  confirm = (question: string) => this.#notifier.asking(this.#questions.confirm(question));
   pick = (title: string, choices: Choice[], current?: string) =>
     this.#questions.ask(askChoice(title, choices, current));
 
@@ -114,7 +126,7 @@ export class RichView implements View {
     const isWriting = () => this.#composer.text || this.#questions.dialog;
     while (isWriting() && Date.now() - this.#lastTyped < TYPING_PAUSE_MS)
       await sleep(SPIN_MS, null, { signal });
-    const question = this.#questions.approve(request, signal);
+    const question = this.#notifier.asking(this.#questions.approve(request, signal));
     const answer = await (this.#progress?.pausedFor(question) ?? question);
     if (!answer) this.#controls.interrupt();
     signal.throwIfAborted();
@@ -123,6 +135,8 @@ export class RichView implements View {
 
   setBusy(busy: boolean): void {
     clearInterval(this.#spin);
+    if (!busy && this.#hasTurnEnded && !this.#isClosed) this.#notifier.turnEnded();
+    this.#hasTurnEnded = false;
     this.#progress = busy ? new Progress() : undefined;
     if (busy) this.#spin = setInterval(() => this.#questions.dialog ?? this.refresh(), SPIN_MS).unref();
     this.refresh();
@@ -133,6 +147,7 @@ export class RichView implements View {
     try {
       return await use();
     } finally {
+      this.#notifier.onKey();
       if (!this.#isClosed) this.#screen.start();
     }
   }
@@ -156,6 +171,8 @@ export class RichView implements View {
 
   #take(input: () => void): void {
     this.#lastTyped = Date.now();
+    this.#notifier.onKey();
+    this.#hint = undefined;
     try {
       input();
     } catch (error) {
@@ -179,11 +196,40 @@ export class RichView implements View {
     else if (this.#questions.takesKey(key)) return;
     else if (matchesKey(key, "escape") && !composer.isSuggesting) this.#onEscape();
     else if (matchesKey(key, "ctrl+d") && !composer.text) controls.leave();
-    else if (matchesKey(key, "shift+tab")) controls.openShell();
+    else if (matchesKey(key, "shift+tab")) this.#openShell();
+    else if (matchesKey(key, "ctrl+g")) this.#openEditor();
+    else if (matchesKey(key, "alt+m") || matchesKey(key, "ctrl+q")) this.#cycleMode();
+    else if (matchesKey(key, "ctrl+v") || matchesKey(key, "alt+v")) this.#pasteClipboard();
     else if (matchesKey(key, "ctrl+o")) composer.unfoldPastes();
     else if (matchesKey(key, "ctrl+t")) this.toggleReasoning();
     else if (matchesKey(key, "ctrl+r")) void this.#searchHistory();
     else composer.onKey(key);
+  }
+
+  #openShell(): void {
+    if (this.#progress) this.#hint = "The shell opens between turns. Esc stops this one";
+    else this.#keyboard.passToShell((lines) => this.#controls.openShell(lines));
+  }
+
+  #openEditor(): void {
+    if (this.#progress) this.#hint = "The editor opens between turns. Esc stops this one";
+    else if (!KEY_COMMAND.test(this.#composer.text)) this.#controls.openEditor(this.#composer);
+  }
+
+  #cycleMode(): void {
+    const { session } = this.#controls;
+    session.mode = NEXT_MODE[session.mode];
+    this.#hint = `${session.mode}, which ${MODES[session.mode]}`;
+  }
+
+  #pasteClipboard(): void {
+    const paste = async () => {
+      const pasted = await (await import("../clipboard.ts")).paste(this.#controls.session);
+      if (typeof pasted === "string") this.#composer.onPaste(pasted);
+      else this.#composer.onImage(pasted);
+      this.refresh();
+    };
+    this.#keyboard.holdUntil(paste().catch((error) => this.say(messageOf(error), "error")));
   }
 
   /** An Esc that stops a turn is not the first of two. */
@@ -228,45 +274,8 @@ export class RichView implements View {
 
   #footer(width: number): string {
     if (this.#aboutToLeave) return fit(MARGIN + yellow("Press Ctrl-C again to leave"), width);
+    if (this.#hint) return fit(MARGIN + yellow(this.#hint), width);
     if (this.#composer.hasFoldedPaste) return fit(MARGIN + dim("Ctrl-O unfolds the paste"), width);
     return statusLine(this.#controls, width);
   }
-}
-
-const KEYS = [
-  ["Enter", "send; during a turn, steer it"],
-  ["Ctrl-J, Alt-Enter", "new line"],
-  ["Esc, Ctrl-C", "stop the turn"],
-  ["Esc Esc", "on an empty line, go back to an earlier prompt"],
-  ["Ctrl-D", "leave, as does a second Ctrl-C"],
-  ["↑ ↓, Ctrl-R", "recall or search what you typed"],
-  ["Tab", "complete a command or path"],
-  ["Shift-Tab", "open your shell"],
-  ["Ctrl-O", "unfold pastes, to edit them"],
-  ["Ctrl-T", "show or hide reasoning"],
-] as const;
-
-/** The least room in which a description still reads well beside its name. */
-const NARROWEST_COLUMN = 30;
-
-function headerLines(session: Session, width: number): string[] {
-  const bar = `${cyan("▌")} `;
-  const rows = [
-    [TITLE, bold],
-    [routeOf(session), plain],
-    [`${folderOf(session)} · /help for commands and keys`, dim],
-  ] as const;
-  return rows.flatMap(([text, paint]) =>
-    wrapped(text, width - MARGIN.length, paint, "").map((line) => bar + line),
-  );
-}
-
-function listLines(rows: readonly (readonly [string, string])[], width: number): string[] {
-  const column = Math.max(...rows.map(([name]) => visibleWidth(oneLine(name)))) + 2;
-  return rows.flatMap(([untrusted, meaning]) => {
-    const name = oneLine(untrusted);
-    if (width - column < NARROWEST_COLUMN)
-      return [...wrapped(name, width, cyan), ...wrapped(meaning, width, dim, MARGIN + MARGIN)];
-    return wrapped(meaning, width, dim, MARGIN + cyan(name) + " ".repeat(column - visibleWidth(name)));
-  });
 }

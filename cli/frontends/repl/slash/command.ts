@@ -1,5 +1,6 @@
 import type { Attachment } from "../../../../shared/agent/events.ts";
 import type { Session } from "../../../session/session.ts";
+import type { Terminal } from "../../terminal.ts";
 import type { Tally, View } from "../view.ts";
 
 /** What a command can say and ask in any frontend. */
@@ -10,7 +11,7 @@ export interface CommandHost {
   readonly session: Session;
   readonly view: Dialogue;
   readonly tally: Tally;
-  turn(prompt: string, signal: AbortSignal): Promise<void>;
+  turn(prompt: string, signal: AbortSignal, attachments?: Attachment[]): Promise<void>;
   /** Tells the model something along with the next prompt. */
   note(note: Attachment): void;
   routeChanged(): void;
@@ -18,6 +19,7 @@ export interface CommandHost {
 
 export interface ReplHost extends CommandHost {
   readonly view: View;
+  readonly terminal: Terminal;
   /** Opens a stored session, or else a new one, on the same route and in the same mode. */
   switchTo(id?: string): Promise<void>;
   leave(): void;
@@ -36,5 +38,7 @@ export interface SlashCommand<Host> {
   takes?: string;
   /** True when it need not wait for a running turn, as it asks nothing and leaves the conversation alone. */
   isInstant?(argument: string): boolean;
+  /** True when a project's own command of this name takes its place. */
+  isReplaceable?: true;
   run: Action<Host>;
 }

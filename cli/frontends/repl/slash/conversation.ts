@@ -20,6 +20,14 @@ export const mode: Action = async ({ session, view }, argument) => {
   view.say(`Mode: ${chosen}, which ${MODES[chosen]}.`);
 };
 
+/** A key never reaches `auto`, since a call could slip through on the way past. */
+export const NEXT_MODE: Record<PermissionMode, PermissionMode> = {
+  manual: "edits",
+  edits: "plan",
+  plan: "manual",
+  auto: "manual",
+};
+
 export const agent: Action = (host, argument, signal) => {
   const { agents } = host.session.extensions;
   if (argument) return host.turn(`/agent ${argument}`, signal);

@@ -2,6 +2,7 @@ import { oneLine } from "../../../../shared/terminal-text.ts";
 import { nearestWord } from "../../../nearest-word.ts";
 import type { Session } from "../../../session/session.ts";
 import type { CommandHost, ReplHost, SlashCommand } from "./command.ts";
+import { context } from "./context.ts";
 import * as conversation from "./conversation.ts";
 import * as record from "./record.ts";
 import * as route from "./route.ts";
@@ -10,8 +11,10 @@ type Commands<Host> = Record<string, SlashCommand<Host>>;
 
 const always = () => true;
 
-/** Checkpoints are too heavy to load with every start. */
+// These are too heavy to load with every start.
 const checkpoints = () => import("./checkpoints.ts");
+const project = () => import("./project.ts");
+const clipboard = () => import("../clipboard.ts");
 
 /** These work in an editor too. */
 export const PORTABLE: Commands<CommandHost> = {
@@ -28,6 +31,18 @@ export const PORTABLE: Commands<CommandHost> = {
     description: "give a task to a sub-agent",
     run: conversation.agent,
   },
+  review: {
+    takes: "[base] [focus]",
+    description: "review the uncommitted changes, or the branch's",
+    isReplaceable: true,
+    run: async (...given) => (await project()).review(...given),
+  },
+  init: {
+    description: "draft a short AGENTS.md for this project",
+    isReplaceable: true,
+    run: async (...given) => (await project()).init(...given),
+  },
+  context: { description: "show what fills the model's window", isInstant: always, run: context },
   compact: { description: "summarise the conversation so far", run: conversation.compact },
   diff: {
     takes: "[session]",
@@ -66,6 +81,12 @@ export const IN_TERMINAL: Commands<ReplHost> = {
   help: { description: "list the commands and keys", isInstant: always, run: showHelp },
   ...PORTABLE,
   key: { takes: "[provider]", description: "save a key of your own, and use it", run: route.key },
+  copy: {
+    takes: "[code]",
+    description: "copy the last answer, or its last code block",
+    isInstant: always,
+    run: async (...given) => (await clipboard()).copy(...given),
+  },
   rewind: {
     description: "go back to an earlier prompt: the conversation, the files or both",
     run: async (...given) => (await checkpoints()).rewind(...given),
@@ -96,15 +117,16 @@ const SYNONYMS: Record<string, string> = {
   "?": "help",
 };
 
-/** The built-in commands, then the project's own, which cannot take their names. */
+/** The built-in commands, then the project's own, which can take only the names of replaceable ones. */
 export function commandsOf<Host extends CommandHost>(
   { extensions }: Session,
   builtIn: Commands<Host>,
 ): Commands<Host> {
+  const isBuiltIn = (name: string) => Object.hasOwn(IN_TERMINAL, name.toLowerCase());
   const own = extensions.commands
-    .filter(({ name }) => !Object.hasOwn(IN_TERMINAL, name.toLowerCase()))
+    .filter(({ name }) => !isBuiltIn(name) || IN_TERMINAL[name.toLowerCase()]?.isReplaceable)
     .map(({ name, description }): [string, SlashCommand<Host>] => [
-      name,
+      isBuiltIn(name) ? name.toLowerCase() : name,
       { description, run: (host, argument, signal) => host.turn(`/${name} ${argument}`.trim(), signal) },
     ]);
   return { ...builtIn, ...Object.fromEntries(own) };
@@ -121,8 +143,9 @@ function showHelp({ view, session }: ReplHost): void {
   const commands = Object.entries(commandsOf(session, IN_TERMINAL));
   view.list(commands.map(([name, { takes = "", description }]) => [`/${name} ${takes}`.trim(), description]));
   view.list([
-    ["@name", "attach a file, use a skill or address a sub-agent"],
+    ["@name", "attach a file or image, use a skill or address a sub-agent"],
     ["!command", "run one line in your shell"],
+    ["!!command", "the same, and show the model its output; alone, the last one"],
     ...view.keys,
   ]);
 }
