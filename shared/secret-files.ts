@@ -12,7 +12,7 @@ const SECRET_WORD =
   /(?:^|_)(?:pass|pw|pwd|pin|psk|key|keys|salt|pepper|auth|authorization|cookie|creds?|credentials?|mnemonic|seed_phrase|pat)(?:_|$)|secret|token(?!s|i[sz])|passw(?:or)?d|passphrase|apikey|dbpass/;
 /** Endings of names that only say something about a secret. */
 const ABOUT_A_SECRET =
-  /_(?:file|path|dir|sock|url|uri|host|port|domain|name|user|username|type|method|mode|provider|header|prefix|algorithm|alg|issuer|audience|ttl|expiry|expires(?:_in)?|expiration|lifetime|timeout|length|size|limit|rounds|enabled|required|store|backend|driver|bindings|stdin)$|^(?:old)?pwd$|public_key$|^git_config_key_/;
+  /_(?:file|path|dir|sock|url|uri|host|port|domain|name|user|username|type|method|mode|provider|header|prefix|algorithm|alg|issuer|audience|ttl|expiry|expires(?:_in)?|expiration|lifetime|timeout|length|size|limit|rounds|enabled|required|store|backend|driver|bindings|stdin)$|^(?:old)?pwd$|(?:public|cache|partition|primary|sort|routing|project)_key$|^git_config_key_/;
 
 /** `NAME=value` or `name: value`, in a comment too, where old secrets are often left. */
 const ASSIGNMENT =

@@ -114,6 +114,7 @@ export async function admit(
   const terms: Terms = {
     command: commands.join("\n"),
     readOnly,
+    redact,
     unlocked: objections.some((objection) => "unlocks" in objection),
     async mayLeave(reason) {
       if (!approve || plans || signal.aborted) return false;

@@ -100,7 +100,13 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
     async confineReader(argv) {
       if (!sandbox || sandbox.refusal) throw new Error("the sandbox is not available");
       let confined = argv;
-      const terms = { command: "", readOnly: true, unlocked: false, mayLeave: async () => false };
+      const terms = {
+        command: "",
+        readOnly: true,
+        unlocked: false,
+        redact: hide,
+        mayLeave: async () => false,
+      };
       await sandbox.confine(terms, async (wrap) => {
         confined = wrap(argv);
         return { text: "" };

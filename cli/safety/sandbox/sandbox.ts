@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
-import { basename, isAbsolute, join, resolve } from "node:path";
+import { basename, join } from "node:path";
 import type { Notify } from "../../../shared/agent/events.ts";
 import type { RunConfined, ToolOutput } from "../../../shared/agent/tool.ts";
+import { secretsOf } from "../../../shared/secret-files.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
-import { expandHome } from "../../config/paths.ts";
+import type { Config } from "../../config/config.ts";
 import { isInside } from "../../system/file-tree.ts";
-import { fileFinder } from "../find-files.ts";
-import { askGit, gitFolderOf } from "../git.ts";
+import { gitFolderOf } from "../git.ts";
 import { realPath } from "../places.ts";
-import { forbidsReading, hasReadRules, type Policy } from "../policy.ts";
+import { forbidsReading, type Policy } from "../policy.ts";
 import { gitUse } from "../shell/read-only.ts";
 import { type Enclosure, openEnclosure, probeSandbox } from "./bubblewrap.ts";
 import { guardFiles } from "./guarded-files.ts";
@@ -24,10 +24,8 @@ import {
 } from "./mounts.ts";
 import { findObstacle } from "./obstacles.ts";
 import { findToolchains } from "./toolchains.ts";
+import { deniedFinder, maskFinder } from "./withheld.ts";
 
-const MOST_FOLDERS = 50_000;
-/** Bubblewrap takes at most 9,000 arguments. */
-const MOST_DENIED = 1000;
 /** What programs, and git, say of a file that is hidden. */
 const CLOSED = ["Permission denied", "unsupported file type", "can only add regular files"];
 const READ_ONLY = ["--unshare-net", "--unshare-pid", "--setenv", "TMPDIR", "/dev/shm"];
@@ -39,6 +37,7 @@ export interface Terms {
   readOnly: boolean;
   /** The user agreed to a change of protected files. */
   unlocked: boolean;
+  redact(text: string): string;
   /** Asks the user whether it may run again outside. */
   mayLeave(reason: string): Promise<boolean>;
 }
@@ -85,12 +84,14 @@ export class Sandbox {
         );
       return this.#runOutside(run);
     }
-    const { enclosure, mountsFor, watch } = await this.#open(probe.bwrap);
+    const { enclosure, mountsFor, watch, masks } = await this.#open(probe.bwrap);
     const git = gitUse(terms.command, config);
     const { locked = [], check } = terms.unlocked || terms.readOnly ? {} : watch(git.changes);
     const { mounts, denied } = mountsFor(locked, git.showsNoText);
-    const own = terms.readOnly ? READ_ONLY : config.env.TMPDIR ? ["--setenv", "TMPDIR", "/tmp"] : [];
-    const options = [...toArguments(mounts, terms.readOnly), ...own, "--chdir", config.cwd];
+    const masked = terms.readOnly
+      ? masks(terms.redact, git.isUsed).filter(({ path }) => shows(mounts, path))
+      : [];
+    const options = [...toArguments([...mounts, ...masked], terms.readOnly), ...optionsFor(terms, config)];
     const output = await run((argv) => enclosure.launch(options, argv));
 
     const { refused = [], checkedOut = [] } = check?.() ?? {};
@@ -153,6 +154,7 @@ interface Opened {
   /** Those that it was opened with, as JSON. */
   settings: string;
   watch: ReturnType<typeof guardFiles>;
+  masks: ReturnType<typeof maskFinder>;
   mountsFor(locked: string[], showsTracked: boolean): { mounts: Mount[]; denied: string[] };
 }
 
@@ -172,6 +174,7 @@ async function open(policy: () => Policy, bwrap: string): Promise<Opened> {
     enclosure,
     settings: JSON.stringify(config.settings.sandbox),
     watch: guardFiles(config, places, gitFolder),
+    masks: maskFinder(config, enclosure.folder),
     mountsFor(locked, showsTracked) {
       const denied = findDenied(showsTracked);
       // Where a rule goes by the name alone, it follows the file.
@@ -190,34 +193,10 @@ async function open(policy: () => Policy, bwrap: string): Promise<Opened> {
   };
 }
 
-/** Lists the files that rules forbid. Git would take a hidden file that it tracks for a changed one. */
-function deniedFinder(policy: () => Policy): (butTracked: boolean) => string[] {
-  const finders = new WeakMap<Policy, () => string[]>();
-  return (butTracked) => {
-    const current = policy();
-    const { config } = current;
-    if (!hasReadRules(current)) return [];
-    const isDenied = (path: string) => forbidsReading(current, path);
-    const find = finders.get(current) ?? fileFinder(config.root, isDenied, MOST_FOLDERS);
-    finders.set(current, find);
-    const elsewhere = current.deny
-      .patternsFor("read")
-      .map((pattern) => expandHome(pattern, config.userHome).replace(/\/\*+$/, ""));
-    const denied = [...find(), ...elsewhere.filter(isAbsolute)];
-    if (denied.length > MOST_DENIED)
-      throw new Error(
-        `Deny rules match over ${MOST_DENIED} files, too many to hide from a command. Deny their folders instead.`,
-      );
-    const asked = butTracked ? denied.filter((path) => isInside(config.root, path)) : [];
-    const listing =
-      asked.length > 0 &&
-      askGit(config, ["-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", "--", ...asked]);
-    const tracked = (listing || "")
-      .split("\0")
-      .filter(Boolean)
-      .map((name) => resolve(config.root, name));
-    return denied.filter((path) => !tracked.some((file) => isInside(path, file))).map(realPath);
-  };
+function optionsFor({ readOnly }: Terms, { cwd, env }: Config): string[] {
+  if (!readOnly) return ["--chdir", cwd, ...(env.TMPDIR ? ["--setenv", "TMPDIR", "/tmp"] : [])];
+  const secret = Object.entries(env).filter(([name, value]) => secretsOf(name, value ?? "").length > 0);
+  return ["--chdir", cwd, ...READ_ONLY, ...secret.flatMap(([name]) => ["--unsetenv", name])];
 }
 
 function listed(paths: string[]): string {

@@ -1,6 +1,7 @@
 // Which commands only read. The sandbox holds them to that, and where there is none, their form must.
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
+import { isSecretFile } from "../../../shared/secret-files.ts";
 import type { Config } from "../../config/config.ts";
 import { isInside } from "../../system/file-tree.ts";
 import { findShell } from "../../system/process/shell.ts";
@@ -77,15 +78,22 @@ const GIT_CHANGES =
 const GIT_SHOWS_NO_TEXT =
   /^git (?:add|branch|checkout|cherry-pick|commit|merge|pull|push|rebase|reset|restore|revert|stash(?! show)|status|switch)(?: |$)(?!.*(?:^| )(?:-[a-z]*[pvxF]|--(?:patch|verbose|exec|file|pathspec-from)))/;
 
-/** Whether git may need to change its config or check out settings, and whether the line can show no file's text. */
-export function gitUse(line: string, where: Where): { changes: boolean; showsNoText: boolean } {
+interface GitUse {
+  isUsed: boolean;
+  /** Git may need to change its config, or check out settings. */
+  changes: boolean;
+  /** Nothing in the line can show a file's text. */
+  showsNoText: boolean;
+}
+
+export function gitUse(line: string, where: Where): GitUse {
+  const { commands } = splitLine(line, where);
   const isQuiet = (command: Command) =>
     command.reads.length === 0 &&
     (GIT_SHOWS_NO_TEXT.test(plainForm(command)) || /^(?:cd|echo|true)$/.test(programOf(command)));
   return {
-    changes: splitLine(line, where).commands.some(
-      (command) => GIT_CHANGES.test(plainForm(command)) && !isReader(command),
-    ),
+    isUsed: commands.some((command) => programOf(command) === "git"),
+    changes: commands.some((command) => GIT_CHANGES.test(plainForm(command)) && !isReader(command)),
     showsNoText: allPass(line, where, isQuiet),
   };
 }
@@ -132,11 +140,12 @@ const WANDERS: [RegExp, RegExp][] = [
   [/^/, /^--?files0|^-.*[/\\]|^~|(?:^|\/)\.[*?[]/],
 ];
 
-/** Whether a reader is sure to use only files of the project, and a program from outside it. */
+/** Whether a reader is sure to use only files of the project that hold no secrets, and a program from outside it. */
 function staysInside(command: Command, { env, root: project }: Config): boolean {
   const program = programOf(command);
   const words = [...command.words.slice(1), ...command.reads];
-  const isOwn = (path: string) => isInside(project, path) || path === "/dev/null" || !existsSync(path);
+  const isOwn = (path: string) =>
+    (isInside(project, path) && !isSecretFile(path)) || path === "/dev/null" || !existsSync(path);
   const wanders = WANDERS.filter(([name]) => name.test(program)).map(([, option]) => option);
   return (
     !env.PATH?.split(delimiter).some((folder) => !isAbsolute(folder) || isInside(project, folder)) &&

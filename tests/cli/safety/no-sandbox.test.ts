@@ -30,7 +30,7 @@ test.each([{ enabled: true }, { network: false }])("%j is never silently ignored
 
 async function unconfined(permissions, more = {}) {
   const user = await guarded({
-    files: { "src/a.js": "", "build/a": "" },
+    files: { "src/a.js": "", "build/a": "", ".env": "" },
     homeFiles: { "Documents/cv.txt": "", ".bashrc": "" },
     settings: { sandbox: { enabled: false }, permissions },
     ...more,
@@ -92,6 +92,7 @@ describe.each(["manual", "plan"])("commands that only read, in %s", (mode) => {
     const leaving = [
       "cat ~/.bashrc",
       "ls ..",
+      "cut -c1-20 .env",
       "cat link/.bashrc",
       "cd && ls",
       "grep -R x .",

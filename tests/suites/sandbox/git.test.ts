@@ -140,6 +140,13 @@ describe.each(["manual", "edits", "plan"])("commands that only read, in %s", (pe
       expect(await bash(line), line).toMatchObject({ approval: "allowed", isError: false });
   });
 
+  test("see no secret, and so cannot cut one into pieces", async () => {
+    const { bash, cwd } = await repository({ flags: { permissionMode }, env: { MYSQL_PWD: "w1nter-Lake" } });
+    writeFiles(cwd, { ".env": "DB_PASS=w1nter-Lake\n" });
+    const { text } = await bash('cut -c1-14 .env; echo "$MYSQL_PWD" | cut -c1-6; git status --short');
+    expect(text).toBe("DB_PASS=[REDAC");
+  });
+
   test("can neither write nor connect, even through a program that they start", async () => {
     const { url, requests } = await httpServer((_request, response) => response.end());
     const { bash, outside, cwd } = await repository({ flags: { permissionMode } });
