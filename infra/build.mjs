@@ -45,6 +45,8 @@ const { outputFiles, metafile } = await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
+  // Its ES module declares a `require` of its own, which would hide the real one once it is converted.
+  alias: { "web-tree-sitter": "./node_modules/web-tree-sitter/web-tree-sitter.cjs" },
   external: ["libsql", "@vscode/ripgrep"],
   plugins: [builtInProxy(process.env.POLYCODE_BUILT_IN_PROXY_URL), oneCoreChunk],
   outdir: OUT,

@@ -1,5 +1,6 @@
 // Adds to the result of any call that writes files the errors that it brought into them.
 import type { Guard, GuardedCall } from "../../shared/agent/tool.ts";
+import { messageOf } from "../../shared/errors.ts";
 import type { CheckHost, EditCheck, TextsBefore } from "../workspace/code/edit-check.ts";
 
 export function checkingEdits(inner: Guard, host: CheckHost): { guard: Guard; close(): Promise<void> } {
@@ -31,7 +32,12 @@ export function checkingEdits(inner: Guard, host: CheckHost): { guard: Guard; cl
         call.effects.flatMap((effect) => (effect.type === "command" ? effect.command : [])),
       );
       const before = remembered.get(call);
-      const notes = check && before && !reviewed.isError ? await check.notesOn(before, signal) : [];
+      if (!check || !before || reviewed.isError) return reviewed;
+      // The files have been written, whatever becomes of the check.
+      const notes = await check.notesOn(before, signal).catch((error) => {
+        host.notify("warning", `An edit could not be checked: ${inner.redact(messageOf(error))}`);
+        return [];
+      });
       return notes.length > 0 ? { ...reviewed, text: [reviewed.text, ...notes].join("\n") } : reviewed;
     },
   };

@@ -55,6 +55,8 @@ const FUNCTION = /^(?:arrow_function|function_expression|generator_function|clas
 const TEST = /^(?:describe|suite|test|it)(?:\.\w+)?$/;
 const WRAPPER = /^(?:decorated_definition|export_statement)$/;
 const PREFACE = /comment$|^(?:attribute_item|decorator)$/;
+/** Each step back through a run of comments takes as long as the run. */
+const MOST_PREFACES = 100;
 /** Deeper ones are of no use in an outline. */
 const MOST_DEPTH = 8;
 
@@ -113,7 +115,9 @@ function typeName(node: Node | null): string | undefined {
 function firstRow(node: Node): number {
   let first = node.type === "variable_declarator" || node.type === "type_spec" ? soleParent(node) : node;
   if (first.parent && WRAPPER.test(first.parent.type)) first = first.parent;
-  for (let above = first.previousSibling; above && PREFACE.test(above.type); above = first.previousSibling) {
+  for (let taken = 0; taken < MOST_PREFACES; taken++) {
+    const above = first.previousSibling;
+    if (!above || !PREFACE.test(above.type)) break;
     const startsLine = above.previousSibling?.endPosition.row !== above.startPosition.row;
     const { row, column } = above.endPosition;
     // Rust's doc comments hold their line break, and so end on the next row.
