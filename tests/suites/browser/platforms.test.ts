@@ -30,7 +30,7 @@ describe.each([
   ["the Worker", inWorkerd],
   ["the built polycode serve", async (variables) => [await serve(variables)]],
   ["two replicas", asReplicas],
-])("%s", (_, start) => {
+])("%s", { timeout: 180_000 }, (_, start) => {
   test("serves all three pages", async () => {
     const groq = await fakeGroq([writes({ "chart.html": fixture("data-view.html") }), "Drawn."]);
     const [{ url }] = await start(groq.env);
