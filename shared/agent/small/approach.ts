@@ -15,13 +15,17 @@ export const GUIDANCE = {
 };
 
 /** Anything that one reply might leave half done gets the tools. */
-export function chooseApproach(request: Request, { shown, missing, run }: Groundwork): Approach {
+export function chooseApproach(
+  request: Request,
+  { shown, missing, run, isWellMatched }: Groundwork,
+): Approach {
   const { wantsChange, needsTools, looksFurther, hasFailure, addsTests, mentions } = request;
   if (needsTools || looksFurther) return { kind: "tools" };
   if (!wantsChange || (hasFailure && run?.passed)) {
     const hasAll =
       mentions.length > 0 && shown.size > 0 && [...shown.values()].every(({ isWhole }) => isWhole);
-    return { kind: run || (hasAll && missing.size === 0) ? "answer" : "tools" };
+    const isFound = request.asks && isWellMatched && shown.size > 0;
+    return { kind: run || isFound || (hasAll && missing.size === 0) ? "answer" : "tools" };
   }
 
   const code = [...shown.keys()].filter(isCode);

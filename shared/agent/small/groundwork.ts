@@ -21,6 +21,7 @@ const MOST_PEEKED_BYTES = 1_000_000;
 const MOST_MENTIONS = 30;
 const MOST_FILES = 3;
 const MOST_TERMS = 4;
+const WELL_MATCHED = 0.5;
 const OUTPUT_TOKENS = 300;
 /** What is worth showing of a file that the user did not name. */
 const FOUND_FILE_TOKENS = 700;
@@ -39,6 +40,8 @@ export class Groundwork {
   readonly missing = new Set<string>();
   /** Why a file could not be read. */
   refusal?: string;
+  /** A search found a file with most of the request's words, or the request has no particular ones. */
+  isWellMatched = false;
   run?: Run;
   #listing?: string;
 
@@ -192,12 +195,12 @@ export class Groundwork {
     return found;
   }
 
-  /** Shows the files that hold most of the request's rarer words, or else what the project is. */
+  /** Shows the files that hold most of the request's rarer words, or else the listing and the likeliest file in it. */
   async #search({ identifiers, words }: Request): Promise<void> {
     const terms = (identifiers.length ? identifiers : words.map(stem)).slice(0, MOST_TERMS);
     const hits = new Map<string, { score: number; lines: number[] }>();
     for (const term of terms) {
-      const text = (await this.call("grep", { pattern: `(?i)${term}` }))?.text ?? "";
+      const text = (await this.call("grep", { pattern: startingWith(term) }))?.text ?? "";
       const lines = new Map<string, number>();
       for (const [, path = "", line] of text.matchAll(/^([^\s:]+):(\d+):/gm))
         if (!lines.has(path) && !/lock\b/.test(path)) lines.set(path, Number(line));
@@ -210,12 +213,15 @@ export class Groundwork {
     const best = [...hits].sort(([, a], [, b]) => b.score - a.score).slice(0, MOST_FILES);
     for (const [path, { lines }] of best)
       await this.show(path, { lines, names: identifiers }, FOUND_FILE_TOKENS / 2);
+    this.isWellMatched = (best[0]?.[1].lines.length ?? 0) >= terms.length * WELL_MATCHED;
     if (best.length > 0) return;
 
     const listing = await this.call("glob", { pattern: "*" });
     if (listing && !listing.is_error)
       this.#listing = `The project's files:\n${head(listing.text, OUTPUT_TOKENS / 2)}`;
-    if (await this.#firstFile(["README.md"])) await this.show("README.md", undefined, FOUND_FILE_TOKENS);
+    const namesake = splitLines(listing?.text ?? "").find((path) => terms.includes(stem(stemOf(path))));
+    const file = await this.#firstFile([namesake ?? "README.md"]);
+    if (file) await this.show(file, undefined, FOUND_FILE_TOKENS);
   }
 }
 
@@ -246,6 +252,11 @@ export function describeRun({ command, passed, output }: Run): string {
 function fenced(text: string, path = ""): string {
   const fence = text.includes("```") ? "````" : "```";
   return `${fence}${isCode(path) ? path.slice(path.lastIndexOf(".") + 1) : ""}\n${text.trim()}\n${fence}`;
+}
+
+/** Finds "port" in `PORT`, `max_port` and `listenPort`, and not in `import`. */
+function startingWith(term: string): string {
+  return `(?:\\b|_)(?i:${term})|${term.charAt(0).toUpperCase()}${term.slice(1)}`;
 }
 
 function stemOf(path: string): string {

@@ -17,7 +17,7 @@ const WANTS_PROSE = new RegExp(
 /** No block of code can do these. */
 const NEEDS_TOOLS = order("rename|remove|delete|move|copy|commit|install|push|format|download|start");
 const LOOKS_FURTHER =
-  /https?:|\b(?:search|grep|online|internet|everywhere|comments?)\b|\.(?:png|jpe?g|gif|webp)\b/i;
+  /https?:|\b(?:search|grep|online|internet|everywhere|comments?|how many|count|list|git|commits?|branch)\b|\.(?:png|jpe?g|gif|webp)\b/i;
 const RUNS = order("run|execute");
 const FORBIDS_RUNNING = /\b(?:don'?t|do not|never|without|not to) (?:re-?)?(?:run|execut)/i;
 const FORBIDS_CHANGES = /\b(?:don'?t|do not|never|without) (?:fix|chang|edit|modif)\w* (?:it|any)/i;
@@ -65,6 +65,7 @@ export interface Request {
   orders: boolean;
   /** The order is plainly about files or code, or something is reported to fail. */
   wantsChange: boolean;
+  asks: boolean;
   creates: boolean;
   addsTests: boolean;
   /** It orders what only a tool can do. */
@@ -102,6 +103,7 @@ export function readRequest(prompt: string): Request {
   return {
     orders,
     wantsChange,
+    asks: ASKS.test(text),
     creates: /\b(?:create|write|new (?:file|script|module))\b/i.test(text),
     addsTests:
       /\b(?:add|write|create) (?:\w+ ){0,3}tests?\b/i.test(text) &&

@@ -39,10 +39,17 @@ describe("a question", () => {
     expect(textOf(model.requests[0])).toMatch(/shopping basket.*in one sentence$/s);
   });
 
-  test("that names no file gets those that hold its words, and the tools to look further", async () => {
+  test("that names no file gets those that hold its words", async () => {
     const { run, model } = await setUp(["7431."]);
     await run("which port does the server listen on in this project?");
     expect(textOf(model.requests[0])).toContain("listenPort = 7431");
+    expect(textOf(model.requests[0])).not.toContain("module.exports");
+    expect(model.requests[0].tools).toEqual([]);
+  });
+
+  test("that no file matches gets the tools to look further", async () => {
+    const { run, model } = await setUp(["There is none."]);
+    await run("which database driver does this project load?");
     expect(model.requests[0].tools.map(({ name }) => name)).toEqual(
       expect.not.arrayContaining(["fetch_url", "web_search", "describe_image"]),
     );
