@@ -1,10 +1,10 @@
 import { messageOf } from "../../../../shared/errors.ts";
-import { type Endpoint, requestJson } from "../../../../shared/models/endpoint.ts";
-import { proxyEndpoint } from "../../../../shared/models/hosted.ts";
+import type { Endpoint } from "../../../../shared/models/endpoint.ts";
+import { fetchQuota, proxyEndpoint } from "../../../../shared/models/hosted.ts";
 import type { Fetch } from "../../../../shared/models/http.ts";
 import type { InstallOptions, InstallStore } from "../../../../shared/models/install.ts";
 import type { ErrorBody } from "../../../../shared/protocol/errors.ts";
-import { PATHS, type Quota } from "../../../../shared/protocol/wire.ts";
+import type { Quota } from "../../../../shared/protocol/wire.ts";
 
 export type LinkState =
   | { kind: "connecting" | "offline" }
@@ -76,9 +76,8 @@ export class ProxyLink {
     this.#refusal = undefined;
     try {
       const endpoint = proxyEndpoint({ ...this.#install, invite });
-      const signal = AbortSignal.timeout(CHECK_TIMEOUT_MS);
-      const quota: unknown = await requestJson(endpoint, PATHS.quota, { signal });
-      this.state = { kind: "ready", quota: quota as Quota };
+      const quota = await fetchQuota(endpoint, AbortSignal.timeout(CHECK_TIMEOUT_MS));
+      this.state = { kind: "ready", quota };
     } catch (error) {
       this.state = this.#stateAfter(error, invite);
     }
