@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { TurnDigest } from "../../shared/agent/events.ts";
 import type { Row } from "../../shared/history/row.ts";
 import { isSessionId } from "../../shared/history/session-id.ts";
-import { isJsonObject, type Json, tryParseJson } from "../../shared/json.ts";
+import { type Json, stringAt, tryParseJson } from "../../shared/json.ts";
 import { makeFolder, readText, withFile } from "../system/files.ts";
 import { sha256 } from "../system/sha256.ts";
 import { dayFiles, historyPath, type Position, readLines, rowOn, textBefore } from "./log-files.ts";
@@ -245,8 +245,9 @@ function addToSession(session: SessionEntry, row: Row, span: Span, order: number
     session.lastPrompt = excerpt(data.text, KEPT_CHARACTERS.title);
     session.firstPrompt ||= session.lastPrompt;
     session.openTurn = { prompt: excerpt(data.text, KEPT_CHARACTERS.prompt), changedFiles: [] };
-  } else if (type === "tool_result" && turn && isJsonObject(data.change)) {
-    turn.changedFiles = [...new Set([...turn.changedFiles, String(data.change.path)])].slice(0, KEPT_PATHS);
+  } else if (type === "tool_result" && turn) {
+    const paths = [data.change ?? data.files].flat().flatMap((file) => stringAt(file, "path") ?? []);
+    turn.changedFiles = [...new Set([...turn.changedFiles, ...paths])].slice(0, KEPT_PATHS);
   } else if (type === "turn_end" && turn) {
     session.turns++;
     session.openTurn = undefined;

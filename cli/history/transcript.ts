@@ -1,5 +1,6 @@
 import { describeCall, describeChanged } from "../../shared/agent/describe.ts";
 import { isShown, type ShownEvent } from "../../shared/agent/events.ts";
+import { checklist } from "../../shared/agent/plan.ts";
 import { isFileChange } from "../../shared/files/changes.ts";
 import { eventOf } from "../../shared/history/record.ts";
 import type { Row } from "../../shared/history/row.ts";
@@ -41,6 +42,8 @@ function show(event: ShownEvent, row: Row): string {
       const cause = event.cause === "call" ? "" : `(${event.cause}) `;
       return paths.length > 0 ? `${cause || "  "}${describeChanged(paths)}` : cause.trim();
     }
+    case "plan":
+      return indented("  ", checklist(event));
     case "compaction":
       return "(context compacted)";
     case "turn_end": {

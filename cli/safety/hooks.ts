@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Notify } from "../../shared/agent/events.ts";
-import type { GuardedCall } from "../../shared/agent/tool.ts";
+import type { GuardedCall, PlainCall } from "../../shared/agent/tool.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { type JsonObject, stringAt, tryParseObject } from "../../shared/json.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
@@ -35,14 +35,12 @@ export type RunHooks = (
 /** Hooks run in order, and the first block wins. One that fails before a call blocks it too. */
 export function hookRunner(config: Config, notify: Notify, redact: (text: string) => string): RunHooks {
   return async (event, given, signal, call) => {
-    const details = call ? { toolName: call.name, toolInput: call.input, ...given } : given;
-    const contexts: string[] = [];
-    for (const hook of config.settings.hooks[event] ?? []) {
-      if (call && hook.tools?.length && !hook.tools.some((pattern) => names(pattern, call))) continue;
+    const contexts = new Set<string>();
+    for (const { hook, details } of runsOf(config.settings.hooks[event] ?? [], event, given, call)) {
       try {
         const { blocked, context } = await runHook(config, event, hook, details, signal);
         if (blocked) return { blocked: redact(blocked) };
-        if (context) contexts.push(redact(context));
+        if (context) contexts.add(redact(context));
       } catch (error) {
         signal.throwIfAborted();
         const [command, fault] = [hook.command, messageOf(error)].map((text) => oneLine(redact(text), 200));
@@ -55,11 +53,27 @@ export function hookRunner(config: Config, notify: Notify, redact: (text: string
         if (guards) return { blocked: failure };
       }
     }
-    return contexts.length > 0 ? { context: contexts.join("\n") } : {};
+    return contexts.size > 0 ? { context: [...contexts].join("\n") } : {};
   };
 }
 
-function names(pattern: string, { name, effects }: GuardedCall): boolean {
+/** Each hook that is to run, and what it is told. A call that makes several changes meets a hook once for each. */
+function runsOf(hooks: readonly Hook[], event: HookEvent, given: JsonObject, call?: GuardedCall) {
+  if (!call) return hooks.map((hook) => ({ hook, details: given }));
+  const calls = call.amountsTo?.map((plain) => ({ ...plain, effects: [] })) ?? [call];
+  return hooks.flatMap((hook) => {
+    const { tools = [] } = hook;
+    // A formatter would fail on a file that is gone.
+    const isGone = ({ input }: PlainCall) => event === "postToolUse" && call.amountsTo && input.deleted;
+    return calls
+      .filter(
+        (each) => tools.length === 0 || (tools.some((pattern) => names(pattern, each)) && !isGone(each)),
+      )
+      .map(({ name, input }) => ({ hook, details: { toolName: name, toolInput: input, ...given } }));
+  });
+}
+
+function names(pattern: string, { name, effects }: Pick<GuardedCall, "name" | "effects">): boolean {
   const alike = effects.flatMap((effect) =>
     effect.type === "read" || effect.type === "unknown" ? [] : ruleName(effect),
   );

@@ -1,8 +1,11 @@
 import type { AgentOptions } from "../../shared/agent/agent.ts";
 import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
+import { isAllowed } from "../../shared/agent/tool.ts";
 import type { Extensions } from "../extensions/extensions.ts";
 import { sha256 } from "../system/sha256.ts";
 import type { Toolbox } from "../tools/registry.ts";
+import { planningFrame } from "./planning.ts";
+import type { Frontend } from "./session.ts";
 
 interface Sources {
   toolbox: Toolbox;
@@ -14,6 +17,8 @@ interface Sources {
   /** Whether the route has a model that reads images. */
   sees(): boolean;
   redact(text: string): string;
+  isPlanning(): boolean;
+  ask: Frontend["ask"];
 }
 
 const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = {
@@ -30,6 +35,8 @@ export function frames({
   brief,
   sees,
   redact,
+  isPlanning,
+  ask,
 }: Sources): Pick<AgentOptions, "frameFor" | "chatFrame" | "guidesFor" | "sha256"> {
   const surroundings = `Commands run in ${toolbox.shellName} on ${SYSTEMS[process.platform] ?? process.platform}.`;
   return {
@@ -44,15 +51,16 @@ export function frames({
       const offer = extensions.offer(budget, profile?.allows);
       const own = toolbox.tools
         .filter(({ name }) => name !== "describe_image" || sees())
-        .filter(({ name }) => profile?.allows(name) ?? true);
+        .filter((tool) => isAllowed(tool, profile));
       const role = profile?.systemPrompt ?? extensions.systemPrompt ?? smallRole;
       // The brief comes last, since what stands before it is the same in the next session.
       const told = [offer.instructions, smallRole ? undefined : brief()];
-      return {
+      const frame = {
         system: redact(agentPrompt({ surroundings, role, instructions: told })),
         instructions: instructions && redact(instructions),
         tools: [...own, ...offer.tools],
       };
+      return isPlanning() ? planningFrame(frame, profile || smallRole ? undefined : ask) : frame;
     },
   };
 }

@@ -43,7 +43,15 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   const briefing = brief ?? briefOf(config, canRead);
 
   const vision = () => routing.route.vision;
-  const toolbox = createToolbox({ config, workspace, vision, redact, canRead, notify });
+  const toolbox = createToolbox({
+    config,
+    workspace,
+    vision,
+    redact,
+    canRead,
+    notify,
+    reviewResult: safety.guard.reviewResult,
+  });
   const host = {
     ...mentionedFiles(config, workspace, safety),
     hasTool: toolbox.knows,
@@ -54,6 +62,7 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     throw error;
   });
 
+  const isPlanning = () => safety.policy.mode === "plan";
   const agent = new Agent(routing.route, {
     ...frames({
       sees: () => vision() !== undefined,
@@ -62,6 +71,8 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       instructions,
       brief: () => brief,
       redact,
+      isPlanning,
+      ask: frontend.ask,
     }),
     async prepareFrames() {
       brief = await briefing;
@@ -69,6 +80,7 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     guard: checks.guard,
     onEvent,
     otherSessions,
+    jobNews: (hasWritten, signal) => toolbox.jobs.news(hasWritten, signal),
     past: log.past,
     store: (event) => log.append(event),
     expand: (prompt, findRoom) => extensions.expand(prompt, findRoom),
@@ -102,7 +114,20 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     set mode(mode) {
       safety.policy.mode = mode;
     },
+    jobs: toolbox.jobs,
+    get plan() {
+      return agent.plan;
+    },
+    get proposedPlan() {
+      return isPlanning() ? agent.proposedPlan : undefined;
+    },
+    acceptPlan(mode) {
+      const plan = session.proposedPlan;
+      session.mode = mode;
+      if (plan) agent.pin(plan);
+    },
     async run(prompt, turn) {
+      toolbox.jobs.forgetEnded();
       onEvent({ type: "start", session_id: log.id });
       onEvent({ type: "route", ...session.route });
       if (witnessed) for (const model of routing.route.models) model.witness?.(witnessed);

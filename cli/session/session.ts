@@ -1,5 +1,6 @@
 import type { TurnOptions as AgentTurnOptions, Window } from "../../shared/agent/agent.ts";
 import type { AgentEvent, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
+import type { Plan } from "../../shared/agent/plan.ts";
 import type { Effect } from "../../shared/agent/tool.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";
 import type { JsonObject } from "../../shared/json.ts";
@@ -9,6 +10,7 @@ import type { PermissionMode } from "../config/settings.ts";
 import type { AskTrust } from "../config/trust.ts";
 import type { Extensions } from "../extensions/extensions.ts";
 import type { Approver } from "../safety/approval.ts";
+import type { Jobs } from "../workspace/jobs.ts";
 
 export interface SessionFlags extends Flags {
   /** A session's id, or true for the newest one in this folder. */
@@ -30,11 +32,19 @@ export interface SessionRequest {
   mcpServers?: JsonObject;
 }
 
+/** What the model asks while it plans. The answer need not be one of the options. */
+export interface Question {
+  text: string;
+  options: string[];
+}
+
 /** Shows a session's events, and answers those of its questions that it can. */
 export interface Frontend {
   onEvent(event: AgentEvent): void;
   /** Without it, a call that needs approval is denied. */
   approve?: Approver;
+  /** Without it, the model cannot ask. Resolves to undefined when the user gives no answer. */
+  ask?(question: Question, signal: AbortSignal): Promise<string | undefined>;
   /** Without it, a project that has not been trusted stays untrusted. */
   askTrust?: AskTrust;
   /** Resolves once the user has saved a way to reach a model. Without it, having none is a `NoRoute`. */
@@ -66,6 +76,13 @@ export interface Session {
   readonly past: readonly RecordedEvent[];
   readonly extensions: Pick<Extensions, "commands" | "agents" | "skills" | "resources">;
   mode: PermissionMode;
+  readonly jobs: Pick<Jobs, "all" | "running" | "find">;
+  /** The plan that was last accepted. */
+  readonly plan: Plan | undefined;
+  /** In plan mode, the plan in the last answer. */
+  readonly proposedPlan: Plan | undefined;
+  /** Pins the proposed plan, and leaves plan mode for this one. */
+  acceptPlan(mode: PermissionMode): void;
   /** Runs one turn. A failure or an interruption is a result too, not a rejection. */
   run(prompt: string, options: TurnOptions): Promise<RunResult>;
   /** Adds text to the running turn at its next step. False when there is no such step, or it names an image: send it as a prompt instead. */

@@ -73,7 +73,7 @@ export class WatchedTurn implements Pick<Guard, "admitCall" | "reviewResult"> {
     const { config, safety } = this.session;
     const written = this.#checkpoint.takeWrites().filter(({ path }) => path !== output.change?.path);
     // A hook that formats what was just written is part of the turn.
-    if (output.change && config.settings.hooks.postToolUse?.length && !signal.aborted)
+    if ((output.change ?? output.files) && config.settings.hooks.postToolUse?.length && !signal.aborted)
       await this.#watch(signal);
     // Whatever becomes of the result, the files did change.
     const reviewed = await safety.guard.reviewResult(call, output, signal).catch((error) => ({

@@ -9,11 +9,18 @@ import {
 import { MAX_TIMER_MS } from "../../shared/timers.ts";
 import { commandEnv } from "../system/process/command-env.ts";
 import { type Ending, runProcess } from "../system/process/run-process.ts";
+import { newJobOutput } from "../workspace/jobs.ts";
 import type { ToolHost } from "./host.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
 /** The most that the model may ask for, unless the user has set a limit. */
 const MAX_TIMEOUT_SECONDS = 600;
+
+/** A job's start is awaited until it has printed and paused, so that its address or its failure is in the result. */
+const START = { pauseMs: 500, mostMs: 2_000 };
+/** A line that goes to the background as a whole, as `cd web && npm run dev &` does. */
+const ALL_IN_BACKGROUND = /^(?:[^;&#\n\\]|&&|(?<=>)&|&(?=>)){1,2000}&$/;
+const ENDS_IN_CD = /(?:^|[;&\n] ?)cd(?: [^;&|\n)]{0,500})?$/;
 
 /** Nobody is there to close an editor, page through output or type a password. */
 const UNATTENDED = {
@@ -39,7 +46,7 @@ interface Input {
 export function bashTool(host: ToolHost): Tool {
   return defineTool({
     name: "bash",
-    description: `Run a command in a fresh shell (${host.shell.name}) in the working folder. timeout is in seconds.`,
+    description: `Run a command in a fresh shell (${host.shell.name}) in the working folder. timeout is in seconds. End a server's command with &.`,
     schema: z.object({ command: nonEmpty, timeout: z.optional(z.number().check(z.nonnegative())) }),
     effects: ({ command }) => [{ type: "command", command }],
     run: (input, context) => runCommand(input, host, context),
@@ -49,35 +56,64 @@ export function bashTool(host: ToolHost): Tool {
 /** Runs a shell command as the call's grant allows. */
 export async function runCommand(input: Input, host: ToolHost, context: ToolContext): Promise<ToolOutput> {
   if (!context.grant.confine) throw new Error("This call declared no command, so it may not run one.");
-  return context.grant.confine((wrap) => runOnce(wrap(host.shell.argv(input.command)), input, host, context));
+  return context.grant.confine((wrap) => runOnce(wrap, input, host, context));
 }
 
 async function runOnce(
-  argv: string[],
-  { timeout }: Input,
-  { config, shell, trees, limits, outputs }: ToolHost,
+  wrap: (argv: string[]) => string[],
+  { command, timeout }: Input,
+  { config, shell, trees, limits, outputs, jobs }: ToolHost,
   { signal, room, onOutput }: ToolContext,
 ): Promise<ToolOutput> {
   const { passEnv, timeout: limit } = config.settings.shell;
   const most = limit ?? MAX_TIMEOUT_SECONDS;
   const seconds = Math.min(timeout || (limit ?? DEFAULT_TIMEOUT_SECONDS), most);
-  const output = outputs.capture(limits);
-  const ending = await runProcess([...shell.launcher, ...argv], {
+  const start =
+    shell.name !== "PowerShell" && ALL_IN_BACKGROUND.test(command.trim()) ? awaitStart() : undefined;
+  // The shell stays, to pass on the job's exit code.
+  const script = start ? `${command}\nwait $!` : command;
+  const [output, jobOutput] = [outputs.capture(limits), newJobOutput()];
+  let isAwaited = true;
+  const ending = await runProcess([...shell.launcher, ...wrap(shell.argv(script))], {
     cwd: config.cwd,
     env: { ...commandEnv(config.env, passEnv), ...UNATTENDED },
-    timeoutMs: Math.min(seconds * 1000, MAX_TIMER_MS),
+    timeoutMs: start ? MAX_TIMER_MS : Math.min(seconds * 1000, MAX_TIMER_MS),
     signal,
     trees,
+    letGo: start?.isOver,
     onOutput(text) {
+      jobOutput.push(text);
+      if (!isAwaited) return;
+      start?.heard();
       output.push(text);
       onOutput(text);
     },
   });
+  isAwaited = false;
 
   const failure = describeFailure(ending, seconds, most);
   const shown = output.shown(room);
-  const text = [shown.text, failure].filter(Boolean).join("\n") || "[no output]";
+  const notes = [
+    failure,
+    ending.left && (await jobs.adopt(command, ending.left, jobOutput)),
+    ENDS_IN_CD.test(command.trim()) && "[cd does not last. The next command starts in the working folder.]",
+  ];
+  const text = [shown.text, ...notes].filter(Boolean).join("\n") || "[no output]";
   return { ...shown, text, isError: failure !== undefined };
+}
+
+function awaitStart(): { isOver: Promise<void>; heard(): void } {
+  let pause: NodeJS.Timeout | undefined;
+  let end = () => {};
+  const isOver = new Promise<void>((resolve) => {
+    end = resolve;
+    setTimeout(resolve, START.mostMs).unref();
+  });
+  function heard(): void {
+    clearTimeout(pause);
+    pause = setTimeout(end, START.pauseMs).unref();
+  }
+  return { isOver, heard };
 }
 
 function describeFailure({ code, stopped }: Ending, seconds: number, most: number): string | undefined {

@@ -4,6 +4,7 @@ import type { Model } from "../../shared/models/model.ts";
 import type { Config } from "../config/config.ts";
 import type { ProcessTrees } from "../system/process/process-tree.ts";
 import type { Shell } from "../system/process/shell.ts";
+import type { Jobs } from "../workspace/jobs.ts";
 import type { CommandOutputs } from "./command-output.ts";
 
 /** What a session lends its tools. */
@@ -15,6 +16,7 @@ export interface ToolHost {
   /** What commands leave in the background, which ends with the session. */
   trees: ProcessTrees;
   outputs: CommandOutputs;
+  jobs: Jobs;
   /** Asked at each call, as the route can change during a session. */
   vision?(): Model | undefined;
   /** False for a file that rules hide, which searches then leave out. */

@@ -1,4 +1,3 @@
-import type { Notify } from "../../shared/agent/events.ts";
 import type { Tool } from "../../shared/agent/tool.ts";
 import { fileTools } from "../../shared/files/tools.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
@@ -7,6 +6,7 @@ import { toolMeant } from "../config/tool-names.ts";
 import { ProcessTrees } from "../system/process/process-tree.ts";
 import { findShell } from "../system/process/shell.ts";
 import { definitionsOf } from "../workspace/code/definitions.ts";
+import { Jobs, type JobsHost } from "../workspace/jobs.ts";
 import { bashTool } from "./bash.ts";
 import { CommandOutputs } from "./command-output.ts";
 import { describeImageTool } from "./describe-image.ts";
@@ -14,6 +14,7 @@ import { fetchUrlTool } from "./fetch-url.ts";
 import { globTool } from "./glob.ts";
 import { grepTool } from "./grep.ts";
 import type { ToolHost } from "./host.ts";
+import { jobTool } from "./job.ts";
 import { webSearchTool } from "./web-search.ts";
 
 /** The built-in tools, in the order that the model sees. A new tool is one file and one line here. */
@@ -25,21 +26,22 @@ export const TOOLS: ((host: ToolHost) => Tool | Tool[])[] = [
   describeImageTool,
   fetchUrlTool,
   webSearchTool,
+  jobTool,
 ];
 
 /** The tools that a session has only when it needs them. A rule may name them all the same. */
 const OCCASIONAL =
   `generate_image read_part read_instructions use_skill search_memories delegate llm compact embed
-  find_mcp_tools call_mcp_tool`.split(/\s+/);
+  find_mcp_tools call_mcp_tool ask_user mark_done`.split(/\s+/);
 
-interface ToolboxOptions extends Omit<ToolHost, "limits" | "shell" | "trees" | "outputs"> {
-  redact(text: string): string;
-  notify: Notify;
-}
+interface ToolboxOptions
+  extends Omit<ToolHost, "limits" | "shell" | "trees" | "outputs" | "jobs">,
+    JobsHost {}
 
 export interface Toolbox {
   tools: Tool[];
   shellName: string;
+  jobs: Jobs;
   /** Whether a name in a user's file, or its pattern, can stand for a tool of this session. */
   knows(name: string): boolean;
   /** Ends the processes that commands left in the background. */
@@ -62,6 +64,7 @@ export function createToolbox(options: ToolboxOptions): Toolbox {
     shell: findShell(config.env),
     trees: new ProcessTrees(),
     outputs: new CommandOutputs(),
+    jobs: new Jobs(options),
   };
   const tools = TOOLS.flatMap((create) => create(host));
   const known = [...tools.map(({ name }) => name), ...OCCASIONAL];
@@ -72,7 +75,8 @@ export function createToolbox(options: ToolboxOptions): Toolbox {
     .join(", ");
   if (unknown)
     notify("warning", `A rule or hook has no effect, since no tool is named ${oneLine(unknown, 200)}.`);
-  return { tools, knows, shellName: host.shell.name, close: () => host.trees.close() };
+  const { shell, jobs, trees } = host;
+  return { tools, knows, shellName: shell.name, jobs, close: () => jobs.close().then(() => trees.close()) };
 }
 
 function namesInRules({ settings: { permissions, hooks } }: Config): string[] {

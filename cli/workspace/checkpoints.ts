@@ -171,15 +171,24 @@ function resultOf(cwd: string, { path, after }: Change): string {
 
 /** The one place that every file tool's write passes through. */
 export function keepingBackups(workspace: Workspace, turn: TurnCheckpoint): Workspace {
-  async function change(typed: string, bytes: Uint8Array | undefined, expected?: Uint8Array | null) {
+  async function change(
+    typed: string,
+    bytes: Uint8Array | undefined,
+    expected?: Uint8Array | null,
+    like?: string,
+  ) {
     const path = await workspace.resolve(typed);
     // In an editor this is the unsaved text, which is what undo must bring back.
     const old = await workspace.read(path);
     if (expected !== undefined && !sameBytes(old ?? null, expected)) throw new FileChanged(path);
-    const stats = old && statSync(join(turn.project.cwd, path), { throwIfNoEntry: false });
-    const state = old ? { ...fileOf(old), mode: stats && modeOf(stats) } : null;
-    await turn.keep(path, { state, bytes: old }, bytes ? fileOf(bytes) : null, () =>
-      bytes ? workspace.write(path, bytes, old ?? null) : workspace.remove(path, old ?? null),
+    const modeAt = (name: string) => {
+      const stats = statSync(join(turn.project.cwd, name), { throwIfNoEntry: false });
+      return stats && modeOf(stats);
+    };
+    const state = old ? { ...fileOf(old), mode: modeAt(path) } : null;
+    const next = bytes ? { ...fileOf(bytes), ...(like && !old && { mode: modeAt(like) }) } : null;
+    await turn.keep(path, { state, bytes: old }, next, () =>
+      bytes ? workspace.write(path, bytes, old ?? null, like) : workspace.remove(path, old ?? null),
     );
   }
   return {

@@ -51,7 +51,7 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
       });
     },
 
-    async write(path, bytes, expected) {
+    async write(path, bytes, expected, like) {
       const { full, inside } = locate(path);
       const existing = statFile(full, path);
       if (platform === "win32" && NOT_A_WINDOWS_NAME.test(inside))
@@ -62,7 +62,8 @@ export function diskWorkspace(cwd: string, platform = process.platform): Workspa
       try {
         const isWritten = commit(
           full,
-          (draft) => createLike(draft, bytes, existing),
+          (draft) =>
+            createLike(draft, bytes, existing ?? (like ? statFile(locate(like).full, like) : undefined)),
           () => holds(full, expected),
         );
         if (!isWritten) throw new FileChanged(path);

@@ -28,8 +28,9 @@ import {
 import { type AnswerFormat, inFormat } from "./format.ts";
 import { presentImages } from "./images.ts";
 import { Ledger } from "./ledger.ts";
-import { runLoop } from "./loop.ts";
+import { type LoopOptions, runLoop } from "./loop.ts";
 import { ownCall, runCall } from "./pipeline.ts";
+import { checklistTool, isUnfinished, type Plan, planIn } from "./plan.ts";
 import { ContextCompiler, type Frame } from "./prompt/compiler.ts";
 import { Conversation } from "./prompt/conversation.ts";
 import type { Scope } from "./scope.ts";
@@ -73,6 +74,7 @@ export interface AgentOptions extends ChainOptions, WorkOptions {
   makePicture(prompt: string, options: { signal: AbortSignal; turnId: string }): Promise<Picture>;
   /** Finished turns of the project's other sessions, oldest first. */
   otherSessions?(): readonly TurnDigest[];
+  jobNews?: LoopOptions["news"];
 }
 
 export interface TurnOptions {
@@ -131,6 +133,20 @@ export class Agent {
   steer(text: string): boolean {
     this.#steering?.add(text);
     return this.#steering !== undefined;
+  }
+
+  get plan(): Plan | undefined {
+    return this.#conversation.plan;
+  }
+
+  /** The plan in the last answer, if there is one. */
+  get proposedPlan(): Plan | undefined {
+    const end = this.#conversation.turn?.end;
+    return end?.stop_reason === "done" ? planIn(end.result) : undefined;
+  }
+
+  pin(plan: Plan): void {
+    this.#scope({ signal: AbortSignal.abort(), turnId: "" }).record({ type: "plan", ...plan });
   }
 
   async compact(options: TurnOptions): Promise<void> {
@@ -253,9 +269,13 @@ export class Agent {
     const coach = scope.chain.current.info.small && !format ? await this.#coach(scope, profile) : undefined;
     const prepared = await coach?.prepare(guidance);
     if (prepared && "stop_reason" in prepared) return prepared;
+    const ticking = isUnfinished(own.conversation.plan) ? [checklistTool(own)] : [];
     await this.#compiler.beginTurn(
       {
-        frameFor: (budget) => frameFor(budget, profile),
+        frameFor: (budget) => {
+          const frame = frameFor(budget, profile);
+          return { ...frame, tools: [...frame.tools, ...ticking] };
+        },
         guidance: format?.request ?? guidance,
         ...prepared,
         otherSessions: otherSessions?.(),
@@ -267,6 +287,7 @@ export class Agent {
       maxSteps,
       guidesFor,
       steering,
+      news: this.options.jobNews,
       coach,
       writesAtLength: guidance !== undefined,
     });

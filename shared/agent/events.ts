@@ -64,6 +64,10 @@ function recordedEvents() {
       change: z.optional(z.object({ path: text, before: z.nullable(text), after: text })),
       /** The model knows all that the changed file now holds. */
       whole: mark,
+      /** In place of those two, when the call wrote several files or removed one. */
+      files: z.optional(
+        z.array(z.object({ path: text, before: z.nullable(text), after: z.nullable(text), whole: mark })),
+      ),
       /** A unified diff of the change, for people. */
       diff: z.optional(text),
       /** Survives compaction. */
@@ -91,6 +95,8 @@ function recordedEvents() {
       /** How many more files changed than are listed. */
       more: z.optional(count),
     }),
+    /** The plan that the user accepted, as it stands after a change. */
+    event("plan", { text, steps: z.array(z.object({ text, done: z.boolean() })) }),
     event("compaction", {
       /** `tool_output` replaces what `dropped` names; `summary` replaces old steps with `summary`. */
       stage: z.enum(["tool_output", "summary"]),
@@ -210,6 +216,7 @@ export type StopReason = TurnResult["stop_reason"];
 export type Substrate = PromptEvent["substrate"];
 export type Attachment = NonNullable<PromptEvent["attachments"]>[number];
 export type Approval = ToolCallEvent["approval"];
+export type WrittenFile = NonNullable<ToolResultEvent["files"]>[number];
 export type FileChange = NonNullable<ToolResultEvent["change"]>;
 
 /** Shown as it happens and never stored. */

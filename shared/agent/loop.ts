@@ -17,6 +17,8 @@ export interface LoopOptions {
   /** What the user types while the turn runs. */
   steering?: Steering;
   guidesFor?: GuidesFor;
+  /** What has happened beside the conversation since the last step, which may have written files. */
+  news?(hasWritten: boolean, signal: AbortSignal): Promise<string | undefined>;
   /** For a small model. */
   coach?: Coach;
 }
@@ -45,19 +47,24 @@ export async function runLoop(
   /** The pieces of an answer that is longer than one reply may be. */
   let pieces: string[] = [];
   let cutOff = false;
+  let hasWritten = false;
 
   for (let steps = 0; steps < maxSteps; steps++) {
     signal.throwIfAborted();
+    const news = await options.news?.(hasWritten, signal);
+    if (news) tell(news);
     await steering?.deliver();
     if (coach && guidesFor) await tellGuides(coach.calls, guidesFor, scope, compiler.resultRoom(scope));
     const wide: boolean = cutOff || (writesAtLength && !conversation.turn?.changedFiles.size);
     const step = await takeStep(scope, compiler, wide, coach?.endOfReply);
     cutOff = step.cutOff;
+    hasWritten = false;
 
     if (step.calls.length) {
       pieces = [];
       const results = await runCalls(step.calls, scope, compiler);
       watchdog.sawStep(step.calls, results);
+      hasWritten = results.some(({ diff }) => diff);
       const done = step.calls.filter((_call, index) => !results[index]?.is_error);
       if (guidesFor) await tellGuides(done, guidesFor, scope, compiler.resultRoom(scope));
       if (watchdog.repeating) tell(STOP_REPEATING);

@@ -38,7 +38,7 @@ export function ownCall(id: string, tool: Tool, input: JsonObject): CheckedCall 
 }
 
 function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: StepContext): ToolResultEvent {
-  const { change, whole, diff, changes, pinned, isError = false } = output;
+  const { change, whole, files, diff, changes, pinned, isError = false } = output;
   const event: ToolResultEvent = {
     type: "tool_result",
     call_id: call.id,
@@ -47,6 +47,7 @@ function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: St
     is_error: isError,
     ...(change && { change }),
     ...(whole && { whole }),
+    ...(files && { files }),
     ...(diff && { diff: scope.guard.redact(diff).slice(0, MOST_DIFF_CHARS).toWellFormed() }),
     ...(pinned && { pinned }),
   };
@@ -103,7 +104,7 @@ async function outputOf(call: CheckedCall, step: StepContext): Promise<ToolOutpu
     .reviewResult(guarded, { ...ran, text: guard.redact(ran.text) }, signal)
     .catch(failed);
   // Whatever a hook makes of the result, the file did change.
-  return { ...reviewed, change: ran.change, whole: ran.whole, diff: ran.diff };
+  return { ...reviewed, change: ran.change, whole: ran.whole, files: ran.files, diff: ran.diff };
 }
 
 async function run(

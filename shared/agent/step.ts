@@ -121,9 +121,12 @@ function mayBeCutOff(complaint: string, generation: string): boolean {
 }
 
 /** Repair is loaded only for a reply that may need it. */
-async function read(reply: ModelReply, { tools }: ContextCompiler): Promise<Pick<Reply, "text" | "calls">> {
+async function read(
+  reply: ModelReply,
+  { tools, callable }: ContextCompiler,
+): Promise<Pick<Reply, "text" | "calls">> {
   const hasCalls = reply.toolCalls.length > 0 || mayHoldCall(reply.text);
   if (!hasCalls || tools.length === 0) return { text: reply.text, calls: [] };
   const { readReply } = await import("./dialects/repair.ts");
-  return readReply(reply, tools);
+  return readReply(reply, callable, tools);
 }

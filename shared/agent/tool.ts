@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../json.ts";
-import type { Model, ModelReply, ModelRequest, ToolSpec } from "../models/model.ts";
+import type { Model, ModelInfo, ModelReply, ModelRequest, ToolSpec } from "../models/model.ts";
 import type { StreamRedactor } from "../secrets.ts";
-import type { Approval, EventOf, FileChange } from "./events.ts";
+import type { Approval, EventOf, FileChange, WrittenFile } from "./events.ts";
 
 /** What a call would do. Rules, modes, the sandbox and approvals judge these, whichever tool they come from. */
 export type Effect =
@@ -79,6 +79,8 @@ export interface ToolOutput {
   change?: FileChange;
   /** The model knows all that the changed file now holds. */
   whole?: boolean;
+  /** In place of `change`, when the call wrote several files or removed one. */
+  files?: WrittenFile[];
   diff?: string;
   /** What else the call changed in the project, as a checkpoint found it. */
   changes?: Pick<EventOf<"changes">, "files" | "more">;
@@ -86,11 +88,18 @@ export interface ToolOutput {
   pinned?: boolean;
 }
 
+export interface PlainCall {
+  name: string;
+  input: JsonObject;
+}
+
 /** A call whose arguments have been validated. */
 export interface PreparedCall {
   /** The command, path, pattern or address that people are shown. */
   subject: string;
   effects: Effect[];
+  /** The calls that would do the same one by one. Hooks get these, so that they can read its arguments. */
+  amountsTo?: PlainCall[];
   /** A thrown error's message goes to the model as a failed result. */
   run(context: ToolContext): Promise<ToolOutput>;
 }
@@ -98,16 +107,29 @@ export interface PreparedCall {
 export interface Tool extends ToolSpec {
   /** No call of it changes anything, so mangled arguments may be guessed at. */
   onlyReads?: boolean;
+  /** Asked before each request. A tool that is not offered can still be called, and is judged as ever. */
+  isOffered?(model: ModelInfo): boolean;
+  /** A sub-agent has this tool if it may use all of these. */
+  needs?: readonly string[];
   /** Throws, naming the fault, when the arguments do not fit. */
   prepare(input: JsonObject): PreparedCall;
 }
 
-export interface ToolDefinition<Input> extends Pick<Tool, "name" | "description" | "onlyReads"> {
+export interface ToolDefinition<Input> extends Omit<Tool, "parameters" | "prepare"> {
   schema: z.ZodMiniType<Input>;
   /** By default, the first argument. */
   subject?(input: Input): string;
   effects(input: Input): Effect[];
+  amountsTo?(input: Input): PlainCall[];
   run(input: Input, context: ToolContext): Promise<ToolOutput>;
+}
+
+export function isAllowed({ name, needs = [name] }: Tool, profile?: Profile): boolean {
+  return !profile || needs.every((each) => profile.allows(each));
+}
+
+export function offeredTo(model: ModelInfo, tools: readonly Tool[]): Tool[] {
+  return tools.filter(({ isOffered }) => isOffered?.(model) ?? true);
 }
 
 export const nonEmpty = z.string().check(z.minLength(1));
@@ -118,6 +140,7 @@ export function defineTool<Input extends object>(definition: ToolDefinition<Inpu
     schema,
     subject = (input) => String(Object.values(input)[0] ?? ""),
     effects,
+    amountsTo,
     run,
     ...spec
   } = definition;
@@ -128,7 +151,12 @@ export function defineTool<Input extends object>(definition: ToolDefinition<Inpu
       const { data: input, error } = schema.safeParse(raw);
       if (error)
         throw new Error(`Missing or invalid: ${error.issues.map(({ path }) => path.join(".")).join(", ")}.`);
-      return { subject: subject(input), effects: effects(input), run: (context) => run(input, context) };
+      return {
+        subject: subject(input),
+        effects: effects(input),
+        amountsTo: amountsTo?.(input),
+        run: (context) => run(input, context),
+      };
     },
   };
 }
@@ -138,14 +166,14 @@ function leanJsonSchema(schema: z.ZodMiniType): JsonObject {
   const { $schema, ...lean } = z.toJSONSchema(schema, {
     io: "input",
     override({ jsonSchema }) {
-      for (const keyword of ["minimum", "maximum", "exclusiveMinimum", "minLength"])
+      for (const keyword of ["minimum", "maximum", "exclusiveMinimum", "minLength", "minItems"])
         delete jsonSchema[keyword];
     },
   });
   return lean as JsonObject;
 }
 
-export interface GuardedCall extends Pick<PreparedCall, "subject" | "effects">, Pick<Tool, "onlyReads"> {
+export interface GuardedCall extends Omit<PreparedCall, "run">, Pick<Tool, "onlyReads"> {
   /** A reason to ask the user, whatever the mode. */
   caution?: string;
   id: string;

@@ -1,4 +1,4 @@
-import type { EventOf, RecordedEvent } from "../agent/events.ts";
+import type { EventOf, RecordedEvent, ToolResultEvent, WrittenFile } from "../agent/events.ts";
 
 export type LoggedChange = EventOf<"changes">["files"][number];
 
@@ -10,17 +10,23 @@ export function isFileChange({ before, after }: LoggedChange): boolean {
   return [before, after].some((hash) => hash !== null && hash !== FOLDER);
 }
 
+/** The files that a file tool's result names. */
+export function writtenBy({ change, whole, files = [] }: ToolResultEvent): WrittenFile[] {
+  return change ? [{ ...change, whole }] : files;
+}
+
+/** The parts of a result's diff, in the order of its files. */
+export function diffsByFile(diff: string): string[] {
+  return diff.split(/^(?=--- a\/.*\n\+\+\+ b\/)/m);
+}
+
 /** The files that a turn leaves changed. One that it made and removed again is not among them. */
 export class ChangedFiles {
   readonly #files = new Map<string, LoggedChange>();
 
   apply(event: RecordedEvent): void {
     const changes =
-      event.type === "changes"
-        ? event.files
-        : event.type === "tool_result" && event.change
-          ? [event.change]
-          : [];
+      event.type === "changes" ? event.files : event.type === "tool_result" ? writtenBy(event) : [];
     for (const change of changes)
       this.#files.set(change.path, { ...change, before: (this.#files.get(change.path) ?? change).before });
   }

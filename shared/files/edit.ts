@@ -24,13 +24,7 @@ export function applyEdit(bytes: Uint8Array, edit: Edit, limits: ToolLimits): Re
   if (oldText === "") throw new Error("old_text is empty. Quote the text to replace, or use write_file.");
   if (oldText === newText) throw new Error("old_text and new_text are the same. Put the change in new_text.");
 
-  const utf8 = isUtf8(bytes);
-  if (!utf8 && /\P{ASCII}/u.test(oldText + newText))
-    throw new Error("The file is not UTF-8, so old_text and new_text must be plain ASCII.");
-  // One character for each byte carries an unknown encoding through untouched.
-  const whole = utf8 ? decode(bytes) : Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
-  const file = withoutBom(whole);
-
+  const { file, utf8, encode } = editableText(bytes, oldText + newText);
   const splices = findSplices(file, oldText, newText, edit.replace_all ?? false);
   const lineAt = ({ start }: { start: number }) => count(file.slice(0, start), "\n") + 1;
   const [first] = splices;
@@ -50,7 +44,7 @@ export function applyEdit(bytes: Uint8Array, edit: Edit, limits: ToolLimits): Re
   const growth = splices.reduce((sum, { start, end, text }) => sum + text.length - (end - start), 0);
   checkSize(bytes.length + growth, limits);
 
-  let result = whole.startsWith(BOM) ? BOM : "";
+  let result = "";
   let copied = 0;
   for (const { start, end, text } of splices) {
     result += file.slice(copied, start) + text;
@@ -58,9 +52,26 @@ export function applyEdit(bytes: Uint8Array, edit: Edit, limits: ToolLimits): Re
   }
   result += file.slice(copied);
   return {
-    bytes: utf8 ? encode(result) : Uint8Array.from(result, (character) => character.charCodeAt(0)),
+    bytes: encode(result),
     summary: splices.length > 1 ? `${splices.length} places` : `line ${lineAt(first)}`,
     gist: JSON.stringify(splices.map(({ start, end, text }) => [file.slice(start, end), text])),
+  };
+}
+
+/** A file's text without its BOM, and the way back to bytes. `given` is what a model would find or put there. */
+export function editableText(bytes: Uint8Array, given: string) {
+  if (isUtf8(bytes)) {
+    const whole = decode(bytes);
+    const mark = whole.startsWith(BOM) ? BOM : "";
+    return { file: withoutBom(whole), utf8: true, encode: (text: string) => encode(mark + text) };
+  }
+  if (/\P{ASCII}/u.test(given))
+    throw new Error("The file is not UTF-8, so the old text and the new must be plain ASCII.");
+  // One character for each byte carries an unknown encoding through untouched.
+  return {
+    file: Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""),
+    utf8: false,
+    encode: (text: string) => Uint8Array.from(text, (character) => character.charCodeAt(0)),
   };
 }
 
@@ -131,13 +142,12 @@ export function checkJson(path: string, before: string, after: string): void {
   }
 }
 
-function checkSize(size: number, { maxFileBytes }: ToolLimits): void {
+export function checkSize(size: number, { maxFileBytes }: ToolLimits): void {
   if (size > maxFileBytes) throw new Error(`The file would be over the limit of ${maxFileBytes} bytes.`);
 }
 
 const MAX_HINT_LINES = 12;
 
-/** Shows the text that was probably meant, which saves the model a read. */
 function explainMiss(redactedFile: string, oldText: string, newText: string): string {
   const view = toLf(redactedFile);
   if (view.includes(oldText)) return "old_text holds a hidden secret. Edit only the text beside it.";
@@ -146,6 +156,11 @@ function explainMiss(redactedFile: string, oldText: string, newText: string): st
     const line = count(view.slice(0, made), "\n") + 1;
     return `old_text was not found, but line ${line} already has new_text. The change may be made: read it to be sure.`;
   }
+  return `old_text was not found. ${nearestLines(redactedFile, oldText) ?? "Read the file and copy the text exactly."}`;
+}
+
+/** Shows the text that was probably meant, which saves the model a read. */
+export function nearestLines(redactedFile: string, oldText: string): string | undefined {
   const lines = splitLines(redactedFile);
   const bare = lines.map((line) => line.trim());
   const quoted = splitLines(oldText.trim()).slice(0, MAX_HINT_LINES);
@@ -154,7 +169,7 @@ function explainMiss(redactedFile: string, oldText: string, newText: string): st
     if (at < 0 || at !== bare.lastIndexOf(line.trim()) || !/\w/.test(line)) continue;
     const start = Math.max(0, at - index);
     const near = lines.slice(start, start + quoted.length).map((line) => clip(line, 200));
-    return `old_text was not found. From line ${start + 1} the file reads:\n${near.join("\n")}`;
+    return `From line ${start + 1} the file reads:\n${near.join("\n")}`;
   }
-  return "old_text was not found. Read the file and copy the text exactly.";
+  return undefined;
 }

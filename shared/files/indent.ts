@@ -1,6 +1,6 @@
 const TAB_WIDTH = 4;
 
-function indentOf(line: string): string {
+export function indentOf(line: string): string {
   return line.slice(0, line.search(/[^ \t]|$/));
 }
 

@@ -9,7 +9,7 @@ export interface Splice {
 }
 
 /** Swaps typographic characters for the plain ones that models type. Keeps every offset. */
-function plain(text: string): string {
+export function plain(text: string): string {
   return text
     .replace(/[\u2018-\u201b]/g, "'")
     .replace(/[\u201c-\u201f]/g, '"')

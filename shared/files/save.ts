@@ -6,13 +6,8 @@ export async function sha256(bytes: Uint8Array): Promise<string> {
   return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-/** Writes a file that holds `before`, or is new, and describes the change for the history. */
-export async function saveFile(
-  workspace: Workspace,
-  path: string,
-  bytes: Uint8Array,
-  before?: Uint8Array,
-): Promise<FileChange> {
-  await workspace.write(path, bytes, before ?? null);
-  return { path, before: before ? await sha256(before) : null, after: await sha256(bytes) };
+/** Writes a new file, and describes the change for the history. */
+export async function saveFile(workspace: Workspace, path: string, bytes: Uint8Array): Promise<FileChange> {
+  await workspace.write(path, bytes, null);
+  return { path, before: null, after: await sha256(bytes) };
 }

@@ -1,5 +1,6 @@
 import type { RecordedEvent } from "../agent/events.ts";
 import type { SeenFiles } from "../agent/tool.ts";
+import { writtenBy } from "./changes.ts";
 import { toLf, withoutBom } from "./text.ts";
 
 /** The lines in brackets that a tool or a cut puts around a part of a file. */
@@ -20,9 +21,11 @@ export class Seen implements SeenFiles {
     else if (event.type === "briefing" && event.request !== undefined)
       this.#unanswered = this.#unanswered.filter((text) => event.request?.includes(text));
     else if (event.type === "message") this.#texts.push(...this.#unanswered.splice(0));
-    else if (event.type === "tool_result" && event.change && event.whole)
-      this.#hashes.add(event.change.after);
-    else if (event.type === "tool_result" && !event.is_error) this.#unanswered.push(event.text);
+    else if (event.type === "tool_result") {
+      const known = writtenBy(event).flatMap(({ after, whole }) => (whole && after) || []);
+      for (const hash of known) this.#hashes.add(hash);
+      if (known.length === 0 && !event.is_error) this.#unanswered.push(event.text);
+    }
   }
 
   firstUnseenLine(file: string, hash: string): number | undefined {

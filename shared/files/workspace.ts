@@ -10,9 +10,9 @@ export interface Workspace {
   lookAlike?(path: string): string | undefined;
   /**
    * Atomic. Creates folders, and keeps an existing file's mode. Where others may write too, it throws `FileChanged`
-   * unless the file still holds `expected`, which is null for no file.
+   * unless the file still holds `expected`, which is null for no file. A new file gets the mode of the one at `like`.
    */
-  write(path: string, bytes: Uint8Array, expected?: Uint8Array | null): Promise<void>;
+  write(path: string, bytes: Uint8Array, expected?: Uint8Array | null, like?: string): Promise<void>;
   /** Removes a file, if there is one. `expected` is as for `write`. */
   remove(path: string, expected?: Uint8Array | null): Promise<void>;
 }
@@ -24,6 +24,15 @@ export class FileChanged extends Error {
   constructor(path: string) {
     super(`${path} has just been changed by someone else, so nothing was written. Read it again.`);
   }
+}
+
+/** Models put made-up folders before a real name. Told to create the file, they do. */
+export async function noSuchFile(workspace: Workspace, path: string): Promise<Error> {
+  const name = path.slice(path.lastIndexOf("/") + 1);
+  const isAtRoot = await workspace.read(name, 0).catch(() => undefined);
+  return new Error(
+    `${path} does not exist. ${nearMiss(workspace, path) ?? (isAtRoot ? `Did you mean ${name}?` : "Find files with glob.")}`,
+  );
 }
 
 /** Tells the model the real name of a path that it got nearly right, escaped so that it can be written back. */

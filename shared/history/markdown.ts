@@ -1,5 +1,6 @@
 import { describeCall, describeChanged } from "../agent/describe.ts";
 import type { RecordedEvent } from "../agent/events.ts";
+import { checklist } from "../agent/plan.ts";
 import { isFileChange } from "../files/changes.ts";
 import { harmless, oneLine } from "../terminal-text.ts";
 
@@ -35,6 +36,8 @@ function blocksOf(event: RecordedEvent): string[] {
       const cause = event.cause === "call" ? "" : `*${event.cause}.* `;
       return paths.length > 0 ? [cause + inert(describeChanged(paths))] : [];
     }
+    case "plan":
+      return [fenced(checklist(event))];
     case "compaction":
       return ["*The context was compacted.*"];
     case "briefing":

@@ -80,7 +80,14 @@ export function hostedModel(proxy: Endpoint, options: HostedModelOptions = {}): 
         requestBudget: Math.min(budget, ceiling),
       };
       const abilities = { small: small ?? catalogue?.[model]?.small ?? isSmallModel(model), vision: false };
-      return { provider: "hosted", id, maxOutputTokens, ...limits, ...abilities };
+      return {
+        provider: "hosted",
+        id,
+        upstream: id === AUTO_MODEL ? model : id,
+        maxOutputTokens,
+        ...limits,
+        ...abilities,
+      };
     },
     witness(given) {
       history = given;

@@ -102,6 +102,8 @@ export type ModelEvent =
 export interface ModelInfo {
   provider: string;
   id: string;
+  /** The model that answers, where a proxy has chosen it. */
+  upstream?: string;
   /** Names the provider, address and key without revealing the key: limits learned for one are kept under it. */
   limitKey: string;
   /** The most tokens that one request may hold, prompt and reply allowance together. */

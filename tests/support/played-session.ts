@@ -9,7 +9,7 @@ export async function playedSession({
   settings = {},
   flags = {},
   arrange = (_user) => {},
-  askTrust = undefined,
+  ...frontend
 } = {}) {
   const script = [];
   const groq = await fakeGroq([], { otherwise: () => script.shift() ?? "Done." });
@@ -25,7 +25,7 @@ export async function playedSession({
       env: user.env,
       flags: { allowAll: true, forceBuild: true, ...flags, ...more },
     };
-    const session = await openSession(request, { onEvent: (event) => events.push(event), askTrust });
+    const session = await openSession(request, { onEvent: (event) => events.push(event), ...frontend });
     let closing: Promise<void>;
     const close = () => (closing ??= session.close());
     onTestFinished(close);
@@ -40,16 +40,25 @@ export async function playedSession({
         .slice(before)
         .map(({ text }) => text);
     }
-    return { run, calls, close };
+    return { session, run, calls, close };
   }
 
   return {
     ...user,
     ...(await open()),
     open,
+    script,
+    groq,
+    ofType,
+    offered: () => groq.chats.at(-1).body.tools.map((tool) => tool.function.name),
     notices: () => ofType("notice").map(({ text }) => text),
     lastRequest: () => groq.chats.at(-1).body,
   };
 }
+
+export const patch = (...lines) => [
+  "apply_patch",
+  { patch: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") },
+];
 
 export const edit = (path, old_text, new_text) => ["edit_file", { path, old_text, new_text }];

@@ -100,9 +100,10 @@ export function editorFiles(
   return {
     ...disk,
     read,
-    async write(path, bytes, expected) {
+    async write(path, bytes, expected, like) {
       await requireUnchanged(path, expected);
-      if (!writeTextFile || !isText(bytes)) return disk.write(path, bytes);
+      // An editor cannot give a moved file its mode.
+      if (!writeTextFile || !isText(bytes) || like) return disk.write(path, bytes, undefined, like);
       const file = await locate(path);
       makeFolder(dirname(file.path));
       const content = Buffer.from(bytes).toString();

@@ -10,6 +10,7 @@ import { offeredModels } from "../../providers/account.ts";
 import { openSession } from "../../session/open.ts";
 import type { Frontend, RunResult, Session, SessionRequest, TurnOptions } from "../../session/session.ts";
 import { parseLine } from "../repl/line.ts";
+import { carryOutPlan } from "../repl/plans.ts";
 import type { CommandHost } from "../repl/slash/command.ts";
 import { MODES } from "../repl/slash/conversation.ts";
 import { commandsOf, describeUnknown, PORTABLE } from "../repl/slash/table.ts";
@@ -151,7 +152,12 @@ export class EditorSession implements CommandHost {
     const line = parseLine({ typed: text, text }, Object.keys(commands));
     if (line.kind === "command") await commands[line.name]?.run(this, line.argument, signal);
     else if (line.kind === "unknown") this.view.say(describeUnknown(line.name, commands));
-    else await this.turn(text, signal);
+    else {
+      await this.turn(text, signal);
+      this.#given = {};
+      const mode = this.session.proposedPlan && (await this.view.askAboutPlan());
+      if (mode) await carryOutPlan(this, mode, signal);
+    }
 
     const result = this.#result;
     this.#result = undefined;
@@ -178,6 +184,7 @@ export class EditorSession implements CommandHost {
     this.session = await openSession(request, {
       onEvent,
       askTrust,
+      ask: (question) => this.view.answer(question),
       approve: (approval, signal) => this.view.approve(approval, signal),
       files: (disk) => editorFiles(disk, this.editor, this.request.cwd, this),
     });

@@ -2,10 +2,11 @@ import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import type * as acp from "@agentclientprotocol/sdk";
 import type { AgentEvent } from "../../../shared/agent/events.ts";
+import type { Plan } from "../../../shared/agent/plan.ts";
 import { formatDuration } from "../../../shared/models/clock.ts";
 import { harmless, oneLine } from "../../../shared/terminal-text.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../../safety/approval.ts";
-import type { Session } from "../../session/session.ts";
+import type { Question, Session } from "../../session/session.ts";
 import type { Dialogue } from "../repl/slash/command.ts";
 import type { Choice, Tally } from "../repl/view.ts";
 import { diffsOf, fenced, ToolCalls, textBlock } from "./tool-calls.ts";
@@ -63,6 +64,7 @@ export class EditorView implements Dialogue {
         this.send({ sessionUpdate: "user_message_chunk", content: textBlock(event.text) });
       if (event.type === "message" && !event.agent) this.#write(event.text);
       if (event.type === "turn_end" && event.stop_reason === "needs_input") this.#write(event.result);
+      if (event.type === "plan") this.#showPlan(event);
       this.#calls.onEvent(event);
     }
   }
@@ -95,6 +97,9 @@ export class EditorView implements Dialogue {
         break;
       case "progress":
         this.#showProgress(event);
+        break;
+      case "plan":
+        this.#showPlan(event);
         break;
       case "compaction":
         if (event.stage === "summary") this.#notice("info", "Earlier steps were summarised.");
@@ -166,6 +171,35 @@ export class EditorView implements Dialogue {
       ({ value, label }) => ({ optionId: value, kind: "allow_once", name: label }) as const,
     );
     return this.#askAside(title, options);
+  }
+
+  /** An editor can only offer choices, so any other answer comes as the user's next message. */
+  async answer({ text, options }: Question): Promise<string | undefined> {
+    if (options.length === 0)
+      throw new Error("This user can only pick. Give options, or end your reply with the question.");
+    const choices = options.map((option) => ({ value: option, label: oneLine(option, 200) }));
+    return this.pick(text, choices);
+  }
+
+  /** The mode in which to carry out the proposed plan. Undefined to go on planning. */
+  async askAboutPlan(): Promise<"edits" | "manual" | undefined> {
+    const answer = await this.#askAside("Carry out this plan?", [
+      { optionId: "manual", kind: "allow_once", name: "Yes, and ask before each edit" },
+      { optionId: "edits", kind: "allow_always", name: "Yes, and allow all edits" },
+      { optionId: "no", kind: "reject_once", name: "No, go on planning" },
+    ]);
+    return answer === "edits" || answer === "manual" ? answer : undefined;
+  }
+
+  #showPlan({ steps }: Plan): void {
+    const entries = steps.map(
+      ({ text, done }): acp.PlanEntry => ({
+        content: text,
+        priority: "medium",
+        status: done ? "completed" : "pending",
+      }),
+    );
+    this.send({ sessionUpdate: "plan", entries });
   }
 
   /** A permission request is the one question that every editor can put, and it needs a call to stand on. */

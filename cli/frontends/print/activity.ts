@@ -1,5 +1,6 @@
 import { describeCall, describeChanged } from "../../../shared/agent/describe.ts";
 import type { AgentEvent } from "../../../shared/agent/events.ts";
+import { checklist } from "../../../shared/agent/plan.ts";
 import { formatDuration } from "../../../shared/models/clock.ts";
 import { redact } from "../../../shared/secrets.ts";
 import { harmless, oneLine } from "../../../shared/terminal-text.ts";
@@ -57,6 +58,9 @@ export class Activity {
         break;
       case "tool_result":
         if (event.is_error) this.say(`${indent}  ${oneLine(event.text, 200)}`);
+        break;
+      case "plan":
+        this.say(checklist(event));
         break;
       case "compaction":
         this.say(

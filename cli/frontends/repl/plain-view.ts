@@ -98,6 +98,11 @@ export class PlainView implements View {
       ? { answer: "no" }
       : terminalApprover(this.terminal, () => this.#controls.interrupt())(request, signal);
 
+  async askLine(question: string, signal: AbortSignal): Promise<string | undefined> {
+    if (this.terminal.stdin.readableEnded) return undefined;
+    return unlessCancelled(askLine(`${question}: `, this.terminal, { signal }));
+  }
+
   askSecret(question: string): Promise<string | undefined> {
     return unlessCancelled(askMasked(`${question}: `, this.terminal));
   }

@@ -14,6 +14,7 @@ import { openingQuestions } from "../questions.ts";
 import { EXIT, type RunFlags, type Terminal } from "../terminal.ts";
 import { InputHistory } from "./input-history.ts";
 import { KEY_COMMAND, parseLine, typedAhead } from "./line.ts";
+import { askInTerminal, offerPlan } from "./plans.ts";
 import type { ReplHost } from "./slash/command.ts";
 import { commandsOf, describeUnknown, IN_TERMINAL } from "./slash/table.ts";
 import { editText, runCaptured, runCommand, runShell } from "./user-programs.ts";
@@ -120,7 +121,7 @@ export class Repl implements Controls, ReplHost {
       else this.#enqueue(pending);
     } else if (!waits && !images?.length && this.session.steer(text))
       this.#steering.push({ shown, text: this.session.redact(text) });
-    else this.#enqueue({ shown, images, run: (signal) => this.turn(text, signal) });
+    else this.#enqueue({ shown, images, run: (signal) => this.#prompt(text, signal) });
   }
 
   openShell(typedAhead: string): void {
@@ -152,6 +153,11 @@ export class Repl implements Controls, ReplHost {
       this.#askQuota();
   }
 
+  async offerPlan(signal: AbortSignal): Promise<void> {
+    const wish = await offerPlan(this, signal);
+    if (wish) this.submit({ typed: wish, text: wish }, { waits: true });
+  }
+
   note(note: Attachment): void {
     this.#notes.push(note);
   }
@@ -161,14 +167,23 @@ export class Repl implements Controls, ReplHost {
     // If the other one cannot be opened, this one stays.
     this.session = await this.#openSession({ ...withRoute(this.flags, old.config.flags), resume });
     this.session.mode = old.mode;
+    const ended = old.jobs.running.map(({ title }) => `${title} ended with its session.`);
     await old.close();
     this.#introduce();
+    if (ended.length > 0) this.view.say(ended.join("\n"), "warning");
   }
 
   routeChanged(): void {
     this.tally.noteQuota(undefined);
     this.tally.model = undefined;
     this.#askQuota();
+  }
+
+  async #prompt(text: string, signal: AbortSignal): Promise<void> {
+    await this.turn(text, signal);
+    this.#images = undefined;
+    // What was typed ahead is the user's answer to a plan.
+    if (this.#queue.length === 0) await this.offerPlan(signal);
   }
 
   #askQuota(): void {
@@ -187,7 +202,8 @@ export class Repl implements Controls, ReplHost {
   #openSession(flags: RunFlags, questions?: Partial<Frontend>): Promise<Session> {
     const { cwd, env } = this.terminal;
     const onEvent = (event: AgentEvent) => this.#onEvent(event);
-    return openSession({ cwd, env, flags }, { onEvent, approve: this.view.approve, ...questions });
+    const ask: Frontend["ask"] = (question, signal) => askInTerminal(this.view, question, signal);
+    return openSession({ cwd, env, flags }, { onEvent, approve: this.view.approve, ask, ...questions });
   }
 
   #introduce(): void {

@@ -64,6 +64,7 @@ export interface View {
   toggleReasoning(): void;
   clear(): void;
   approve: Approver;
+  askLine(question: string, signal: AbortSignal): Promise<string | undefined>;
   askSecret(question: string): Promise<string | undefined>;
   confirm(question: string): Promise<boolean | undefined>;
   pick(title: string, choices: Choice[], current?: string): Promise<string | undefined>;

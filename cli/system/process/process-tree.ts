@@ -23,7 +23,7 @@ export function killTree(pid: number, signal: NodeJS.Signals | 0 = "SIGKILL"): b
 }
 
 /** In a container nothing may collect the dead, and a signal cannot tell them from the living. */
-function isAlive(pid: number): boolean {
+export function isAlive(pid: number): boolean {
   if (!killTree(pid, 0)) return false;
   if (process.platform !== "linux") return true;
   return readdirSync("/proc").some((entry) => /^\d+$/.test(entry) && livesInGroup(Number(entry), pid));

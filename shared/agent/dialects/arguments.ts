@@ -1,5 +1,5 @@
 import { jsonrepair } from "jsonrepair";
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../../json.ts";
+import { isJsonObject, type Json, type JsonObject, tryParseJson, valueAt } from "../../json.ts";
 import type { ToolSpec } from "../../models/model.ts";
 
 export class Unrepairable extends Error {}
@@ -124,7 +124,16 @@ export function fitArguments(input: JsonObject, tool: ToolSpec): JsonObject {
     return fitted === undefined ? [] : [[name, fitted]];
   });
   const fitted = Object.fromEntries(entries);
+  if (tool.name === "multi_edit") return withWholeEdits(fitted, tool);
   return tool.name === "write_file" ? withJsonAsText(fitted) : fitted;
+}
+
+/** Other agents' form of this call names the file once, beside the edits. */
+function withWholeEdits({ edits, ...shared }: JsonObject, tool: ToolSpec): JsonObject {
+  const parameters = valueAt(tool.parameters, "properties", "edits", "items");
+  if (!Array.isArray(edits) || !isJsonObject(parameters)) return shared;
+  const fit = (input: JsonObject) => fitArguments(input, { ...tool, name: "edit_file", parameters });
+  return { edits: edits.map((edit) => (isJsonObject(edit) ? { ...fit(shared), ...fit(edit) } : edit)) };
 }
 
 /** Small models give a JSON file's content as the value itself. */

@@ -1,10 +1,9 @@
 import { messageOf } from "../../errors.ts";
 import { type JsonObject, tryParseJson } from "../../json.ts";
 import type { ModelReply, ToolCall } from "../../models/model.ts";
-import type { PreparedCall, Tool } from "../tool.ts";
+import type { PlainCall, PreparedCall, Tool } from "../tool.ts";
 import { CUT_OFF, fitArguments, parseArguments, shapeOf, Unrepairable, unwrap } from "./arguments.ts";
 import { bareName, findTool } from "./names.ts";
-import type { NamedInput } from "./patch.ts";
 import { callsInText } from "./text-calls.ts";
 import { asTrainedExec, trainedTool } from "./trained-tools.ts";
 
@@ -16,25 +15,23 @@ export type CheckedCall = { id: string; name: string; input: JsonObject } & (
 
 type Reply = Pick<ModelReply, "text" | "toolCalls" | "finish">;
 
-function noSuchTool(name: string, tools: readonly Tool[]): string {
-  return `There is no tool "${name}". The tools are: ${tools.map((tool) => tool.name).join(", ")}.`;
-}
+class NoSuchTool extends Unrepairable {}
 
-/** What a call asks for, in terms of the tools on offer. One call in another agent's style may be several. */
-function interpret(call: ToolCall, tools: readonly Tool[]): NamedInput[] {
+/** What a call asks for, in terms of our tools. */
+function interpret(call: ToolCall, tools: readonly Tool[]): PlainCall {
   const name = bareName(call.name);
-  const trained = tools.some((tool) => tool.name === name) ? undefined : trainedTool(name);
+  const trained = trainedTool(name);
   if (trained) return trained(unwrap(parseArguments(call.arguments, true), true));
   const tool = findTool(name, tools);
-  if (!tool) throw new Unrepairable(noSuchTool(name, tools));
+  if (!tool) throw new NoSuchTool();
   const changesThings = !tool.onlyReads;
   const input = unwrap(parseArguments(call.arguments, changesThings), changesThings, tool);
-  return asTrainedExec(tool.name, input) ?? [{ name: tool.name, input }];
+  return asTrainedExec(tool.name, input) ?? { name: tool.name, input };
 }
 
-function validate(call: ToolCall, { name, input: given }: NamedInput, tools: readonly Tool[]): CheckedCall {
+function validate(call: ToolCall, { name, input: given }: PlainCall, tools: readonly Tool[]): CheckedCall {
   const tool = tools.find((candidate) => candidate.name === name);
-  if (!tool) return { id: call.id, name, input: given, problem: noSuchTool(call.name, tools) };
+  if (!tool) throw new NoSuchTool();
   const input = fitArguments(given, tool);
   const asSent = JSON.stringify(tryParseJson(call.arguments || "{}"));
   const repaired = name !== call.name || JSON.stringify(input) !== asSent;
@@ -45,12 +42,15 @@ function validate(call: ToolCall, { name, input: given }: NamedInput, tools: rea
   }
 }
 
-function check(call: ToolCall, tools: readonly Tool[], cutOff: boolean): CheckedCall[] {
+function check(
+  call: ToolCall,
+  tools: readonly Tool[],
+  offered: readonly Tool[],
+  cutOff: boolean,
+): CheckedCall {
   try {
     if (cutOff) throw new Unrepairable(CUT_OFF);
-    return interpret(call, tools).map((wanted, at) =>
-      validate(at ? { ...call, id: `${call.id}_${at}` } : call, wanted, tools),
-    );
+    return validate(call, interpret(call, tools), tools);
   } catch (error) {
     if (!(error instanceof Unrepairable)) throw error;
     const tool = findTool(bareName(call.name), tools);
@@ -61,16 +61,31 @@ function check(call: ToolCall, tools: readonly Tool[], cutOff: boolean): Checked
         .replace(/[^\w-]/g, "_")
         .slice(0, 64) ||
         "unknown");
+    if (error instanceof NoSuchTool) {
+      const names = offered.map((each) => each.name).join(", ");
+      return {
+        id: call.id,
+        name,
+        input: {},
+        problem: `There is no tool "${name}". The tools are: ${names}.`,
+      };
+    }
     const problem = tool ? `${error.message} The shape is ${shapeOf(tool)}.` : error.message;
-    return [{ id: call.id, name, input: {}, problem, cutOff: error.message === CUT_OFF }];
+    return { id: call.id, name, input: {}, problem, cutOff: error.message === CUT_OFF };
   }
 }
 
 /** A reply's calls, wherever the model put them, each repaired and validated, and its text without them. */
-export function readReply(reply: Reply, tools: readonly Tool[]): { text: string; calls: CheckedCall[] } {
+export function readReply(
+  reply: Reply,
+  tools: readonly Tool[],
+  offered = tools,
+): { text: string; calls: CheckedCall[] } {
   // A reply that ran out of room had finished every call but its last.
   const checkAll = (calls: readonly ToolCall[]) =>
-    calls.flatMap((call, at) => check(call, tools, reply.finish === "length" && at === calls.length - 1));
+    calls.map((call, at) =>
+      check(call, tools, offered, reply.finish === "length" && at === calls.length - 1),
+    );
   if (reply.toolCalls.length) return { text: reply.text, calls: checkAll(reply.toolCalls) };
 
   const isTool = (name: string) => Boolean(findTool(bareName(name), tools) ?? trainedTool(bareName(name)));

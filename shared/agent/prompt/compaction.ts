@@ -1,5 +1,6 @@
 import { ModelError } from "../../models/model.ts";
 import { estimateTokens, messagesTokens } from "../../models/tokens.ts";
+import { isUnfinished, pinnedPlan } from "../plan.ts";
 import { type Scope, sideRequest } from "../scope.ts";
 import { type Conversation, digestOf, messagesOfStep, type Step, type Turn } from "./conversation.ts";
 import { shorten, tail } from "./cut.ts";
@@ -109,12 +110,13 @@ function withWhatMustSurvive(notes: string, { turn, changedFiles }: Conversation
   ]);
 }
 
-/** What stands for all that is out of view: a line that says so, the pinned results, and the last answer whole. */
+/** What stands for all that is out of view: a line that says so, the pinned results, the plan, and the last answer whole. */
 function leadFor(conversation: Conversation, room: Room, keptTurns: number, inView: readonly Step[]): string {
-  const { window, earlier, pinned } = conversation;
+  const { window, earlier, pinned, plan } = conversation;
   const gone = [...earlier, ...window.slice(0, -keptTurns).map(digestOf)];
   const hasAnswerInView = window.slice(-keptTurns).some((turn) => digestOf(turn).answer);
-  const last = hasAnswerInView ? undefined : gone.findLast(({ answer }) => answer);
+  const lastGone = hasAnswerInView ? undefined : gone.findLast(({ answer }) => answer);
+  const last = isUnfinished(plan) && lastGone?.answer === plan.text ? undefined : lastGone;
   const exchange =
     last &&
     `The user had asked: ${shorten(last.prompt, Math.min(EARLIER_REQUEST_TOKENS, room.spare * 0.1))}\n\n` +
@@ -123,13 +125,15 @@ function leadFor(conversation: Conversation, room: Room, keptTurns: number, inVi
   const results = new Set(inView.flatMap((step) => step.results));
   const kept: string[] = [];
   let left = Math.min(room.total * PINNED_SHARE, room.spare * 0.9 - estimateTokens(exchange ?? ""));
+  const accepted = isUnfinished(plan) ? pinnedPlan(plan, left) : "";
+  left -= estimateTokens(accepted);
   for (const result of [...pinned].reverse()) {
     if (results.has(result)) continue;
     left -= messagesTokens([result]);
     if (left >= 0) kept.unshift(result.text);
   }
   const count = gone.length === 1 ? "1 earlier turn was" : `${gone.length} earlier turns were`;
-  return paragraphs([gone.length > 0 && `[${count} dropped to save room.]`, ...kept, exchange]);
+  return paragraphs([gone.length > 0 && `[${count} dropped to save room.]`, ...kept, accepted, exchange]);
 }
 
 function paragraphs(parts: readonly (string | false | undefined)[]): string {

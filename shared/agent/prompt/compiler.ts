@@ -3,7 +3,7 @@ import type { Message } from "../../models/model.ts";
 import { estimateTokens, fits, messagesTokens, promptTokens, toolsTokens } from "../../models/tokens.ts";
 import type { EventOf } from "../events.ts";
 import type { Scope } from "../scope.ts";
-import type { Tool } from "../tool.ts";
+import { offeredTo, type Tool } from "../tool.ts";
 import { compact, drop, type Room, summarise } from "./compaction.ts";
 import { digestOf, type Turn } from "./conversation.ts";
 import { Parts, withAttachments } from "./parts.ts";
@@ -23,7 +23,7 @@ export interface Prompt extends Omit<Frame, "instructions"> {
 }
 
 export interface TurnContext extends RecallOptions {
-  /** The frame for a request budget. It must be the same whenever the budget is. */
+  /** The frame for a request budget. It is asked for at each step, and any change is a cache miss. */
   frameFor(budget: number): Frame;
   /** What was read and run for a small model, placed before the prompt. */
   findings?: string;
@@ -51,6 +51,7 @@ const MOST_WHOLE_TURNS = 40;
 export class ContextCompiler {
   #context: TurnContext = { frameFor: () => ({ system: "", tools: [] }) };
   #frame: Frame = { system: "", tools: [] };
+  #callable: readonly Tool[] = [];
   /** The budget that the frame and the prompt were laid out for. */
   #total = 0;
   #recalled: Pick<EventOf<"briefing">, "recalled" | "other_sessions"> = {};
@@ -60,6 +61,11 @@ export class ContextCompiler {
 
   get tools(): readonly Tool[] {
     return this.#frame.tools;
+  }
+
+  /** `tools`, and those that are not on offer. */
+  get callable(): readonly Tool[] {
+    return this.#callable;
   }
 
   requestCompaction(): void {
@@ -92,6 +98,7 @@ export class ContextCompiler {
   async compile(scope: Scope): Promise<Prompt> {
     // A larger budget changes nothing within a turn: the prefix is worth more than the extra room.
     if (scope.chain.budget.total < this.#total) await this.#layOut(scope);
+    else if (this.#renewFrame(scope)) await recordFrame(this.#frame, scope);
     if (this.#compactionRequested) await this.summariseAll(scope);
     const room = this.#room(scope);
     if (room.used() > room.total && room.spare >= 0) await compact(scope, room);
@@ -123,15 +130,28 @@ export class ContextCompiler {
     return { total, spare: total - fixed, used: () => promptTokens(this.#assemble(scope)) };
   }
 
+  /** Tools come and go with the model, the mode and the jobs. True when the frame is not what it was. */
+  #renewFrame({ chain }: Scope): boolean {
+    const { info } = chain.current;
+    const [old, frame] = [this.#frame, this.#context.frameFor(this.#total)];
+    this.#callable = this.#parts ? [...frame.tools, this.#parts.tool] : frame.tools;
+    this.#frame = {
+      ...frame,
+      system: withoutThinking(frame.system, info),
+      tools: offeredTo(info, this.#callable),
+    };
+    return !hasSameStart(old, this.#frame);
+  }
+
   async #layOut(scope: Scope): Promise<void> {
     const { conversation, chain, record } = scope;
     const { turn, window } = conversation;
     if (!turn) return;
-    const { frameFor, findings, guidance, isTask } = this.#context;
+    const { findings, guidance, isTask } = this.#context;
     const { total, promptRoom } = chain.budget;
     this.#total = total;
-    const frame = frameFor(total);
-    this.#frame = { ...frame, system: withoutThinking(frame.system, chain.current.info) };
+    this.#parts = undefined;
+    this.#renewFrame(scope);
 
     const lastAnswer = window.map((each) => digestOf(each).answer).findLast(Boolean) ?? "";
     const free =
@@ -144,7 +164,7 @@ export class ContextCompiler {
     const inParts = isWhole ? window.slice(0, -1).findLast(wasAbridged) : turn;
     this.#parts =
       inParts && new Parts(inParts.prompt, free * ABRIDGED_INPUT_SHARE, usualResultRoom(chain.budget) * 0.85);
-    if (this.#parts) this.#frame = { ...this.#frame, tools: [...this.#frame.tools, this.#parts.tool] };
+    if (this.#parts) this.#renewFrame(scope);
 
     const request = isWhole ? (isTask ? turn.prompt.text : undefined) : this.#parts?.abridged;
     const briefing = {
@@ -199,11 +219,14 @@ async function recordFrame(frame: Frame, { conversation, record, sha256 }: Scope
   record({ type: "frame", system, tools, ...(instructions && { instructions }), texts });
 }
 
+function hasSameStart(a: Frame, b: Frame): boolean {
+  const toolNames = ({ tools }: Frame) => tools.map(({ name }) => name).join();
+  return a.system === b.system && a.instructions === b.instructions && toolNames(a) === toolNames(b);
+}
+
 function startsWith(next: Prompt, previous: Prompt): boolean {
-  const toolNames = ({ tools }: Prompt) => tools.map(({ name }) => name).join();
   return (
-    next.system === previous.system &&
-    toolNames(next) === toolNames(previous) &&
+    hasSameStart(next, previous) &&
     previous.messages.every((message, at) => message.text === next.messages[at]?.text)
   );
 }

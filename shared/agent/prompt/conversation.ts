@@ -1,3 +1,4 @@
+import { writtenBy } from "../../files/changes.ts";
 import { Seen } from "../../files/seen.ts";
 import { type LastTurn, requestOf } from "../../intent/intent.ts";
 import type { AssistantMessage, Message, NativeState } from "../../models/model.ts";
@@ -53,6 +54,7 @@ export class Conversation {
   /** The result that changed each file last, oldest first. */
   readonly lastChanges = new Map<string, ToolMessage>();
   frame?: EventOf<"frame">;
+  plan?: EventOf<"plan">;
   lead?: Message;
   hasAgentWork = false;
 
@@ -90,14 +92,15 @@ export class Conversation {
   apply(event: RecordedEvent): void {
     if (event.type === "frame")
       for (const [hash, text] of Object.entries(event.texts ?? {})) this.texts.set(hash, text);
-    if (event.type === "tool_result" && event.change) {
-      this.changedFiles.add(event.change.path);
-      this.turn?.changedFiles.add(event.change.path);
+    for (const { path } of event.type === "tool_result" ? writtenBy(event) : []) {
+      this.changedFiles.add(path);
+      this.turn?.changedFiles.add(path);
     }
     if (event.agent) return;
     this.seen.apply(event);
     const { turn } = this;
     if (event.type === "frame") this.frame = event;
+    else if (event.type === "plan") this.plan = event;
     else if (event.type === "prompt" && !(event.steering && turn)) this.#open(event);
     else if (turn) this.#extend(turn, event);
   }
@@ -162,23 +165,18 @@ export class Conversation {
     }
   }
 
-  #answerCall({
-    call_id: callId,
-    name,
-    text,
-    is_error: isError,
-    pinned,
-    change,
-  }: EventOf<"tool_result">): void {
+  #answerCall(event: EventOf<"tool_result">): void {
+    const { call_id: callId, name, text, is_error: isError, pinned } = event;
     const results = this.#step?.results ?? [];
     const at = results.findIndex((result) => result.callId === callId && result.text === NO_RESULT);
     if (at === -1) return;
     const result: ToolMessage = { role: "tool", callId, name, text, isError };
     results[at] = result;
     if (pinned) this.pinned.add(result);
-    if (!change) return;
-    this.lastChanges.delete(change.path);
-    this.lastChanges.set(change.path, result);
+    for (const { path } of writtenBy(event)) {
+      this.lastChanges.delete(path);
+      this.lastChanges.set(path, result);
+    }
   }
 
   #compact(

@@ -7,7 +7,7 @@ import type { Frame, TurnContext } from "../prompt/compiler.ts";
 import type { Conversation } from "../prompt/conversation.ts";
 import { SMALL_ROLE } from "../prompt/wording.ts";
 import type { Scope } from "../scope.ts";
-import type { Tool } from "../tool.ts";
+import { offeredTo, type Tool } from "../tool.ts";
 import { type Approach, chooseApproach, GUIDANCE } from "./approach.ts";
 import { codeBlocksIn } from "./code-edits.ts";
 import { Drafts } from "./drafts.ts";
@@ -65,7 +65,7 @@ export class Coach {
     private readonly frameFor: (budget: number, role?: string) => Frame,
     workspace: Workspace,
   ) {
-    this.#tools = frameFor(scope.chain.budget.total).tools;
+    this.#tools = offeredTo(scope.chain.current.info, frameFor(scope.chain.budget.total).tools);
     const request = requestIn(scope.conversation);
     this.#request = this.#tool("edit_file") ? request : { ...request, wantsChange: false, needsTools: false };
     const room = Math.min(scope.chain.budget.promptRoom * FINDINGS_SHARE, MOST_FINDINGS_TOKENS);

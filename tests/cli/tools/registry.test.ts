@@ -1,11 +1,12 @@
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { describe, expect, test, vi } from "vitest";
+import { offeredTo } from "../../../shared/agent/tool.ts";
 import { PNG } from "../../support/fake-groq.ts";
 import { guarded } from "../../support/safety.ts";
 import { registerScriptTool, testToolbox } from "../../support/toolbox.ts";
 
 test("offers the nine tools with their documented arguments, and their effects", async () => {
-  const { tools } = await testToolbox();
+  const tools = offeredTo({ id: "", small: true }, (await testToolbox()).tools);
   const signatures = tools.map(({ name, prepare, parameters: { properties, required } }) => {
     const names = Object.keys(properties).map((key) => (required.includes(key) ? key : `${key}?`));
     const { effects } = prepare(Object.fromEntries(required.map((key) => [key, "a"])));
@@ -64,14 +65,17 @@ test("every effect of a call is judged, and one question shows all its changes",
   expect(asked).toMatchObject([{ subject: "a, b", diff: expect.stringMatching(/b\/a\n.*\n--- a\/b/s) }]);
 });
 
-test("all nine cost at most 620 tokens as Chat Completions JSON", async () => {
-  const { tools } = await testToolbox();
-  const wire = tools.map(({ name, description, parameters }) => ({
-    type: "function",
-    function: { name, description, parameters },
-  }));
-  expect(countTokens(JSON.stringify(wire))).toBeLessThanOrEqual(620);
-});
+test.each(["gpt-oss-120b", "other"])(
+  "the tools of %s cost at most 660 tokens as Chat Completions JSON",
+  async (id) => {
+    const tools = offeredTo({ id }, (await testToolbox()).tools);
+    const wire = tools.map(({ name, description, parameters }) => ({
+      type: "function",
+      function: { name, description, parameters },
+    }));
+    expect(countTokens(JSON.stringify(wire))).toBeLessThanOrEqual(660);
+  },
+);
 
 describe("describe_image", () => {
   const vision = { info: { maxOutputTokens: 500 } };

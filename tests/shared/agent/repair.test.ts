@@ -15,7 +15,8 @@ async function reader() {
   return { read, call };
 }
 
-const patch = (body) => `*** Begin Patch\n${body}\n*** End Patch`;
+const ADDITION = "*** Begin Patch\n*** Add File: a\n+x\n*** End Patch";
+const IN_HEREDOC = `apply_patch <<'E'\n${ADDITION}\nE`;
 
 test("a correct call is not counted as repaired", async () => {
   const { call } = await reader();
@@ -59,32 +60,19 @@ test.each([
     { command: "ls | wc", timeout: 10 },
   ],
   ["bash", { cmd: ["echo", "a; rm b"] }, "bash", { command: "echo 'a; rm b'" }],
+  ["apply_patch", { input: ADDITION }, "apply_patch", { patch: ADDITION }],
+  ["repo_browser.apply_patch", { patch: ADDITION }, "apply_patch", { patch: ADDITION }],
+  ["container.exec", { cmd: ["apply_patch", ADDITION] }, "apply_patch", { patch: ADDITION }],
+  ["bash", { command: IN_HEREDOC }, "apply_patch", { patch: IN_HEREDOC }],
   [
-    "apply_patch",
-    { input: patch("*** Add File: a\n+x\n+y") },
-    "write_file",
-    { path: "a", content: "x\ny\n" },
-  ],
-  [
-    "bash",
-    { command: `apply_patch <<'E'\n${patch("*** Update File: a\n@@\n k\n-x\n+y")}\nE` },
-    "edit_file",
-    { path: "a", old_text: "k\nx", new_text: "k\ny" },
+    "MultiEdit",
+    { file_path: "a", edits: [{ old_string: "x", new_string: "y" }] },
+    "multi_edit",
+    { edits: [{ path: "a", old_text: "x", new_text: "y" }] },
   ],
 ])("repairs %s %j", async (given, raw, name, input) => {
   const [repaired, ...others] = (await reader()).call(given, raw);
   expect([repaired.name, repaired.input, repaired.repaired, others]).toEqual([name, input, true, []]);
-});
-
-test("a patch becomes one call for each hunk, each with its own id", async () => {
-  const calls = (await reader()).call("apply_patch", {
-    patch: patch("*** Update File: a\n@@\n-1\n+2\n@@ f\n-3\n+4\n*** Add File: b\n+5"),
-  });
-  expect(calls.map(({ id, name }) => [id, name])).toEqual([
-    ["c", "edit_file"],
-    ["c_1", "edit_file"],
-    ["c_2", "write_file"],
-  ]);
 });
 
 describe("what cannot be repaired goes back with the right shape", () => {

@@ -75,7 +75,7 @@ describe("write_file and edit_file", () => {
     const call = tools
       .find(({ name }) => name === "edit_file")
       .prepare({ path: "f", old_text: "a", new_text: "b" });
-    expect(await call.effects[0].preview()).toMatchObject({ path: "f", before: "a\n", after: "b\n" });
+    expect(await call.effects[0].preview()).toEqual({ before: "a\n", after: "b\n" });
     expect(String(files.get("f"))).toBe("a\n");
     files.set("f", Buffer.from("a\nmine\n"));
     await call.run({});

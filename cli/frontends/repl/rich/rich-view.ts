@@ -112,6 +112,8 @@ export class RichView implements View {
   toggleReasoning = () => this.#transcript.toggleReasoning();
   refresh = () => this.#screen.requestRender();
   clear = () => this.#screen.wipe();
+  askLine = (question: string, signal: AbortSignal) =>
+    this.#notifier.asking(this.#questions.ask(askText(question), signal));
   askSecret = (question: string) => this.#questions.ask(askText(question, { secret: true }));
   confirm = (question: string) => this.#notifier.asking(this.#questions.confirm(question));
   pick = (title: string, choices: Choice[], current?: string) =>

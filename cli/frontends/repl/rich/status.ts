@@ -1,5 +1,6 @@
 import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
 import type { AgentEvent, TurnEndEvent } from "../../../../shared/agent/events.ts";
+import { isUnfinished } from "../../../../shared/agent/plan.ts";
 import { formatDuration } from "../../../../shared/models/clock.ts";
 import { AUTO_MODEL } from "../../../../shared/protocol/wire.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
@@ -31,9 +32,12 @@ function whatIsLeft({ turnsLeft, tokensLeft, isProxyFailing }: Controls["tally"]
 /** The mode and what has been used, then the model if there is room. */
 export function statusLine({ session, tally }: Pick<Controls, "session" | "tally">, width: number): string {
   const { contextShare = tally.turns ? undefined : 0, costUsd } = tally;
+  const { plan, jobs } = session;
   const isNarrow = width < 60;
   const parts = [
     MODE_PAINT[session.mode](session.mode),
+    isUnfinished(plan) && blue(`${plan.steps.filter(({ done }) => done).length}/${plan.steps.length} steps`),
+    jobs.running.length > 0 && cyan(counted(jobs.running.length, "job")),
     contextShare !== undefined && dim(`${Math.round(contextShare * 100)}%${isNarrow ? "" : " context"}`),
     dim(dollars(costUsd)),
     whatIsLeft(tally, isNarrow),

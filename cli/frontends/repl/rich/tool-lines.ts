@@ -1,6 +1,7 @@
 import { visibleWidth } from "@earendil-works/pi-tui/dist/utils.js";
 import { describeCall } from "../../../../shared/agent/describe.ts";
 import type { ToolCallEvent, ToolResultEvent } from "../../../../shared/agent/events.ts";
+import { diffsByFile } from "../../../../shared/files/changes.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { ApprovalRequest } from "../../../safety/approval.ts";
 import { asDisplayed } from "../../../tools/command-output.ts";
@@ -78,7 +79,7 @@ export function approvalLines({ tool, subject, diff, reason }: ApprovalRequest, 
   ];
 }
 
-const bodyOf = (diff: string) => diff.trimEnd().split("\n").slice(2);
+const bodyOf = (diff: string) => diffsByFile(diff).flatMap((file) => file.trimEnd().split("\n").slice(2));
 
 function diffSize(diff: string): string {
   const count = (sign: string) => bodyOf(diff).filter((line) => line.startsWith(sign)).length;
@@ -87,6 +88,9 @@ function diffSize(diff: string): string {
 
 /** A unified diff, with the number that each line has, or had. */
 function diffLines(diff: string, width: number): string[] {
+  const files = diffsByFile(diff);
+  if (files.length > 1)
+    return files.flatMap((file) => fileDiffLines(/^--- a\/(.*)/.exec(file)?.[1] ?? "", file, width));
   let [before, after] = [0, 0];
   return bodyOf(diff).flatMap((line, index) => {
     const hunk = /^@@ -(\d+),\d+ \+(\d+)/.exec(line);

@@ -1,5 +1,6 @@
 import { describeChanged } from "../../../../shared/agent/describe.ts";
 import type { AgentEvent, ShownEvent, ToolCallEvent, TurnEndEvent } from "../../../../shared/agent/events.ts";
+import { checklist } from "../../../../shared/agent/plan.ts";
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import type { Tone } from "../view.ts";
 import { counted, inReplTerms } from "../words.ts";
@@ -102,6 +103,9 @@ export class Transcript {
         if (call) this.add(resultLines(call, event, this.paper.width()), "tool");
         break;
       }
+      case "plan":
+        this.add(wrapped(checklist(event), this.paper.width()));
+        break;
       case "compaction":
         this.say(
           event.stage === "summary" ? "Summarised the earlier steps." : "Dropped old tool output.",

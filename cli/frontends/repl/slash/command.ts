@@ -22,6 +22,8 @@ export interface ReplHost extends CommandHost {
   readonly terminal: Terminal;
   /** Opens a stored session, or else a new one, on the same route and in the same mode. */
   switchTo(id?: string): Promise<void>;
+  /** Asks whether to carry out the plan in the last answer, if there is one. */
+  offerPlan(signal: AbortSignal): Promise<void>;
   leave(): void;
 }
 

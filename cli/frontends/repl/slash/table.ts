@@ -1,9 +1,11 @@
 import { oneLine } from "../../../../shared/terminal-text.ts";
 import { nearestWord } from "../../../nearest-word.ts";
 import type { Session } from "../../../session/session.ts";
+import { showPlan } from "../plans.ts";
 import type { CommandHost, ReplHost, SlashCommand } from "./command.ts";
 import { context } from "./context.ts";
 import * as conversation from "./conversation.ts";
+import { jobs } from "./jobs.ts";
 import * as record from "./record.ts";
 import * as route from "./route.ts";
 
@@ -69,6 +71,13 @@ export const PORTABLE: Commands<CommandHost> = {
     description: "check the log's hash chain, or a file's",
     run: record.verify,
   },
+  jobs: {
+    takes: "[stop] [number]",
+    description: "list the background jobs, show one's output or stop it",
+    isInstant: always,
+    isReplaceable: true,
+    run: jobs,
+  },
   cost: {
     description: "show the session's tokens and cost",
     isInstant: always,
@@ -90,6 +99,11 @@ export const IN_TERMINAL: Commands<ReplHost> = {
   rewind: {
     description: "go back to an earlier prompt: the conversation, the files or both",
     run: async (...given) => (await checkpoints()).rewind(...given),
+  },
+  plan: {
+    description: "show the plan's checklist, or accept a proposed one",
+    isReplaceable: true,
+    run: showPlan,
   },
   new: { description: "start a new session", run: (host) => host.switchTo() },
   clear: {

@@ -1,4 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
+import { diffsByFile, writtenBy } from "../../../../shared/files/changes.ts";
 import { Choice } from "../../common/choice.tsx";
 import { isPage } from "../../preview/addresses.ts";
 import { downloadFiles } from "../session/downloads.ts";
@@ -13,9 +14,11 @@ type Tab = "preview" | "files" | "changes";
 /** Newest first. */
 function changesIn(entries: Work["entries"]) {
   return entries
-    .flatMap(({ time, event }, at) =>
-      event.type === "tool_result" && event.change ? { ...event.change, diff: event.diff, time, at } : [],
-    )
+    .flatMap(({ time, event }, at) => {
+      if (event.type !== "tool_result") return [];
+      const diffs = diffsByFile(event.diff ?? "");
+      return writtenBy(event).map((file, index) => ({ ...file, diff: diffs[index], time, at }));
+    })
     .reverse();
 }
 
@@ -77,10 +80,10 @@ export function WorkspacePane({
       )}
       {tab === "changes" && (
         <div class="changes">
-          {changes.map(({ path, before, diff, time, at }, age) => (
-            <details key={at} class="call" open={age === 0}>
+          {changes.map(({ path, before, after, diff, time, at }, age) => (
+            <details key={`${at} ${path}`} class="call" open={age === 0}>
               <summary>
-                <code>{`${before ? "Changed" : "Created"} ${path}`}</code>
+                <code>{`${after ? (before ? "Changed" : "Created") : "Deleted"} ${path}`}</code>
                 {diff && <DiffSize diff={diff} />}
                 <time class="muted">{new Date(time).toLocaleTimeString([], { timeStyle: "short" })}</time>
               </summary>
