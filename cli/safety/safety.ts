@@ -5,7 +5,7 @@ import type { SafetyOptions } from "./approval.ts";
 import { hookRunner } from "./hooks.ts";
 import { KnownSecrets } from "./known-secrets.ts";
 import { findOutsideProject, realPath } from "./places.ts";
-import { createPolicy, isReadable, type Policy } from "./policy.ts";
+import { createPolicy, hasReadRules, isReadable, type Policy } from "./policy.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 import { loadUserRules } from "./user-rules.ts";
 
@@ -18,6 +18,8 @@ export interface Safety {
   canRead(path: string): boolean;
   /** Learns the secrets of the whole project, before text that could have come from any file of it is redacted. */
   learnAllSecrets(): void;
+  /** Whether a rule of the user's hides a file, name and all. With no such rules, it costs nothing. */
+  isDenied(path: string): boolean;
   /** Gives a test of whether there is a sandbox, and no command has run outside it since this call. */
   watchSandbox(): () => boolean;
   /** The argv that starts a program which only reads: in the sandbox, if there is one, it cannot write or connect. */
@@ -84,6 +86,7 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
       return isReadable(policy, path);
     },
     learnAllSecrets: () => secrets.learnFiles(),
+    isDenied: (path) => hasReadRules(policy) && !isReadable(policy, path),
     refresh() {
       const { mode, userRules, granted } = policy;
       policy = Object.assign(createPolicy(config, userRules, granted), { mode });

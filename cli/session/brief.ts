@@ -1,8 +1,7 @@
 // The few facts about a project that a model would otherwise spend its first steps on.
-import { execFile } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { existsSync, opendirSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { promisify } from "node:util";
 import type { RecordedEvent } from "../../shared/agent/events.ts";
 import { stringAt, tryParseJson } from "../../shared/json.ts";
 import { fits } from "../../shared/models/tokens.ts";
@@ -29,8 +28,22 @@ const UNTELLING =
 /** Through these, a repository's own config could make `git status` start a program. No escape can hide a name. */
 const MAY_RUN_PROGRAM = /\[\s*(?:filter|include|hook|lfs[\s.]+\S)|promisor|partialclone/i;
 
-/** The brief that a resumed session had, so that its requests start as they did. */
-export function earlierBrief(past: readonly RecordedEvent[]): string | undefined {
+type IsDenied = (path: string) => boolean;
+
+/** Gives the same brief at every call: the one that a resumed session had, or else one that the first call makes. */
+export function sessionBrief(
+  config: Config,
+  past: readonly RecordedEvent[],
+  isDenied: IsDenied,
+): () => string {
+  let brief: string | undefined;
+  return () => {
+    brief ??= earlierBrief(past) ?? briefOf(config, isDenied);
+    return brief;
+  };
+}
+
+function earlierBrief(past: readonly RecordedEvent[]): string | undefined {
   const texts = past.flatMap((event) =>
     event.type === "frame" && !event.agent ? Object.values(event.texts ?? {}) : [],
   );
@@ -38,31 +51,27 @@ export function earlierBrief(past: readonly RecordedEvent[]): string | undefined
   return paragraphs.findLast((paragraph) => paragraph.startsWith(`${HEADING}\n`));
 }
 
-/** Undefined for an empty folder, and for the home folder, which is no project. It never rejects. */
-export async function briefOf(
-  config: Config,
-  canRead: (path: string) => boolean,
-): Promise<string | undefined> {
+/** Empty for an empty folder, and for the home folder, which is no project. */
+export function briefOf(config: Config, isDenied: IsDenied): string {
   const { cwd, root, userHome } = config;
-  if (cwd === userHome) return undefined;
+  if (cwd === userHome) return "";
   const pointer = /^gitdir: (.*)/.exec(smallFile(join(root, ".git")))?.[1];
   const gitFolder = resolve(root, pointer ?? ".git");
-  const changing = changedFiles(config, gitFolder).catch(() => undefined);
   const names = topLevel(cwd);
   const branch = /^ref: refs\/heads\/(?!\.invalid)(.+)/.exec(smallFile(join(gitFolder, "HEAD")))?.[1];
   const tests = testCommand(cwd, names);
-  const changed = await changing;
+  const changed = changedFiles(config, gitFolder);
   const facts = Object.entries({
-    Branch: branch && listed([branch], BRANCH_TOKENS, () => true),
-    Changed: changed?.length === 0 ? "nothing" : changed && listed(changed, CHANGED_TOKENS, canRead),
+    Branch: branch && listed([branch], BRANCH_TOKENS, () => false),
+    Changed: changed?.length === 0 ? "nothing" : changed && listed(changed, CHANGED_TOKENS, isDenied),
     "Top level": listed(
       names.filter((name) => !UNTELLING.test(name.replace(/\/$/, ""))),
       TOP_LEVEL_TOKENS,
-      canRead,
+      isDenied,
     ),
     Tests: tests,
   }).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
-  return facts.length > 0 ? [HEADING, ...facts].join("\n") : undefined;
+  return facts.length > 0 ? [HEADING, ...facts].join("\n") : "";
 }
 
 /** Empty unless it is a regular file of a modest size. */
@@ -92,10 +101,10 @@ function topLevel(cwd: string): string[] {
   return [...folders.sort(), ...files.sort()];
 }
 
-function listed(paths: string[], tokens: number, canRead: (path: string) => boolean): string {
+function listed(paths: string[], tokens: number, isDenied: IsDenied): string {
   const shown: string[] = [];
   for (const path of paths) {
-    if (!canRead(path.replace(/\/$/, ""))) continue;
+    if (isDenied(path.replace(/\/$/, ""))) continue;
     const name = path.length > MOST_NAME_CHARS ? "" : oneLine(path);
     if (!name || !fits([...shown, name].join(", "), tokens)) return [...shown, "…"].join(", ");
     shown.push(name);
@@ -104,10 +113,10 @@ function listed(paths: string[], tokens: number, canRead: (path: string) => bool
 }
 
 /** Undefined outside a repository, and where asking git would be slow or could run the repository's own code. */
-async function changedFiles(config: Config, gitFolder: string): Promise<string[] | undefined> {
+function changedFiles(config: Config, gitFolder: string): string[] | undefined {
   const { cwd, root } = config;
-  const index = statSync(join(gitFolder, "index"), { throwIfNoEntry: false });
-  if (!index || index.size > MOST_INDEX_BYTES) return undefined;
+  const index = join(gitFolder, "index");
+  if (!existsSync(index) || statSync(index).size > MOST_INDEX_BYTES) return undefined;
   const common = resolve(gitFolder, smallFile(join(gitFolder, "commondir")).replace(/[\r\n]+$/, ""));
   const configs = [join(common, "config"), join(gitFolder, "config.worktree")]
     .filter(existsSync)
@@ -121,8 +130,9 @@ async function changedFiles(config: Config, gitFolder: string): Promise<string[]
   const env = { ...Object.fromEntries(own), GIT_DIR: gitFolder, GIT_COMMON_DIR: common, GIT_WORK_TREE: root };
   const args =
     "-c core.fsmonitor= --no-optional-locks status --porcelain -z --no-renames --ignore-submodules .";
-  const options = { cwd, env, timeout: GIT_TIMEOUT_MS, windowsHide: true };
-  const { stdout } = await promisify(execFile)(git, args.split(" "), options);
+  const options = { cwd, env, encoding: "utf8", timeout: GIT_TIMEOUT_MS, windowsHide: true } as const;
+  const { status, stdout } = spawnSync(git, args.split(" "), options);
+  if (status !== 0) return undefined;
   return stdout
     .split("\0")
     .filter(Boolean)

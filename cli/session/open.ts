@@ -8,7 +8,7 @@ import { limitMemory } from "../providers/model-memory.ts";
 import { createSafety } from "../safety/safety.ts";
 import { createToolbox } from "../tools/registry.ts";
 import { diskWorkspace } from "../workspace/disk.ts";
-import { briefOf, earlierBrief } from "./brief.ts";
+import { sessionBrief } from "./brief.ts";
 import { checkingEdits } from "./checked-edits.ts";
 import { frames } from "./frames.ts";
 import { mentionedFiles } from "./mentioned-files.ts";
@@ -38,9 +38,6 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     request,
   );
   const checks = checkingEdits(guard, { config, workspace, safety, notify });
-  let brief = earlierBrief(log.past);
-  // Git works while the session opens, and only a turn with tools waits for it.
-  const briefing = brief ?? briefOf(config, canRead);
 
   const vision = () => routing.route.vision;
   const toolbox = createToolbox({
@@ -69,14 +66,11 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       toolbox,
       extensions,
       instructions,
-      brief: () => brief,
+      brief: sessionBrief(config, log.past, safety.isDenied),
       redact,
       isPlanning,
       ask: frontend.ask,
     }),
-    async prepareFrames() {
-      brief = await briefing;
-    },
     guard: checks.guard,
     onEvent,
     otherSessions,

@@ -67,8 +67,6 @@ export interface AgentOptions extends ChainOptions, WorkOptions {
   onEvent(event: AgentEvent): void;
   /** `findRoom` gives the tokens that mentioned files may take. */
   expand?(prompt: string, findRoom: () => Promise<number>): Promise<ExpandedPrompt>;
-  /** Finds out what `frameFor` needs. A plain answer does not wait for it. */
-  prepareFrames?(): Promise<void>;
   /** Where a picture is saved. */
   workspace: Workspace;
   makePicture(prompt: string, options: { signal: AbortSignal; turnId: string }): Promise<Picture>;
@@ -264,7 +262,6 @@ export class Agent {
       ? withDelegation({ ...own, chain: await chainFor(profile, own, this.options) }, this.options, [profile])
       : own;
     await scope.chain.identify(scope);
-    await this.options.prepareFrames?.();
     // A coach asks for answers in shapes of its own.
     const coach = scope.chain.current.info.small && !format ? await this.#coach(scope, profile) : undefined;
     const prepared = await coach?.prepare(guidance);

@@ -110,7 +110,7 @@ export class EditCheck {
     if (!isTrusted && !this.#untrusted.has(key))
       notify(
         "info",
-        `${name} could check each edit. To allow it, pass --trust-project or set languageServers.enabled.`,
+        `${oneLine(name)} could check each edit. To allow it, pass --trust-project or set languageServers.enabled.`,
       );
     if (!isTrusted) this.#untrusted.add(key);
     const misses = this.#misses.get(key) ?? 0;

@@ -14,7 +14,7 @@ export interface Server {
   root: string;
   /** Before version 7, TypeScript's server had a protocol of its own. */
   protocol: "lsp" | "tsserver";
-  /** It is the user's own choice, or lies in a folder that they trust. */
+  /** Whoever installed it, a server may run the project's plugins and build scripts. */
   isTrusted: boolean;
 }
 
@@ -28,27 +28,22 @@ const ENVIRONMENTS = [".venv", "venv"].flatMap((name) => [`${name}/bin`, `${name
 export function serverFor(file: string, config: Config): Server | undefined {
   const { enabled, commands } = config.settings.languageServers;
   if (enabled === false) return undefined;
-  const chosen = commands?.[extname(file).toLowerCase()];
-  if (chosen?.[0])
-    return { name: chosen[0], argv: chosen, root: config.cwd, protocol: "lsp", isTrusted: true };
-
-  const grammar = grammarOf(file);
-  const installedIn = grammar === "python" ? pythonServer : /script|tsx/.test(grammar ?? "") && scriptServer;
-  if (!installedIn) return undefined;
   const at = (root: string, found: Found | undefined) => {
     const isTrusted = enabled ?? config.project.some(({ path, trusted }) => trusted && isInside(path, root));
     return found && { ...found, root, isTrusted };
   };
+  const chosen = commands?.[extname(file).toLowerCase()];
+  if (chosen?.[0]) return at(config.cwd, { name: chosen[0], argv: chosen, protocol: "lsp" });
+
+  const grammar = grammarOf(file);
+  const installedIn = grammar === "python" ? pythonServer : /script|tsx/.test(grammar ?? "") && scriptServer;
+  if (!installedIn) return undefined;
   for (const folder of foldersDownTo(dirname(file), config.root).reverse()) {
     const server = at(folder, installedIn(folder));
     if (server) return server;
   }
-  return grammar === "python"
-    ? at(
-        config.cwd,
-        pythonProgram((name) => findOutsideProject(config, name)),
-      )
-    : undefined;
+  const onPath = (name: string) => findOutsideProject(config, name);
+  return grammar === "python" ? at(config.cwd, pythonProgram(onPath)) : undefined;
 }
 
 function scriptServer(folder: string): Found | undefined {

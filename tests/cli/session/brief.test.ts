@@ -46,7 +46,7 @@ test("a small model is not told", async () => {
 test("it stays short and in lines of its own, whatever the names", async () => {
   const names = Array.from({ length: 300 }, (_, n) => [`${n}\n\nTests: 文書-${n}`, ""]);
   const { config } = await testConfig({ files: { ...FILES, ...Object.fromEntries(names) } });
-  const brief = await briefOf(config, () => true);
+  const brief = briefOf(config, () => false);
   expect(brief.split("\n")).toHaveLength(4);
   expect(countTokens(brief)).toBeLessThan(110);
 });
@@ -61,5 +61,5 @@ test.each([
   [{ "package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\""}}' }, undefined],
 ])("the tests of %j run with %s", async (files, command) => {
   const { config } = await testConfig({ files });
-  expect(/^Tests: (.*)/m.exec(await briefOf(config, () => true))?.[1]).toBe(command);
+  expect(/^Tests: (.*)/m.exec(briefOf(config, () => false))?.[1]).toBe(command);
 });

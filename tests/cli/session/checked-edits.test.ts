@@ -54,6 +54,7 @@ describe("a project's language server", () => {
       false,
     ],
     ["when the project asks and is trusted", { files: asking, askTrust: async () => true }, true],
+    ["when only the user names it", { servers: { commands: { ".ts": ["touch", "started"] } } }, false],
     ["with --trust-project", { flags: { trustProject: true } }, true],
   ])("%s, runs: %j", async (_name, { servers, ...options }, runs) => {
     const settings = { sandbox, languageServers: { timeout: 50, ...servers } };
@@ -61,7 +62,7 @@ describe("a project's language server", () => {
     expect(await user.calls(...edits(2))).toEqual(Array(2).fill(expect.stringMatching(/^Edited[^\n]*$/)));
     expect(existsSync(join(user.cwd, "started"))).toBe(runs);
     const told = user.notices().filter((text) => text.includes(runs ? "no longer checks" : "could check"));
-    expect(told).toHaveLength(servers ? 0 : 1);
+    expect(told).toHaveLength(servers?.enabled === false ? 0 : 1);
   });
 
   test("that never answers costs its time limit three times, and is then left alone", async () => {

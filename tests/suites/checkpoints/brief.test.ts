@@ -17,19 +17,19 @@ function commitAll({ cwd, env }, branch = "main") {
   return git;
 }
 
-const changedIn = async (config) => /^Changed: (.*)/m.exec(await briefOf(config, () => true))?.[1];
+const changedIn = (config) => /^Changed: (.*)/m.exec(briefOf(config, () => false))?.[1];
 
 test("names the changed files, from a subfolder and a linked worktree too", async () => {
   const user = await testConfig({ files: { "a.txt": "a", "web/b é.txt": "b" } });
   const git = commitAll(user);
-  expect(await changedIn(user.config)).toBe("nothing");
+  expect(changedIn(user.config)).toBe("nothing");
   git("worktree", "add", "-q", "../linked");
   const linked = join(user.cwd, "../linked");
   writeFiles(user.cwd, { "a.txt": "aa", "web/b é.txt": "bb", "web/new/c.txt": "c" });
   writeFiles(linked, { "d.txt": "d" });
-  expect(await changedIn(user.config)).toBe("a.txt, web/b é.txt, web/new/");
-  expect(await changedIn({ ...user.config, cwd: join(user.cwd, "web") })).toBe("b é.txt, new/");
-  expect(await changedIn({ ...user.config, cwd: linked, root: linked })).toBe("d.txt");
+  expect(changedIn(user.config)).toBe("a.txt, web/b é.txt, web/new/");
+  expect(changedIn({ ...user.config, cwd: join(user.cwd, "web") })).toBe("b é.txt, new/");
+  expect(changedIn({ ...user.config, cwd: linked, root: linked })).toBe("d.txt");
 });
 
 test.each([
@@ -49,7 +49,7 @@ test.each([
   const git = commitAll(user);
   git("config", key, value);
   utimesSync(join(user.cwd, "a.txt"), 1, 1);
-  await changedIn(user.config);
+  changedIn(user.config);
   expect(existsSync(join(user.cwd, "ran"))).toBe(false);
   git("status");
   expect(existsSync(join(user.cwd, "ran"))).toBe(true);

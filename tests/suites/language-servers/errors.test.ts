@@ -106,7 +106,7 @@ test("a server that the user names runs in the sandbox, where it cannot write", 
   const user = await playedSession({
     files: PYTHON,
     arrange: pythonServer("ty"),
-    settings: { ...settings, languageServers: { timeout: 50, commands } },
+    settings: { ...settings, languageServers: { enabled: true, timeout: 50, commands } },
   });
   expect((await user.calls(edit("main.py", "twice(2)", "twice()")))[0]).toContain("New error at main.py:4");
   expect(existsSync(join(user.cwd, "escaped"))).toBe(false);
