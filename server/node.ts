@@ -55,8 +55,11 @@ function nodeConnection(
 ): Connection {
   return {
     peer: incoming.socket.remoteAddress,
-    // A body that is refused half way must leave the socket open for the refusal.
-    body: () => incoming.iterator({ destroyOnReturn: false }),
+    // A small body has come whole by now. One that is refused half way must leave the socket open for the refusal.
+    body: () =>
+      incoming.complete
+        ? [incoming.read() ?? new Uint8Array()]
+        : incoming.iterator({ destroyOnReturn: false }),
     onLeave(listener) {
       if (outgoing.destroyed) listener();
       else outgoing.on("close", () => outgoing.writableEnded || listener());

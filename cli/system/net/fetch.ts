@@ -67,15 +67,20 @@ export async function send(
   try {
     signal?.throwIfAborted();
     return await new Promise((resolve, reject) => {
-      signal?.addEventListener("abort", reject, { once: true });
+      // Node's own handling of a signal watches the whole stream, and costs more than this.
+      const abort = () => {
+        outgoing?.destroy(new Error("aborted"));
+        reject(signal?.reason);
+      };
+      signal?.addEventListener("abort", abort);
       outgoing = client
-        .request(url, { ...options, headers, agent }, resolve)
+        .request(url, { ...options, headers, agent, signal: undefined }, resolve)
         .on("error", reject)
         // Otherwise the proxy's refusal would pass for the server's own answer.
         .on("proxyConnect", ({ statusCode }: http.IncomingMessage) => {
           if (statusCode !== 200) reject(new Error(`the proxy answered with status ${statusCode}`));
         })
-        .on("close", () => signal?.removeEventListener("abort", reject))
+        .on("close", () => signal?.removeEventListener("abort", abort))
         .end(body);
     });
   } catch (error) {

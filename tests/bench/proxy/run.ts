@@ -1,5 +1,6 @@
 // The proxy beside Portkey's gateway, on loopback. Needs Linux, wrk, Redis and Postgres.
 // `npm run bench:proxy -- --speed-only` leaves out the memory figures, which take most of the time.
+// `--quick` leaves out the stores with a million installs, and has fewer rounds.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -15,7 +16,8 @@ import * as targets from "./targets.ts";
 const { TOKENS, TOKENS_FILE } = targets;
 type Target = targets.Target;
 
-const ROUNDS = 9;
+const IS_QUICK = process.argv.includes("--quick");
+const ROUNDS = IS_QUICK ? 5 : 9;
 const bodyOf = (content: string) =>
   JSON.stringify({ model: "openai/gpt-oss-120b", stream: true, messages: [{ role: "user", content }] });
 const BODY = bodyOf("Explain this code. ".repeat(105));
@@ -125,22 +127,19 @@ console.log(`Load average before the run: ${loadavg()[0].toFixed(1)}\n`);
 
 try {
   const upstream = await targets.startUpstream();
-  const [portkey, embedded, bigEmbedded, replica, bigReplica] = await Promise.all([
+  const [portkey, embedded, replica, ...large] = await Promise.all([
     targets.startPortkey(upstream),
     targets.startEmbedded("embedded", upstream),
-    targets.startEmbedded("embedded, 1,000,000 installs", upstream, 1e6),
     targets.startReplica("Redis and Postgres", upstream),
-    targets.startReplica("Redis and Postgres, 1,000,000 installs", upstream, 1e6),
+    ...(IS_QUICK
+      ? []
+      : [
+          targets.startEmbedded("embedded, 1,000,000 installs", upstream, 1e6),
+          targets.startReplica("Redis and Postgres, 1,000,000 installs", upstream, 1e6),
+        ]),
   ]);
 
-  const [direct, ...gateways] = await measureSpeed([
-    upstream,
-    portkey,
-    embedded,
-    bigEmbedded,
-    replica,
-    bigReplica,
-  ]);
+  const [direct, ...gateways] = await measureSpeed([upstream, portkey, embedded, replica, ...large]);
   printTable(
     ["Path", "Requests/s", "Against Portkey", "Added ms, p50 / p99", "CPU ms a request", "Failed"],
     gateways.map(({ name, rate, cpu, failed, p50, p99 }) => [
