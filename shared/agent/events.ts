@@ -27,6 +27,8 @@ function recordedEvents() {
       substrate,
       /** Piped input, mentioned files, skills and a hook's context. */
       attachments: z.optional(z.array(z.object({ name: text, text }))),
+      /** Only when the model was given them. Descriptions of them are attachments. */
+      images: z.optional(z.array(z.object({ mediaType: text, base64: text }))),
       /** Typed during a turn, which it joins. */
       steering: mark,
     }),

@@ -25,7 +25,7 @@ export async function presentImages(
   vision: Model | undefined,
 ): Promise<{ seen: Image[]; described: Attachment[] }> {
   if (images.length > MOST_IMAGES) throw new Error(`A message may hold up to ${MOST_IMAGES} images.`);
-  if (images.length === 0) return { seen: [...images], described: [] };
+  if (images.length === 0 || scope.chain.current.info.vision) return { seen: [...images], described: [] };
   if (!vision) throw new Error(NO_VISION);
   const question = `Describe this image for someone who cannot see it and has been asked:\n${prompt.slice(0, MOST_REQUEST_CHARS).toWellFormed()}`;
   const described: Attachment[] = [];

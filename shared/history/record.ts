@@ -5,6 +5,11 @@ import { MAX_DEPTH, type Redact, type RowContent } from "./row.ts";
 
 /** An event as a row stores it: every string well-formed and redacted, and nothing that a reader would refuse. */
 export function recordOf(event: RecordedEvent, redact: Redact): RowContent {
+  // A picture's bytes can look like a key by chance, and hiding that part would ruin it.
+  if (event.type === "prompt" && event.images) {
+    const { type, data } = recordOf({ ...event, images: undefined }, redact);
+    return { type, data: { ...data, images: event.images } };
+  }
   const stored =
     event.type === "message"
       ? { ...event, tool_calls: event.tool_calls.map((call) => redactArguments(call, redact)) }

@@ -62,6 +62,8 @@ export class EditorView implements Dialogue {
     for (const event of past) {
       if (event.type === "prompt")
         this.send({ sessionUpdate: "user_message_chunk", content: textBlock(event.text) });
+      for (const { mediaType: mimeType, base64: data } of (event.type === "prompt" && event.images) || [])
+        this.send({ sessionUpdate: "user_message_chunk", content: { type: "image", mimeType, data } });
       if (event.type === "message" && !event.agent) this.#write(event.text);
       if (event.type === "turn_end" && event.stop_reason === "needs_input") this.#write(event.result);
       if (event.type === "plan") this.#showPlan(event);

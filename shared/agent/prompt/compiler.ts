@@ -2,6 +2,7 @@ import type { Budget } from "../../models/budget.ts";
 import type { Message } from "../../models/model.ts";
 import { estimateTokens, fits, messagesTokens, promptTokens, toolsTokens } from "../../models/tokens.ts";
 import type { EventOf } from "../events.ts";
+import { MOST_IMAGES, withImages } from "../images.ts";
 import type { Scope } from "../scope.ts";
 import { offeredTo, type Tool } from "../tool.ts";
 import { compact, drop, type Room, summarise } from "./compaction.ts";
@@ -114,12 +115,12 @@ export class ContextCompiler {
     await summarise(scope, this.#room(scope), 0);
   }
 
-  #assemble({ conversation }: Scope): Prompt {
+  #assemble({ conversation, chain }: Scope): Prompt {
     const { system, instructions, tools } = this.#frame;
     return {
       system: instructions ? `${system}\n\n${instructions}` : system,
       tools,
-      messages: conversation.messages(),
+      messages: withImages(conversation.messages(), chain.current.info.vision ? MOST_IMAGES : 0),
     };
   }
 

@@ -1,7 +1,7 @@
 import { writtenBy } from "../../files/changes.ts";
 import { Seen } from "../../files/seen.ts";
 import { type LastTurn, requestOf } from "../../intent/intent.ts";
-import type { AssistantMessage, Message, NativeState } from "../../models/model.ts";
+import type { AssistantMessage, Image, Message, NativeState } from "../../models/model.ts";
 import type {
   CompactionEvent,
   EventOf,
@@ -39,7 +39,7 @@ export interface Turn {
 
 const NO_RESULT = "Interrupted: this call has no result, and may or may not have taken effect.";
 
-const user = (text: string): Message => ({ role: "user", text });
+const user = (text: string, images?: Image[]): Message => ({ role: "user", text, ...(images && { images }) });
 
 /** A conversation as the model sees it. It is built from recorded events alone, so a resumed one is the same. */
 export class Conversation {
@@ -120,7 +120,7 @@ export class Conversation {
   #open(given: PromptEvent): void {
     const previous = this.turn;
     const prompt = { ...given, text: requestOf(given.text, this.lastTurn) };
-    const opening = user(withAttachments(prompt));
+    const opening = user(withAttachments(prompt), prompt.images);
     const turn: Turn = { prompt, opening, steps: [], steering: [], changedFiles: new Set() };
     if (this.lastTurn?.question) this.window.pop();
     else if (previous && previous.end?.stop_reason !== "done")
@@ -139,14 +139,19 @@ export class Conversation {
       case "briefing": {
         const { recalled, findings, request = withAttachments(turn.prompt), guidance } = event;
         turn.briefing = event;
-        turn.opening = user([recalled, findings, request, guidance].filter(Boolean).join("\n\n"));
+        turn.opening = user(
+          [recalled, findings, request, guidance].filter(Boolean).join("\n\n"),
+          turn.prompt.images,
+        );
         break;
       }
       case "prompt":
       case "note":
         if (event.type === "prompt") turn.steering.push(event.text);
         else if (event.afresh)
-          turn.steps = [{ ...stepOf({ text: "", tool_calls: [] }), followUps: turn.steering.map(user) }];
+          turn.steps = [
+            { ...stepOf({ text: "", tool_calls: [] }), followUps: turn.steering.map((text) => user(text)) },
+          ];
         if (!this.#step) turn.steps.push(stepOf({ text: "", tool_calls: [] }));
         this.#step?.followUps.push(user(event.text));
         break;
