@@ -17,7 +17,9 @@ const DEFAULT_TIMEOUT_SECONDS = 120;
 const MAX_TIMEOUT_SECONDS = 600;
 
 /** A job's start is awaited until it has printed and paused, so that its address or its failure is in the result. */
-const START = { pauseMs: 500, mostMs: 2_000 };
+const START = { pauseMs: 500, silentMs: 2_000, mostMs: 10_000 };
+/** npm and its like name a script before they run it. The pause after that is the server loading. */
+const MORE_THAN_A_BANNER = /^(?![>$] |yarn run v)[ \t]*\S/m;
 /** A line that goes to the background as a whole, as `cd web && npm run dev &` does. */
 const ALL_IN_BACKGROUND = /^(?:[^;&#\n\\]|&&|(?<=>)&|&(?=>)){1,2000}&$/;
 const ENDS_IN_CD = /(?:^|[;&\n] ?)cd(?: [^;&|\n)]{0,500})?$/;
@@ -84,7 +86,7 @@ async function runOnce(
     onOutput(text) {
       jobOutput.push(text);
       if (!isAwaited) return;
-      start?.heard();
+      start?.heard(text);
       output.push(text);
       onOutput(text);
     },
@@ -102,16 +104,18 @@ async function runOnce(
   return { ...shown, text, isError: failure !== undefined };
 }
 
-function awaitStart(): { isOver: Promise<void>; heard(): void } {
-  let pause: NodeJS.Timeout | undefined;
+export function awaitStart(): { isOver: Promise<void>; heard(text: string): void } {
   let end = () => {};
   const isOver = new Promise<void>((resolve) => {
     end = resolve;
-    setTimeout(resolve, START.mostMs).unref();
   });
-  function heard(): void {
-    clearTimeout(pause);
-    pause = setTimeout(end, START.pauseMs).unref();
+  setTimeout(end, START.mostMs).unref();
+  let quiet = setTimeout(end, START.silentMs).unref();
+  let hasSpoken = false;
+  function heard(text: string): void {
+    clearTimeout(quiet);
+    hasSpoken ||= MORE_THAN_A_BANNER.test(text);
+    if (hasSpoken) quiet = setTimeout(end, START.pauseMs).unref();
   }
   return { isOver, heard };
 }

@@ -1,8 +1,9 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { jobs as jobsCommand } from "../../../cli/frontends/repl/slash/jobs.ts";
 import { readSession } from "../../../cli/history/sessions.ts";
+import { awaitStart } from "../../../cli/tools/bash.ts";
 import { edit, playedSession } from "../../support/played-session.ts";
 import { ended } from "../../support/processes.ts";
 import { SECRET } from "../../support/toolbox.ts";
@@ -51,6 +52,22 @@ test("when an edit breaks the dev server, the model and the user hear of it, onc
   expect(JSON.stringify(notes)).toContain("Error: bad config");
   await run("and now?");
   expect(offered()).not.toContain("job");
+});
+
+test.each([
+  [{}, 2_000],
+  [{ 100: "listening\n" }, 600],
+  [{ 100: "\n> web@0.0.0 dev\n> vite\n\n", 3000: "\n  VITE ready\n", 3200: "\n" }, 3_700],
+  [{ 100: "yarn run v1.22.22\r\n$ vite\r\n", 1500: "Error: bad config\r\n" }, 2_000],
+  [{ 100: "> tsc --watch\n" }, 10_000],
+])("a job that prints %j has started after %i ms", async (printed, ms) => {
+  vi.useFakeTimers({ now: 0 });
+  onTestFinished(() => void vi.useRealTimers());
+  const { isOver, heard } = awaitStart();
+  const overAt = isOver.then(() => Date.now());
+  for (const [at, text] of Object.entries(printed)) setTimeout(heard, Number(at), text);
+  await vi.runAllTimersAsync();
+  expect(await overAt).toBe(ms);
 });
 
 test("the job tool comes with the first job, and reads and stops it", async () => {
