@@ -215,7 +215,9 @@ export class RichView implements View {
 
   #openEditor(): void {
     if (this.#progress) this.#hint = "The editor opens between turns. Esc stops this one";
-    else if (!KEY_COMMAND.test(this.#composer.text)) this.#controls.openEditor(this.#composer);
+    // Not at once, so that the rest of this read still reaches the draft.
+    else
+      setImmediate(() => KEY_COMMAND.test(this.#composer.text) || this.#controls.openEditor(this.#composer));
   }
 
   #cycleMode(): void {

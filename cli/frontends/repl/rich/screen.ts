@@ -66,6 +66,8 @@ export class Screen extends TuiBase {
   protected override afterTerminalStart(): void {
     // Moves to a fresh line only if another program left this one unfinished.
     this.terminal.write(`${" ".repeat(this.terminal.columns)}\r`);
+    // A frame that was asked for while it was stopped still counts as coming, and would keep any other from being drawn.
+    this.renderSoon();
   }
 
   protected override beforeTerminalStop(): void {
