@@ -6,6 +6,7 @@ import { InputHistory } from "../../../../cli/frontends/repl/input-history.ts";
 import { parseLine, typedAhead } from "../../../../cli/frontends/repl/line.ts";
 import { RestOfAnswer } from "../../../../cli/frontends/repl/rich/approval.ts";
 import { bestPaths } from "../../../../cli/frontends/repl/rich/completion.ts";
+import { bestMatches } from "../../../../cli/frontends/repl/rich/dialogs.ts";
 import { Keyboard } from "../../../../cli/frontends/repl/rich/keyboard.ts";
 import { Pastes } from "../../../../cli/frontends/repl/rich/pastes.ts";
 import { tempDir } from "../../../support/machine.ts";
@@ -22,6 +23,7 @@ test.each([
   ["/tmp is full", { kind: "message" }],
   ["// a comment", { kind: "message" }],
   ["! ls -l", { kind: "shell", command: "ls -l" }],
+  ["!! make", { kind: "shared shell", command: "make" }],
   ["so! /help", { kind: "message" }],
 ])("%j is read as %j", (typed, intent) => {
   expect(parseLine({ typed, text: typed }, ["help", "git:commit"], (path) => path === "/tmp")).toEqual(
@@ -53,6 +55,16 @@ test.each([
   const rest = new RestOfAnswer();
   rest.expectAfter(letter, 0);
   expect([...keys].filter((key, index) => !rest.swallows(key, (index + 1) * gapMs)).join("")).toBe(left);
+});
+
+test.each([
+  ["20b", ["gpt-oss-120b", "gpt-oss-20b"], "gpt-oss-20b"],
+  ["mini", ["gemini-pro", "minimax", "gpt-mini-tts", "gpt-mini"], "gpt-mini"],
+  ["GPT-5", ["gpt-5.1", "openai/gpt-5", "gpt-5"], "gpt-5"],
+  ["fix", ["prefix it", "fix the newer", "fix the older"], "fix the newer"],
+])("in a picker, %j among %j is %j", (typed, labels, best) => {
+  const items = labels.map((searched) => ({ searched }));
+  expect(bestMatches(items, typed)[0].searched).toBe(best);
 });
 
 describe("the keyboard", () => {

@@ -1,8 +1,10 @@
 import { stripVTControlCharacters as bare } from "node:util";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { Lexer } from "marked";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { MarkdownStream } from "../../../../cli/frontends/repl/rich/markdown.ts";
+import { Notifier } from "../../../../cli/frontends/repl/rich/notifier.ts";
 import { Progress, statusLine } from "../../../../cli/frontends/repl/rich/status.ts";
 import { approvalLines } from "../../../../cli/frontends/repl/rich/tool-lines.ts";
 import { Transcript } from "../../../../cli/frontends/repl/rich/transcript.ts";
@@ -84,6 +86,36 @@ test("splitting into blocks loses no text", () => {
     expect(blocks.join("").replace(/\s/g, "")).toBe(pieces.join("").replace(/\s/g, ""));
   });
   fc.assert(property, { seed: 7, numRuns: 300 });
+});
+
+test.each([
+  ["list", "", "- item\n"],
+  ["code block", "```\n", "a = 1;\n"],
+  ["table", "| a |\n|---|\n", "| 1 |\n"],
+])("a long %s is parsed a few times over, and not at every line", (_kind, start, line) => {
+  const parse = vi.spyOn(Lexer.prototype, "blockTokens");
+  onTestFinished(() => parse.mockRestore());
+  const stream = new MarkdownStream();
+  stream.push(start + line.repeat(400));
+  for (let count = 0; count < 1_200; count++) stream.push(line);
+  expect(parse.mock.calls.filter(([source]) => source.length > 2_000).length).toBeLessThan(10);
+  expect(stream.end()).toEqual([start + line.repeat(1_600)]);
+});
+
+test("the bell is only for a user who is away, and a notification only for a terminal that has them", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const rung = [];
+  const stdout = { write: (text) => rung.push(text) };
+  const plain = new Notifier({ env: {}, stdout }, () => 15);
+  const desktop = new Notifier({ env: { TERM_PROGRAM: "ghostty" }, stdout }, () => 15);
+  const silent = new Notifier({ env: {}, stdout }, () => 0);
+  plain.turnEnded();
+  await plain.asking(Promise.resolve());
+  void silent.asking(new Promise(() => {}));
+  vi.advanceTimersByTime(15_000);
+  for (const notifier of [plain, desktop, silent]) notifier.turnEnded();
+  expect(rung).toEqual(["\x07", "\x1b]9;polycode has finished\x07\x07"]);
 });
 
 test("any text fits the width, and brings no control character of its own", () => {
