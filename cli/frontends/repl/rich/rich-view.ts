@@ -107,7 +107,7 @@ export class RichView implements View {
   list = (rows: readonly (readonly [string, string])[]) => this.#transcript.add(listLines(rows, this.#width));
   showDiff = (path: string, diff: string) => this.#transcript.add(fileDiffLines(path, diff, this.#width));
   draft = (text: string) => {
-    if (!this.#composer.text) this.#composer.text = text;
+    if (!this.#composer.text) this.#composer.whole = text;
   };
   toggleReasoning = () => this.#transcript.toggleReasoning();
   refresh = () => this.#screen.requestRender();
