@@ -1,4 +1,5 @@
 // How people word each kind of request. A rule that takes a prompt away from the agent must account for all of it.
+// A long pattern takes milliseconds to compile, so each is tried only after a word that it cannot match without.
 import type { PageKind } from "./guidance.ts";
 
 /** Alternatives for a pattern, from a list with commas or line breaks between them. */
@@ -49,6 +50,7 @@ const SMALL_TALK = anyOf(`
 
 /** Small talk, a sum, or a question about a kind of thing: "a state machine", where "the state machine" is the project's. */
 export function isGeneralQuestion(text: string): boolean {
+  if (!/^(?:h[eio]|good|thank|wh|tell|explain|define|(?:the )?difference|[(\d])/.test(text)) return false;
   const forms = [
     SMALL_TALK,
     "(?:what(?:'s| is) )?\\(?\\d[\\d .()]*[-+*/^x][\\d .()+*/^x-]+",
@@ -68,6 +70,7 @@ const PICTURE = `${anyOf(`
 
 /** The picture word must end its phrase, since an "image loader" is no picture. */
 export function asksForPicture(text: string): boolean {
+  if (!matches(`${PICTURE}|draw|paint|illustrate`, text)) return false;
   const forms = [
     `(?:${WANT} )?(?:an?|some) ${ADJECTIVE}{0,5}${PICTURE}(?:$|[:,] | ${LINK} )`,
     `(?:${WANT} ${ADJECTIVE}{0,3})?${PICTURE}(?: of| for an?|:) `,
@@ -112,6 +115,7 @@ const QUESTIONS = [
 
 /** The one question to ask, when a request names a kind of thing and nothing about it. */
 export function questionFor(text: string): string | undefined {
+  if (!/ (?:an? |something)/.test(text)) return undefined;
   const kind = new RegExp(`^${WANT} (?:an? |(?=something))${FILLER}(.+?)(?: for me)?$`).exec(text)?.[1];
   return kind && QUESTIONS.find(([kinds]) => matches(`^(?:${kinds})$`, kind))?.[1];
 }
@@ -131,6 +135,7 @@ const PAGES: [PageKind, names: string, unless: RegExp][] = [
 
 /** The kind of new page asked for: a "menu for a food truck", but not a "menu component". */
 export function pageKindOf(text: string): PageKind | undefined {
+  if (!matches(`${PAGES.map(([, names]) => names).join("|")}|visuali`, text)) return undefined;
   const described = text
     .replace(new RegExp(`^${WANT} (?:an? )?`), "a ")
     .replace(/^(?:plot|chart|graph|visuali[sz]e) /, "a chart of ");
