@@ -10,6 +10,7 @@ import type { Config } from "../config/config.ts";
 import { findOutsideProject, withSlashes } from "../safety/places.ts";
 import { readText } from "../system/files.ts";
 import { commandEnv } from "../system/process/command-env.ts";
+import { findProgram } from "../system/process/find-program.ts";
 
 const HEADING = "The project when this session began:";
 
@@ -22,6 +23,10 @@ const MOST_FILE_BYTES = 1_000_000;
 /** About 10,000 files. With more, `git status` would hold up the first request. */
 const MOST_INDEX_BYTES = 1_000_000;
 const GIT_TIMEOUT_MS = 1000;
+
+/** By their lock files. */
+const NODE_MANAGERS = { "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run" };
+const PYTHON_MANAGERS = { "uv.lock": "uv run", "poetry.lock": "poetry run" };
 
 const UNTELLING =
   /^(?:\.|node_modules$|__pycache__$|venv$|licen[cs]e|code_of_conduct)|[.-]lock(?:\.json|\.yaml|b)?$|^go\.sum$/i;
@@ -59,7 +64,7 @@ export function briefOf(config: Config, isDenied: IsDenied): string {
   const gitFolder = resolve(root, pointer ?? ".git");
   const names = topLevel(cwd);
   const branch = /^ref: refs\/heads\/(?!\.invalid)(.+)/.exec(smallFile(join(gitFolder, "HEAD")))?.[1];
-  const tests = testCommand(cwd, names);
+  const tests = testCommand(config, names);
   const changed = changedFiles(config, gitFolder);
   const facts = Object.entries({
     Branch: branch && listed([branch], BRANCH_TOKENS, () => false),
@@ -141,18 +146,17 @@ function changedFiles(config: Config, gitFolder: string): string[] | undefined {
     );
 }
 
-function testCommand(cwd: string, names: string[]): string | undefined {
+function testCommand({ cwd, env }: Config, names: string[]): string | undefined {
   const has = (name: string) => names.includes(name);
   const read = (name: string) => (has(name) ? smallFile(join(cwd, name)) : "");
+  /** A manager that is not installed would cost the model a step. */
+  const managerAmong = (locks: Record<string, string>) =>
+    Object.entries(locks).find(
+      ([lock, command]) => has(lock) && findProgram(command.replace(/ .*/, ""), env),
+    )?.[1];
   const script = stringAt(tryParseJson(read("package.json")), "scripts", "test");
   if (script && !script.includes("no test specified")) {
-    const manager = has("pnpm-lock.yaml")
-      ? "pnpm"
-      : has("yarn.lock")
-        ? "yarn"
-        : has("bun.lock")
-          ? "bun run"
-          : "npm";
+    const manager = managerAmong(NODE_MANAGERS) ?? "npm";
     const runner = /\b(?:vitest|jest|mocha|ava|playwright|node --test)\b/.exec(script)?.[0];
     return `${manager} test${runner ? ` (${runner})` : ""}`;
   }
@@ -167,7 +171,7 @@ function testCommand(cwd: string, names: string[]): string | undefined {
   if (namesPytest || has("pytest.ini") || has("conftest.py"))
     return existsSync(join(cwd, ".venv/bin/pytest"))
       ? ".venv/bin/pytest"
-      : `${has("uv.lock") ? "uv run" : has("poetry.lock") ? "poetry run" : "python3 -m"} pytest`;
+      : `${managerAmong(PYTHON_MANAGERS) ?? "python3 -m"} pytest`;
   if (has("manage.py")) return "python3 manage.py test";
   return /^test:/m.test(read("Makefile")) ? "make test" : undefined;
 }

@@ -1,14 +1,16 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
 import { briefOf } from "../../../cli/session/brief.ts";
 import { testConfig } from "../../support/config.ts";
-import { writeFiles } from "../../support/machine.ts";
+import { tempDir, writeFiles } from "../../support/machine.ts";
 import { playedSession } from "../../support/played-session.ts";
 
 const FILES = {
   ".git/HEAD": "ref: refs/heads/fix/parser\n",
   "package.json": '{"scripts": {"test": "vitest run"}}',
-  "pnpm-lock.yaml": "",
+  "package-lock.json": "",
   "src/a.ts": "",
   "node_modules/a/index.js": "",
   "private.txt": "",
@@ -23,7 +25,7 @@ test("the first request tells of the project, in the same words in later turns a
   await user.run("fix it");
   const first = systemOf(user);
   expect(first).toMatch(
-    /began:\nBranch: fix\/parser\nTop level: src\/, package.json\nTests: pnpm test \(vitest\)$/,
+    /began:\nBranch: fix\/parser\nTop level: src\/, package.json\nTests: npm test \(vitest\)$/,
   );
   writeFiles(user.cwd, { "new.txt": "", ".git/HEAD": "ref: refs/heads/other\n" });
   await user.run("go on");
@@ -54,7 +56,7 @@ test("it stays short and in lines of its own, whatever the names", async () => {
 test.each([
   [{ "package.json": '\uFEFF{"scripts": {"test": "./t"}}' }, "npm test"],
   [{ "package.json": "{", Makefile: "all:\ntest: all\n" }, "make test"],
-  [{ "pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": "" }, "uv run pytest"],
+  [{ "pyproject.toml": "[tool.pytest.ini_options]" }, "python3 -m pytest"],
   [{ "Cargo.toml": "" }, "cargo test"],
   [{ "go.mod": "" }, "go test ./..."],
   [{ "build.gradle.kts": "", gradlew: "" }, "./gradlew test"],
@@ -62,4 +64,17 @@ test.each([
 ])("the tests of %j run with %s", async (files, command) => {
   const { config } = await testConfig({ files });
   expect(/^Tests: (.*)/m.exec(briefOf(config, () => false))?.[1]).toBe(command);
+});
+
+test.each([
+  ["uv", { "pytest.ini": "", "uv.lock": "" }, "uv run pytest", "python3 -m pytest"],
+  ["poetry", { "pytest.ini": "", "poetry.lock": "" }, "poetry run pytest", "python3 -m pytest"],
+  ["pnpm", { ...FILES, "pnpm-lock.yaml": "" }, "pnpm test (vitest)", "npm test (vitest)"],
+  ["bun", { ...FILES, "bun.lock": "" }, "bun run test (vitest)", "npm test (vitest)"],
+])("%s is named only where it is installed", async (manager, files, withIt, without) => {
+  const PATH = tempDir();
+  const { config } = await testConfig({ files, env: { PATH } });
+  expect(briefOf(config, () => false)).toContain(`Tests: ${without}`);
+  writeFileSync(join(PATH, manager), "", { mode: 0o755 });
+  expect(briefOf(config, () => false)).toContain(`Tests: ${withIt}`);
 });
