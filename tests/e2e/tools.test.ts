@@ -63,7 +63,7 @@ test("honours the flags for time, output and file size", async () => {
     },
   );
   expect(results[0]).toContain("timed out after 1 s");
-  expect(results[1]).toMatch(/^1\n2\n.*characters dropped.*\n1000$/s);
+  expect(results[1]).toMatch(/^1\n2\n.*\[\d+ lines cut.*\n1000$/s);
   expect(results[2]).toContain("over the limit of 10 bytes");
 });
 
@@ -71,7 +71,8 @@ test("survives five million lines of output, and hides the secret at their end",
   const command = `yes '${"0123 5678 ".repeat(10)}' | head -n 5000000; cat notes`;
   const { results } = await useTools([["bash", { command }]], { files: { notes: SECRET } });
   expect(results[0]).toMatch(/^0123 .*\n\[REDACTED:groq-key]$/s);
-  expect(results[0]).toContain("It printed 5000000 lines");
+  const [, cut] = /^\[(\d+) lines cut/m.exec(results[0]);
+  expect(Number(cut) + results[0].split("\n").length - 1).toBe(5_000_001);
 });
 
 test("a background process ends with the run", async () => {
