@@ -79,8 +79,8 @@ test("a background process ends with the run", async () => {
   // In the sandbox, whose own suite tests this too, $! is not an id of this machine's.
   const homeFiles = { ".polycode/settings.json": '{"sandbox": {"enabled": false}}' };
   const { results } = await useTools([["bash", { command: "sleep 600 & echo $!" }]], { homeFiles });
-  expect(results[0]).toMatch(/^\d+$/);
-  await vi.waitFor(() => expect(isRunning(Number(results[0]))).toBe(false), 20_000);
+  expect(results[0]).toMatch(/^\d+\n\[Running as job 1/);
+  await vi.waitFor(() => expect(isRunning(Number.parseInt(results[0], 10))).toBe(false), 20_000);
 });
 
 test("shows an image to the vision model", async () => {
