@@ -156,6 +156,7 @@ describe("calls written as text", () => {
     '<tool_call>\n{"name": "read_file", "arguments": {"path": "a"}}\n</tool_call>',
     '```json\n{"name": "read_file", "parameters": {"path": "a"}}\n```',
     '{"name": "read_file", "arguments": "{\\"path\\": \\"a\\"}"}',
+    '\n{"name": "read_file", "arguments": {"path": "a"}}',
     '<function=read={"file_path": "a"}</function>',
     '<function=read_file>{"path": "a"}</function>',
     "<tool_call>\n<function=read_file>\n<parameter=path>\na\n</parameter>\n</function>\n</tool_call>",
