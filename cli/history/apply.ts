@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { RecordedEvent, ToolCallEvent } from "../../shared/agent/events.ts";
+import type { RecordedEvent, ToolCallEvent, WrittenFile } from "../../shared/agent/events.ts";
 import type { ToolContext } from "../../shared/agent/tool.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { FOLDER, isFileChange, type LoggedChange } from "../../shared/files/changes.ts";
@@ -34,7 +34,11 @@ export interface ReplayTarget {
 interface RecordedChange extends LoggedChange {
   /** The call that reported it. Absent for what a command or an undo changed. */
   call?: ToolCallEvent | null;
+  /** All that the call wrote, where that is more than this file. */
+  together?: WrittenFile[];
 }
+
+type Files = Map<string, Uint8Array | undefined>;
 
 interface Version {
   state: Entry;
@@ -91,7 +95,7 @@ class Replay {
     this.#lastProducing = new Map(changes.map(({ path, after }, at) => [`${after} ${path}`, at]));
   }
 
-  async called({ call, ...change }: RecordedChange, at: number): Promise<AppliedChange["outcome"]> {
+  async called({ call, together, ...change }: RecordedChange, at: number): Promise<AppliedChange["outcome"]> {
     const tool = call && fileTools(this.#workspace).some(({ name }) => name === call.name);
     if (!tool || change.after === null) return "skipped";
     const path = await this.#workspace.resolve(change.path);
@@ -101,7 +105,7 @@ class Replay {
     if (found && old) this.#versions.set(found, { state: fileOf(old), bytes: old });
     const { before, after } = change;
     const result = async () => {
-      const bytes = await redo(call, this.#versions.get(before ?? "")?.bytes, after);
+      const bytes = await redo(call, await this.#asFound(together ?? [change]), { path: change.path, after });
       this.#versions.set(after, { state: fileOf(bytes), bytes });
       return bytes;
     };
@@ -134,6 +138,14 @@ class Replay {
       if (!isMade && (next || state?.kind !== "folder")) throw new Error("something else is in its way.");
     });
     return "applied";
+  }
+
+  /** Files as a call found them. Those that have not been replayed yet are still so on disk. */
+  async #asFound(files: readonly WrittenFile[]): Promise<Files> {
+    const found: Files = new Map();
+    for (const { path, before } of files)
+      found.set(path, before === null ? undefined : (this.#versions.get(before)?.bytes ?? (await this.#workspace.read(path))));
+    return found;
   }
 
   #isDone({ path }: LoggedChange, found: string | null, at: number): boolean {
@@ -180,9 +192,16 @@ async function passOver(workOut: () => unknown): Promise<"present"> {
 
 function changesIn(events: readonly RecordedEvent[]): RecordedChange[] {
   const calls = new Map<string, ToolCallEvent>();
+  let together: WrittenFile[] = [];
   return events.flatMap((event): RecordedChange[] => {
+    if (event.type === "tool_result") together = event.files ?? [];
     if (event.type === "tool_call") calls.set(event.call_id, event);
-    if (event.type === "changes") return event.files;
+    if (event.type === "changes")
+      return event.files.map((file) => {
+        // What the log withholds of a file, a patch that wrote it can make again.
+        const isPatched = together.some(({ path, after }) => path === file.path && after === file.after);
+        return file.withheld && isPatched && !file.mode ? { ...file, together, call: calls.get(event.call_id ?? "") } : file;
+      });
     return event.type === "tool_result" && event.change
       ? [{ ...event.change, call: calls.get(event.call_id) ?? null }]
       : [];
@@ -196,18 +215,17 @@ function whyDifferent(found: string | null, recorded: string | null): string {
   return `the file is not as the session found it (line endings count). ${advice}`;
 }
 
-/** Runs the recorded call on a copy in memory, and returns what it writes. */
-async function redo(call: ToolCallEvent, old: Uint8Array | undefined, after: string): Promise<Uint8Array> {
-  let bytes = old;
+/** Runs the recorded call on copies in memory, and returns what it writes to one of them. */
+async function redo(call: ToolCallEvent, files: Files, { path, after }: Pick<WrittenFile, "path" | "after">): Promise<Uint8Array> {
+  const longestFirst = [...files.keys()].sort((a, b) => b.length - a.length);
+  // The call may have spelt a path from the root of another machine, or through a link.
+  const recorded = (typed: string) =>
+    files.size === 1 ? path : (longestFirst.find((each) => `/${posix.normalize(typed)}`.endsWith(`/${each}`)) ?? typed);
   const copy: Workspace = {
-    resolve: async (path) => path,
-    read: async () => bytes,
-    async write(_path, written) {
-      bytes = written;
-    },
-    async remove() {
-      bytes = undefined;
-    },
+    resolve: async (typed) => typed,
+    read: async (typed) => files.get(recorded(typed)),
+    write: async (typed, bytes) => void files.set(recorded(typed), bytes),
+    remove: async (typed) => void files.set(recorded(typed), undefined),
   };
   const tool = fileTools(copy, { maxFileBytes: Number.POSITIVE_INFINITY }).find(
     ({ name }) => name === call.name,
@@ -217,6 +235,7 @@ async function redo(call: ToolCallEvent, old: Uint8Array | undefined, after: str
     // Of a turn, file tools use only what its model has seen, and that was judged when the call was recorded.
     const seen: ToolContext["seen"] = { firstUnseenLine: () => undefined };
     await tool?.prepare(call.arguments).run({ seen } as ToolContext);
+    const bytes = files.get(path);
     if (bytes && sha256(bytes) === after) return bytes;
   } catch (error) {
     problem = messageOf(error);

@@ -315,3 +315,20 @@ test("the hunks of a diff turn the old text into the new", () => {
     { seed: 1, numRuns: 500 },
   );
 });
+
+test("in plan mode the user picks an answer and accepts the plan, whose steps the editor then shows", async () => {
+  const script = [
+    call("ask_user", { question: "Which?", options: ["A", "B"] }),
+    "Plan\n1. One\n2. Two",
+    call("mark_done", { steps: [1] }),
+    "Half done.",
+  ];
+  const { open, ofKind, sent } = await setUp(script, { answers: ["B", "edits"], flags: { permissionMode: "plan" } });
+  expect(await (await open()).prompt("fix the parser")).toBe("end_turn");
+  expect(sent()).toContain("The user answered: B");
+  expect(ofKind("plan").map(({ entries }) => entries.map(({ content, status }) => `${content} ${status}`))).toEqual([
+    ["One pending", "Two pending"],
+    ["One completed", "Two pending"],
+  ]);
+  expect(ofKind("current_mode_update").at(-1).currentModeId).toBe("edits");
+});

@@ -27,6 +27,14 @@ const stateOf = (cwd) =>
   });
 const makeExecutable = ({ cwd }) => chmodSync(join(cwd, "run.sh"), 0o755);
 
+async function replay({ config, id }, cwd) {
+  const project = projectOf({ ...config, cwd, root: cwd }, config.env);
+  const checkpoint = new TurnCheckpoint(project, { id: "replay", title: "", session: "" });
+  const target = { cwd, checkpoint, isProtected: () => false };
+  for await (const { outcome } of applyChanges(readSession(config.home, id).events, target))
+    expect(outcome).toBe("applied");
+}
+
 test("gpt-oss is offered apply_patch beside edit_file, and another model multi_edit", async () => {
   const oss = await playedSession({ files });
   expect(await oss.calls(edit("a", "1", "2"))).toEqual(["Edited a (line 1)."]);
@@ -63,15 +71,10 @@ test("a patch is one question, and can be replayed elsewhere and undone", async 
   expect(asked).toEqual(["a, docs/new, old, run.sh, bin/run.sh", "a"]);
   expect(ofType("turn_end")[0].changed_files).toEqual(["a", "bin/run.sh", "docs/new", "old", "run.sh"]);
 
-  const { config } = session;
   const clone = tempDir();
   writeFiles(clone, files);
   makeExecutable({ cwd: clone });
-  const project = projectOf({ ...config, cwd: clone, root: clone }, config.env);
-  const checkpoint = new TurnCheckpoint(project, { id: "replay", title: "", session: "" });
-  const target = { cwd: clone, checkpoint, isProtected: () => false };
-  for await (const { outcome } of applyChanges(readSession(config.home, session.id).events, target))
-    expect(outcome).toBe("applied");
+  await replay(session, clone);
   expect(stateOf(clone)).toEqual(after);
 
   await undo({ session, view: { say() {} }, note() {} }, "", new AbortController().signal);
@@ -106,6 +109,19 @@ test("a secret that the model saw as a marker stays in the file, and out of the 
   expect(readFileSync(join(played.cwd, ".env"), "utf8")).toBe(`PORT=2\n${secret}\n`);
   const log = readSession(played.session.config.home, played.session.id);
   expect(JSON.stringify([log, played.lastRequest()])).not.toContain("hunter2");
+});
+
+test("a file whose content the log withholds is replayed from the patch", async () => {
+  const initial = { a: "1\n", ".env": "DB_PASSWORD=hunter2Xk93mQ7\nPORT=1\n", z: "1\n" };
+  const { calls, session, read } = await playedSession({ files: initial });
+  await calls(
+    patch("*** Update File: a\n-1\n+2", "*** Update File: ./.env\n-PORT=1\n+PORT=2", "*** Update File: z\n*** Move to: y"),
+  );
+  const clone = tempDir();
+  writeFiles(clone, initial);
+  await replay(session, clone);
+  expect(read(".env")).toContain("PORT=2");
+  for (const name of ["a", ".env", "y"]) expect(readFileSync(join(clone, name), "utf8")).toBe(read(name));
 });
 
 const blocking = (tool, words) => ({
