@@ -53,7 +53,7 @@ describe("substrates", () => {
   test("a general question gets no tools, but not once there has been agent work", async () => {
     const { run, model } = setUp(["A function.", "Done.", "As I said."]);
     for (const prompt of ["what is a closure", "fix the bug", "what is a closure"]) await run(prompt);
-    expect(model.requests.map(({ tools }) => tools.length)).toEqual([0, 3, 3]);
+    expect(model.requests.map(({ tools }) => tools.length)).toEqual([0, 4, 4]);
   });
 
   test("a vague request costs no request, and its answer is joined to it with guidance last", async () => {
