@@ -144,7 +144,12 @@ class Replay {
   async #asFound(files: readonly WrittenFile[]): Promise<Files> {
     const found: Files = new Map();
     for (const { path, before } of files)
-      found.set(path, before === null ? undefined : (this.#versions.get(before)?.bytes ?? (await this.#workspace.read(path))));
+      found.set(
+        path,
+        before === null
+          ? undefined
+          : (this.#versions.get(before)?.bytes ?? (await this.#workspace.read(path))),
+      );
     return found;
   }
 
@@ -200,7 +205,9 @@ function changesIn(events: readonly RecordedEvent[]): RecordedChange[] {
       return event.files.map((file) => {
         // What the log withholds of a file, a patch that wrote it can make again.
         const isPatched = together.some(({ path, after }) => path === file.path && after === file.after);
-        return file.withheld && isPatched && !file.mode ? { ...file, together, call: calls.get(event.call_id ?? "") } : file;
+        return file.withheld && isPatched && !file.mode
+          ? { ...file, together, call: calls.get(event.call_id ?? "") }
+          : file;
       });
     return event.type === "tool_result" && event.change
       ? [{ ...event.change, call: calls.get(event.call_id) ?? null }]
@@ -216,11 +223,17 @@ function whyDifferent(found: string | null, recorded: string | null): string {
 }
 
 /** Runs the recorded call on copies in memory, and returns what it writes to one of them. */
-async function redo(call: ToolCallEvent, files: Files, { path, after }: Pick<WrittenFile, "path" | "after">): Promise<Uint8Array> {
+async function redo(
+  call: ToolCallEvent,
+  files: Files,
+  { path, after }: Pick<WrittenFile, "path" | "after">,
+): Promise<Uint8Array> {
   const longestFirst = [...files.keys()].sort((a, b) => b.length - a.length);
   // The call may have spelt a path from the root of another machine, or through a link.
   const recorded = (typed: string) =>
-    files.size === 1 ? path : (longestFirst.find((each) => `/${posix.normalize(typed)}`.endsWith(`/${each}`)) ?? typed);
+    files.size === 1
+      ? path
+      : (longestFirst.find((each) => `/${posix.normalize(typed)}`.endsWith(`/${each}`)) ?? typed);
   const copy: Workspace = {
     resolve: async (typed) => typed,
     read: async (typed) => files.get(recorded(typed)),

@@ -80,7 +80,10 @@ test("every request of a session is rebuilt from its export alone", async () => 
   const { config, notify } = await testToolbox({ env: again.env });
   const [model] = (await chooseRoute(config, notify)).models;
   for (const request of rebuildRequests(events, { [sha256(INSTRUCTIONS)]: INSTRUCTIONS }))
-    await model.complete({ ...request, turnId: "" }, { signal: new AbortController().signal, onEvent() {}, smallBudget: true });
+    await model.complete(
+      { ...request, turnId: "" },
+      { signal: new AbortController().signal, onEvent() {}, smallBudget: true },
+    );
   const bytesOf = (chats) => chats.map(({ body }) => JSON.stringify(body));
   expect(bytesOf(again.chats)).toEqual(bytesOf(groq.chats.slice(1)));
 });

@@ -61,7 +61,8 @@ export function callsInText(
 
   const fenceAt = text.endsWith("```") ? `\n${text}`.lastIndexOf("\n```", text.length - 4) : -1;
   const jsonAt = fenceAt === -1 ? text.search(/^\[?\s{0,8}\{\s{0,8}["']?(name|tool|type)\b/m) : fenceAt;
-  const json = fenceAt === -1 ? text.slice(jsonAt).trim() : text.slice(text.indexOf("\n", fenceAt) + 1, -3).trim();
+  const json =
+    fenceAt === -1 ? text.slice(jsonAt).trim() : text.slice(text.indexOf("\n", fenceAt) + 1, -3).trim();
   const isEnvelope = jsonAt !== -1 && /^[[{]/.test(json) && /[}\]]$/.test(json);
   const calls =
     isEnvelope && /["']?(arguments|parameters|args|input)["']?\s*:/.test(json) ? fromEnvelope(json) : [];

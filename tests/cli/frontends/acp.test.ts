@@ -323,10 +323,15 @@ test("in plan mode the user picks an answer and accepts the plan, whose steps th
     call("mark_done", { steps: [1] }),
     "Half done.",
   ];
-  const { open, ofKind, sent } = await setUp(script, { answers: ["B", "edits"], flags: { permissionMode: "plan" } });
+  const { open, ofKind, sent } = await setUp(script, {
+    answers: ["B", "edits"],
+    flags: { permissionMode: "plan" },
+  });
   expect(await (await open()).prompt("fix the parser")).toBe("end_turn");
   expect(sent()).toContain("The user answered: B");
-  expect(ofKind("plan").map(({ entries }) => entries.map(({ content, status }) => `${content} ${status}`))).toEqual([
+  expect(
+    ofKind("plan").map(({ entries }) => entries.map(({ content, status }) => `${content} ${status}`)),
+  ).toEqual([
     ["One pending", "Two pending"],
     ["One completed", "Two pending"],
   ]);

@@ -115,7 +115,11 @@ test("a file whose content the log withholds is replayed from the patch", async 
   const initial = { a: "1\n", ".env": "DB_PASSWORD=hunter2Xk93mQ7\nPORT=1\n", z: "1\n" };
   const { calls, session, read } = await playedSession({ files: initial });
   await calls(
-    patch("*** Update File: a\n-1\n+2", "*** Update File: ./.env\n-PORT=1\n+PORT=2", "*** Update File: z\n*** Move to: y"),
+    patch(
+      "*** Update File: a\n-1\n+2",
+      "*** Update File: ./.env\n-PORT=1\n+PORT=2",
+      "*** Update File: z\n*** Move to: y",
+    ),
   );
   const clone = tempDir();
   writeFiles(clone, initial);

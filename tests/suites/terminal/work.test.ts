@@ -5,7 +5,8 @@ const call = (name, input) => ({ calls: [[name, input]] });
 const PLAN = "## Plan\n1. Change a.txt\n2. Add b.txt\n3. Check both";
 
 test("a plan is asked about, revised, accepted with one key and ticked off", async () => {
-  const patch = "*** Begin Patch\n*** Update File: a.txt\n-one\n+two\n*** Add File: b.txt\n+new\n*** End Patch";
+  const patch =
+    "*** Begin Patch\n*** Update File: a.txt\n-one\n+two\n*** Add File: b.txt\n+new\n*** End Patch";
   const user = await userInRepl(
     [
       call("ask_user", { question: "Which word?", options: ["uno", "two"] }),
@@ -28,7 +29,9 @@ test("a plan is asked about, revised, accepted with one key and ticked off", asy
   user.press("Enter");
   await user.shows("Carry out 3 steps?");
   user.type("e");
-  await user.shows(/a\.txt {2}\+1 -1[\s\S]*b\.txt {2}\+1 -0[\s\S]*\[x] 2\. Add b\.txt\n\s*\[ ] 3\. Check both/);
+  await user.shows(
+    /a\.txt {2}\+1 -1[\s\S]*b\.txt {2}\+1 -0[\s\S]*\[x] 2\. Add b\.txt\n\s*\[ ] 3\. Check both/,
+  );
   await user.shows(/Changed both[\s\S]*edits · 2\/3 steps/);
   expect(user.stored()).toContain("The user answered: two");
   console.info(user.screen());

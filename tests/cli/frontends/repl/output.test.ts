@@ -198,7 +198,12 @@ test("the status line keeps every figure at 40 columns", () => {
     { type: "turn_end", cost_usd: 0.0012, tokens: { input: 1, output: 1 } },
   ]);
   const line = (width) =>
-    bare(statusLine({ tally, session: { mode: "manual", route: { model: "gpt-oss" } } }, width));
+    bare(
+      statusLine(
+        { tally, session: { mode: "manual", route: { model: "gpt-oss" }, jobs: { running: [] } } },
+        width,
+      ),
+    );
   expect(line(80)).toMatch(/^ {2}manual · 25% context · \$0\.0012 · 58 free turns left +gpt-oss$/);
   expect(line(40)).toBe("  manual · 25% · $0.0012 · 58 left");
 });
