@@ -1,7 +1,7 @@
 import { type JsonObject, stringAt } from "../json.ts";
 import { oneLine } from "../terminal-text.ts";
 
-const TELLING_ARGUMENTS = ["command", "pattern", "path", "url", "query", "name", "prompt"];
+const TELLING_ARGUMENTS = ["command", "pattern", "path", "url", "query", "name", "prompt", "question"];
 
 /** A tool call as one printable line: its name and the argument that says most. */
 export function describeCall(call: { name: string; arguments: JsonObject }, length = 100): string {

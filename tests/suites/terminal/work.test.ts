@@ -34,7 +34,6 @@ test("a plan is asked about, revised, accepted with one key and ticked off", asy
   );
   await user.shows(/Changed both[\s\S]*edits · 2\/3 steps/);
   expect(user.stored()).toContain("The user answered: two");
-  console.info(user.screen());
 });
 
 test("a job shows in the status line and /jobs, and /new says that it ends", async () => {
@@ -48,5 +47,4 @@ test("a job shows in the status line and /jobs, and /new says that it ends", asy
   user.enter("/new");
   await user.shows("Job 1 (echo up && sleep 600 &) ended with its session.");
   await user.hides("· 1 job");
-  console.info(user.screen());
 });
