@@ -106,12 +106,12 @@ export class Transcript {
       case "plan":
         this.add(wrapped(checklist(event), this.paper.width()));
         break;
-      case "compaction":
-        this.say(
-          event.stage === "summary" ? "Summarised the earlier steps." : "Dropped old tool output.",
-          "quiet",
-        );
+      case "compaction": {
+        const text = event.stage === "summary" ? "Summarised the earlier steps." : "Dropped old tool output.";
+        // Making room may take several rounds, which are one piece of news.
+        if (this.#lastKind !== text) this.add(wrapped(text, this.paper.width(), dim), text);
         break;
+      }
       case "notice":
         this.say(event.text, event.level === "warning" ? "warning" : "quiet");
         break;
