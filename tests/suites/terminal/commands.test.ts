@@ -151,7 +151,7 @@ test("a dumb terminal gets plain lines, and a paste is still one message", async
   user.paste("write the file\ncalled a\n", { marked: false });
   await user.shows("Allow?");
   user.enter("y");
-  await user.shows(/Written\.\s+>/);
+  await user.shows(/Written\.\s+Changed: a\s+>/);
   expect(user.sent()[1]).toContain("write the file\ncalled a");
   user.enter("/cost");
   await user.shows(/1 turn: .*\s+>/);

@@ -35,7 +35,7 @@ test("approvals are once, no with a reason, or always, and /undo takes the turn 
   user.groq.steps.push("Noted.");
   user.enter("try another way");
   await user.shows("Noted.");
-  expect(user.sent().at(-1)).toContain("The user undid the last changes to a.txt.");
+  expect(user.sent().at(-1)).toContain("The user undid the last changes to a.txt, second.");
 });
 
 test.each(["Escape", "C-c"])("%s stops a running command, and the session goes on", async (key) => {
