@@ -1,5 +1,5 @@
-import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
+import type { ExpandedPrompt } from "../../shared/agent/options.ts";
 import type { Tool } from "../../shared/agent/tool.ts";
 import type { FilePart, FileView } from "../../shared/files/view.ts";
 import type { Config } from "../config/config.ts";

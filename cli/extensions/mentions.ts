@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import type { ExpandedPrompt } from "../../shared/agent/agent.ts";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
+import type { ExpandedPrompt } from "../../shared/agent/options.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { PICTURE_EXTENSION } from "../../shared/files/picture.ts";
 import type { FilePart } from "../../shared/files/view.ts";

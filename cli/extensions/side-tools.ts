@@ -23,8 +23,7 @@ function llmTool(): Tool {
     async run({ prompt }, { complete }) {
       const { text, finish } = await complete({
         system: "Answer briefly.",
-        messages: [{ role: "user", text: prompt }],
-        tools: [],
+        text: prompt,
         maxOutputTokens: ANSWER_TOKENS,
       });
       return { text: finish === "length" ? `${text}\n[The answer was cut off here.]` : text };

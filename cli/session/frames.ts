@@ -1,4 +1,4 @@
-import type { AgentOptions } from "../../shared/agent/agent.ts";
+import type { AgentOptions } from "../../shared/agent/options.ts";
 import { agentPrompt, chatPrompt } from "../../shared/agent/prompt/wording.ts";
 import { isAllowed } from "../../shared/agent/tool.ts";
 import type { Extensions } from "../extensions/extensions.ts";

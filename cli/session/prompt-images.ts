@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Attachment, Notify } from "../../shared/agent/events.ts";
-import { MOST_IMAGES } from "../../shared/agent/images.ts";
+import { MOST_IMAGES } from "../../shared/agent/prompt/images.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { PICTURE_EXTENSION } from "../../shared/files/picture.ts";
 import type { Image } from "../../shared/models/model.ts";

@@ -1,5 +1,6 @@
-import type { TurnOptions as AgentTurnOptions, Window } from "../../shared/agent/agent.ts";
+import type { Window } from "../../shared/agent/agent.ts";
 import type { AgentEvent, RecordedEvent, TurnResult } from "../../shared/agent/events.ts";
+import type { TurnOptions as AgentTurnOptions } from "../../shared/agent/options.ts";
 import type { Plan } from "../../shared/agent/plan.ts";
 import type { Effect } from "../../shared/agent/tool.ts";
 import type { Workspace } from "../../shared/files/workspace.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { askAboutImage } from "../../shared/agent/images.ts";
+import { askAboutImage } from "../../shared/agent/prompt/images.ts";
 import { defineTool, nonEmpty, type Tool } from "../../shared/agent/tool.ts";
 import { pictureFormat } from "../../shared/files/picture.ts";
 import { nearMiss } from "../../shared/files/workspace.ts";
@@ -43,9 +43,10 @@ export function describeImageTool({ workspace, vision: visionModel, limits }: To
           "This route has no model that reads images. The user can add a key with `polycode login`.",
         );
 
-      const { text, ...asked } = askAboutImage(image, question?.trim() || "Describe this image.", vision);
-      const messages = [{ role: "user" as const, text, images: [image] }];
-      const reply = await complete({ ...asked, messages, tools: [] }, vision);
+      const reply = await complete(
+        askAboutImage(image, question?.trim() || "Describe this image.", vision),
+        vision,
+      );
       if (!reply.text.trim()) throw new Error("The vision model gave no answer. Try a narrower question.");
       return { text: reply.text.trim() };
     },

@@ -1,88 +1,25 @@
 import { messageOf } from "../errors.ts";
 import { ChangedFiles } from "../files/changes.ts";
 import { picturePath, pictureTool } from "../files/picture.ts";
-import type { Workspace } from "../files/workspace.ts";
-import type { AsyncSha256 } from "../history/row.ts";
 import { guidanceFor } from "../intent/guidance.ts";
 import { type Intent, intentOf, requestOf } from "../intent/intent.ts";
 import type { Budget } from "../models/budget.ts";
-import {
-  type Image,
-  type Model,
-  ModelError,
-  type ModelRequest,
-  type Picture,
-  withAdvice,
-} from "../models/model.ts";
-import { type ChainOptions, ModelChain } from "../models/model-chain.ts";
-import { findSecret } from "../secrets.ts";
-import {
-  type AgentEvent,
-  type Attachment,
-  isShown,
-  type Outcome,
-  type RecordedEvent,
-  type TurnDigest,
-  type TurnResult,
-} from "./events.ts";
+import { type Model, ModelError, type ModelRequest, type Picture, withAdvice } from "../models/model.ts";
+import { ModelChain } from "../models/model-chain.ts";
+import { type Attachment, isShown, type Outcome, type RecordedEvent, type TurnResult } from "./events.ts";
 import { type AnswerFormat, inFormat } from "./format.ts";
-import { presentImages } from "./images.ts";
-import { Ledger } from "./ledger.ts";
-import { type LoopOptions, runLoop } from "./loop.ts";
+import { runLoop } from "./loop.ts";
+import type { AgentModels, AgentOptions, TurnOptions } from "./options.ts";
 import { ownCall, runCall } from "./pipeline.ts";
 import { checklistTool, isUnfinished, type Plan, planIn } from "./plan.ts";
-import { ContextCompiler, type Frame } from "./prompt/compiler.ts";
+import { ContextCompiler } from "./prompt/compiler.ts";
 import { Conversation } from "./prompt/conversation.ts";
-import type { Scope } from "./scope.ts";
+import { presentImages } from "./prompt/images.ts";
+import { type Scope, TurnCounts } from "./scope.ts";
 import type { Coach } from "./small/coach.ts";
-import { Steering } from "./steering.ts";
-import { chainFor, type WorkOptions, withDelegation } from "./sub-agent.ts";
-import type { Guard, Profile } from "./tool.ts";
-
-export interface AgentModels {
-  /** The chosen model, then those to fail over to. */
-  models: readonly [Model, ...Model[]];
-  selector?: Model;
-  /** Describes a prompt's images to a model that cannot see. */
-  vision?: Model;
-}
-
-export interface ExpandedPrompt {
-  text: string;
-  /** Mentioned files and activated skills. */
-  attachments: Attachment[];
-  /** Set by `@agent task`: the turn runs as this sub-agent. */
-  agent?: Profile;
-}
-
-export interface AgentOptions extends ChainOptions, WorkOptions {
-  guard: Guard;
-  past?: readonly RecordedEvent[];
-  forceBuild?: boolean;
-  /** The frame for a plain answer, within a request budget. */
-  chatFrame(budget: number): Frame;
-  sha256: AsyncSha256;
-  /** Keeps an event. If it throws, the turn fails: nothing goes on unrecorded. */
-  store(event: RecordedEvent): void;
-  onEvent(event: AgentEvent): void;
-  /** `findRoom` gives the tokens that mentioned files may take. */
-  expand?(prompt: string, findRoom: () => Promise<number>): Promise<ExpandedPrompt>;
-  /** Where a picture is saved. */
-  workspace: Workspace;
-  makePicture(prompt: string, options: { signal: AbortSignal; turnId: string }): Promise<Picture>;
-  /** Finished turns of the project's other sessions, oldest first. */
-  otherSessions?(): readonly TurnDigest[];
-  jobNews?: LoopOptions["news"];
-}
-
-export interface TurnOptions {
-  signal: AbortSignal;
-  attachments?: Attachment[];
-  images?: Image[];
-  format?: AnswerFormat;
-  /** Names the turn to a proxy: 16 to 64 of `A-Za-z0-9_-`. */
-  turnId: string;
-}
+import { admit, Steering } from "./steering.ts";
+import { chainFor, withDelegation } from "./sub-agent.ts";
+import type { Profile } from "./tool.ts";
 
 /** Of the room for a prompt. */
 const MENTIONS_SHARE = 0.6;
@@ -166,11 +103,11 @@ export class Agent {
     const result: TurnResult = {
       ...outcome,
       is_error: outcome.stop_reason !== "done" && outcome.stop_reason !== "needs_input",
-      ...scope.ledger.totals(),
+      ...scope.counts.totals(),
       changed_files: changed.paths,
       substrate: wasRecorded ? turn.prompt.substrate : "agent",
       provider,
-      model: scope.ledger.answeredBy ?? id,
+      model: scope.counts.answeredBy ?? id,
     };
     if (wasRecorded) scope.record({ type: "turn_end", ...result });
     else this.options.onEvent({ type: "turn_end", ...result });
@@ -186,14 +123,14 @@ export class Agent {
       changed?.apply(event);
       if (isShown(event)) onEvent(event);
     };
-    const ledger = new Ledger();
+    const counts = new TurnCounts();
     const scope = {
       signal,
       turnId,
       guard,
       conversation,
       record,
-      ledger,
+      counts,
       sha256,
       chain: this.#chain,
       show: onEvent,
@@ -239,7 +176,7 @@ export class Agent {
       case "ask":
         return { stop_reason: "needs_input", result: intent.question };
       case "image":
-        return this.#draw(request, scope);
+        return draw(request, scope, this.options);
       case "chat":
         await scope.chain.identify(scope);
         await this.#compiler.beginTurn({ frameFor: this.options.chatFrame }, scope);
@@ -256,7 +193,7 @@ export class Agent {
     format?: AnswerFormat,
   ): Promise<Outcome> {
     const { frameFor, otherSessions, maxSteps, guidesFor } = this.options;
-    const steering = new Steering(own, (text) => admit(text, own));
+    const steering = new Steering(own);
     this.#steering = steering;
     const scope = profile
       ? withDelegation({ ...own, chain: await chainFor(profile, own, this.options) }, this.options, [profile])
@@ -296,24 +233,27 @@ export class Agent {
     const { Coach } = await import("./small/coach.ts");
     return new Coach(scope, (budget, role) => frameFor(budget, profile, role), workspace);
   }
+}
 
-  async #draw(prompt: string, scope: Scope): Promise<Outcome> {
-    const { workspace, makePicture } = this.options;
-    let drawing: Promise<Picture> | undefined;
-    const tool = pictureTool(workspace, () => {
-      drawing = makePicture(prompt, scope);
-      return drawing;
-    });
-    const call = ownCall("picture", tool, { prompt, path: await picturePath(workspace, prompt) });
-    const { text, is_error } = await runCall(call, { scope, room: Infinity, requestCompaction() {} });
-    // The service's own error tells a rate limit from a failure.
-    await drawing;
-    if (is_error) throw new Error(text);
-    const { provider, id } = this.model.info;
-    scope.show({ type: "text_delta", text });
-    scope.record({ type: "message", text, tool_calls: [], route: provider, model: id });
-    return { stop_reason: "done", result: text };
-  }
+async function draw(
+  prompt: string,
+  scope: Scope,
+  { workspace, makePicture }: AgentOptions,
+): Promise<Outcome> {
+  let drawing: Promise<Picture> | undefined;
+  const tool = pictureTool(workspace, () => {
+    drawing = makePicture(prompt, scope);
+    return drawing;
+  });
+  const call = ownCall("picture", tool, { prompt, path: await picturePath(workspace, prompt) });
+  const { text, is_error } = await runCall(call, { scope, room: Infinity, requestCompaction() {} });
+  // The service's own error tells a rate limit from a failure.
+  await drawing;
+  if (is_error) throw new Error(text);
+  const { provider, id } = scope.chain.current.info;
+  scope.show({ type: "text_delta", text });
+  scope.record({ type: "message", text, tool_calls: [], route: provider, model: id });
+  return { stop_reason: "done", result: text };
 }
 
 /** Without a word between them, a request that was not carried out would read as part of the next. */
@@ -323,20 +263,6 @@ function noteOnUnfinished({ turn }: Conversation): string | undefined {
   const how = ending === "interrupted" ? "The user stopped that request" : "That request failed";
   const hasBegun = turn.summary || turn.steps.some(({ reply }) => reply.text || reply.toolCalls.length);
   return `[${how} before it was ${hasBegun ? "finished" : "carried out"}. Go on with it only if asked to.]`;
-}
-
-/** The context that hooks add to a prompt, or why it goes no further: not to a model, and not to the log. */
-async function admit(prompt: string, { guard, signal }: Scope): Promise<Attachment[] | Outcome> {
-  const kind = findSecret(prompt);
-  if (kind) {
-    const result =
-      `That message holds a secret (${kind}), so it was neither sent nor stored. ` +
-      "Remove it and try again. To use a provider's key, run `polycode login`.";
-    return { stop_reason: "secret_blocked", result };
-  }
-  const { blocked, context } = await guard.admitPrompt(prompt, signal);
-  if (blocked !== undefined) return { stop_reason: "hook_blocked", result: `Blocked by a hook: ${blocked}` };
-  return context ? [{ name: "hook context", text: context }] : [];
 }
 
 function outcomeOf(error: unknown, { signal, guard }: Scope): Outcome {

@@ -40,7 +40,7 @@ export async function runLoop(
   compiler: ContextCompiler,
   options: LoopOptions,
 ): Promise<Outcome> {
-  const { chain, conversation, ledger, signal } = scope;
+  const { chain, conversation, counts, signal } = scope;
   const { maxSteps, steering, guidesFor, coach, writesAtLength = false } = options;
   const tell = (text: string) => scope.record({ type: "note", text });
   let watchdog = new Watchdog();
@@ -99,8 +99,8 @@ export async function runLoop(
     const complaint = watchdog.complaint ?? coach?.takeComplaint();
     if (complaint) {
       const result = `${step.model} ${complaint}.`;
-      ledger.reliability.gave_up = !chain.failOver(result, scope);
-      if (ledger.reliability.gave_up) {
+      counts.reliability.gave_up = !chain.failOver(result, scope);
+      if (counts.reliability.gave_up) {
         if (watchdog.complaint) await askForLastWord(scope);
         return { stop_reason: "unreliable_model", result };
       }
@@ -112,7 +112,7 @@ export async function runLoop(
 }
 
 function countCall(
-  { ledger: { reliability } }: Scope,
+  { counts: { reliability } }: Scope,
   call: { problem: string } | { repaired: boolean },
 ): void {
   reliability.tool_calls++;

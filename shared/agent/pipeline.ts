@@ -58,7 +58,7 @@ function recordResult(call: CheckedCall, output: ToolOutput, { scope, room }: St
 
 async function outputOf(call: CheckedCall, step: StepContext): Promise<ToolOutput> {
   const { scope } = step;
-  const { guard, signal, ledger } = scope;
+  const { guard, signal, counts } = scope;
   const { id, name, input } = call;
   const recordCall = (approval: Approval) => {
     const repaired = "tool" in call && call.repaired;
@@ -88,7 +88,7 @@ async function outputOf(call: CheckedCall, step: StepContext): Promise<ToolOutpu
     signal.throwIfAborted();
     const admission = await guard.admitCall(guarded, signal);
     if ("reason" in admission) {
-      ledger.denied++;
+      counts.denied++;
       recordCall(admission.approval);
       return failure(guard.redact(admission.reason));
     }
@@ -133,8 +133,7 @@ async function run(
       if (liveChars < MOST_LIVE_CHARS) showOutput(redactor.push(text));
       liveChars += text.length;
     },
-    complete: ({ messages: [first], ...request }, model) =>
-      sideRequest(scope, { ...request, text: "", ...first }, model),
+    complete: (request, model) => sideRequest(scope, request, model),
     delegate: scope.delegate,
     requestCompaction,
     async callTool(tool, input) {

@@ -1,17 +1,16 @@
 import type { AsyncSha256 } from "../history/row.ts";
-import type { Image, Model, ModelReply } from "../models/model.ts";
+import type { Model, ModelReply } from "../models/model.ts";
 import type { ModelChain, Requester } from "../models/model-chain.ts";
 import { promptTokens } from "../models/tokens.ts";
-import type { LiveEvent, RecordedEvent } from "./events.ts";
-import type { Ledger } from "./ledger.ts";
+import type { LiveEvent, RecordedEvent, TurnResult } from "./events.ts";
 import type { Conversation } from "./prompt/conversation.ts";
 import { withoutThinking } from "./prompt/wording.ts";
-import type { Guard, Profile } from "./tool.ts";
+import type { Guard, Profile, SideRequest } from "./tool.ts";
 
 /** What the steps of one turn, or of one sub-agent within it, work with. */
 export interface Scope extends Requester {
   turnId: string;
-  ledger: Ledger;
+  counts: TurnCounts;
   show(event: LiveEvent): void;
   chain: ModelChain;
   guard: Guard;
@@ -22,14 +21,32 @@ export interface Scope extends Requester {
   sha256: AsyncSha256;
 }
 
-/** One question, with no tools and none of the conversation. */
-export interface SideRequest {
-  system: string;
-  text: string;
-  images?: readonly Image[];
-  maxOutputTokens: number;
-  /** It quotes turns of other sessions. */
-  otherSessions?: true;
+/** The running totals of one turn, its sub-agents and its tools' own requests included. */
+export class TurnCounts {
+  readonly tokens = { input: 0, output: 0 };
+  readonly reliability = { tool_calls: 0, repaired: 0, parse_errors: 0, gave_up: false };
+  readonly fellBackTo: string[] = [];
+  readonly failedModels = new Set<Model>();
+  denied = 0;
+  /** The model behind the newest step, which a proxy may have chosen. */
+  answeredBy?: string;
+  #costUsd = 0;
+
+  charge({ usage, costUsd }: ModelReply): void {
+    this.tokens.input += usage?.input ?? 0;
+    this.tokens.output += usage?.output ?? 0;
+    this.#costUsd += costUsd;
+  }
+
+  totals(): Pick<TurnResult, "cost_usd" | "tokens" | "reliability" | "fell_back_to" | "denied"> {
+    return {
+      cost_usd: Number(this.#costUsd.toFixed(8)),
+      tokens: this.tokens,
+      reliability: this.reliability,
+      fell_back_to: this.fellBackTo,
+      denied: this.denied,
+    };
+  }
 }
 
 /** A request beside the conversation. It is logged and counted with the turn; its waits show and its text does not. */

@@ -29,7 +29,7 @@ export async function takeStep(
   wide: boolean,
   endOfReply?: (text: string) => number | undefined,
 ): Promise<Reply> {
-  const { chain, ledger, conversation, turnId } = scope;
+  const { chain, counts, conversation, turnId } = scope;
   let gate = new CallTextGate();
   let [size, allowance] = [0, 0];
   /** What the user has seen of this attempt, and of the one that got furthest. */
@@ -71,7 +71,7 @@ export async function takeStep(
         usage,
         costUsd: 0,
       };
-      ledger.charge(stopped);
+      counts.charge(stopped);
       return stopped;
     }
     if (!(error instanceof ModelError) || error.kind !== "bad_tool_call") {
@@ -95,7 +95,7 @@ export async function takeStep(
   if (compiler.tools.length) showText(gate.rest(text));
 
   const tool_calls = calls.map(({ id, name, input }) => ({ id, name, arguments: JSON.stringify(input) }));
-  ledger.answeredBy = model;
+  counts.answeredBy = model;
   record({
     text,
     tool_calls,

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../json.ts";
-import type { Model, ModelInfo, ModelReply, ModelRequest, ToolSpec } from "../models/model.ts";
+import type { Image, Model, ModelInfo, ModelReply, ToolSpec } from "../models/model.ts";
 import type { StreamRedactor } from "../secrets.ts";
 import type { Approval, EventOf, FileChange, WrittenFile } from "./events.ts";
 
@@ -49,6 +49,16 @@ export interface Profile {
   allows(toolName: string): boolean;
 }
 
+/** One question, with no tools and none of the conversation. */
+export interface SideRequest {
+  system: string;
+  text: string;
+  images?: readonly Image[];
+  maxOutputTokens: number;
+  /** It quotes turns of other sessions. */
+  otherSessions?: true;
+}
+
 export interface ToolContext {
   signal: AbortSignal;
   grant: Grant;
@@ -60,7 +70,7 @@ export interface ToolContext {
   /** Live output for the user. The pipeline redacts it. */
   onOutput(text: string): void;
   /** A request of the tool's own, retried and counted with the turn. By default the turn's model answers. */
-  complete(request: Omit<ModelRequest, "turnId">, model?: Model): Promise<ModelReply>;
+  complete(request: SideRequest, model?: Model): Promise<ModelReply>;
   /** Runs another tool through the same guard and log. A refusal or a failure is an error result. */
   callTool(tool: Tool, input: JsonObject): Promise<ToolOutput>;
   /** Resolves to a sub-agent's answer. Its calls pass the same guard, and its depth is bounded. */

@@ -28,7 +28,7 @@ export type ChainEvent =
 export interface Requester {
   signal: AbortSignal;
   show(event: ChainEvent): void;
-  ledger: { failedModels: Set<Model>; fellBackTo: string[]; charge(reply: ModelReply): void };
+  counts: { failedModels: Set<Model>; fellBackTo: string[]; charge(reply: ModelReply): void };
 }
 
 /** Builds a request for the model that is about to be asked. It is called again when the budget changes. */
@@ -71,14 +71,14 @@ export class ModelChain {
   }
 
   /** Moves to a model that has not failed in this turn, and stays there. False when none is left. */
-  failOver(reason: string, { ledger, show }: Requester): boolean {
-    ledger.failedModels.add(this.#current);
-    const next = this.models.find((model) => !ledger.failedModels.has(model));
+  failOver(reason: string, { counts, show }: Requester): boolean {
+    counts.failedModels.add(this.#current);
+    const next = this.models.find((model) => !counts.failedModels.has(model));
     if (!next) return false;
     const { provider, id } = next.info;
     show({ type: "notice", level: "warning", text: `${reason} Moving on to ${id}.` });
     show({ type: "route", provider, model: id, source: "failover" });
-    ledger.fellBackTo.push(id);
+    counts.fellBackTo.push(id);
     this.#current = next;
     return true;
   }
@@ -115,7 +115,7 @@ export class ModelChain {
   }
 
   async #send(request: ModelRequest, requester: Requester): Promise<ModelReply> {
-    const { signal, show, ledger } = requester;
+    const { signal, show, counts } = requester;
     const { clock, maxWaitMs } = this.options;
     const { current, budget } = this;
 
@@ -131,7 +131,7 @@ export class ModelChain {
     });
     const { sentAt, reply } = await withRetry(send, this.options, requester);
     budget.learnFromReply(request, reply, sentAt);
-    ledger.charge(reply);
+    counts.charge(reply);
     return reply;
   }
 }

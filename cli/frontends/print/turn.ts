@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { isatty } from "node:tty";
 import type { AgentEvent, StopReason } from "../../../shared/agent/events.ts";
-import { Ledger } from "../../../shared/agent/ledger.ts";
+import { TurnCounts } from "../../../shared/agent/scope.ts";
 import { harmless } from "../../../shared/terminal-text.ts";
 import { openSession } from "../../session/open.ts";
 import type { RunResult } from "../../session/session.ts";
@@ -118,7 +118,7 @@ export function failureBeforeTurn(message: string): Reported {
     changed_files: [],
     warnings: [],
     sandboxed: false,
-    ...new Ledger().totals(),
+    ...new TurnCounts().totals(),
     ...unknown,
   };
 }

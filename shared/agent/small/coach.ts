@@ -130,7 +130,7 @@ export class Coach {
 
   /** How the turn ends, if this answer can end it. Otherwise the model has been told what is wanted. */
   async review(answer: string): Promise<Outcome | undefined> {
-    const { conversation, ledger } = this.scope;
+    const { conversation, counts } = this.scope;
     const { run } = this.#groundwork;
     const wantsChange = this.#request.wantsChange && this.#approach.kind !== "answer";
     const blocks = wantsChange ? codeBlocksIn(answer) : [];
@@ -152,7 +152,7 @@ export class Coach {
     // An answer may report a refusal, and one to a question may speak of an earlier turn's change.
     const owesChange = CLAIMS_CHANGE.test(answer)
       ? isOrdered || conversation.changedFiles.size === 0
-      : isOrdered && ledger.denied === 0;
+      : isOrdered && counts.denied === 0;
     if (owesChange && !hasActed) {
       const { kind } = this.#approach;
       const how =

@@ -1,4 +1,5 @@
-import { Agent, type AgentOptions } from "../../../../shared/agent/agent.ts";
+import { Agent } from "../../../../shared/agent/agent.ts";
+import type { AgentOptions } from "../../../../shared/agent/options.ts";
 import { agentPrompt, chatPrompt } from "../../../../shared/agent/prompt/wording.ts";
 import type { Guard } from "../../../../shared/agent/tool.ts";
 import { sha256 } from "../../../../shared/files/save.ts";

@@ -1,7 +1,8 @@
 // Images in a prompt. A model that sees is given them, and any other a description by the route's vision model.
-import type { Image, Message, Model } from "../models/model.ts";
-import type { Attachment } from "./events.ts";
-import { type Scope, type SideRequest, sideRequest } from "./scope.ts";
+import type { Image, Message, Model } from "../../models/model.ts";
+import type { Attachment } from "../events.ts";
+import { type Scope, sideRequest } from "../scope.ts";
+import type { SideRequest } from "../tool.ts";
 
 /** In one prompt, and in one request: Groq takes no more. */
 export const MOST_IMAGES = 5;
