@@ -81,7 +81,7 @@ test("--history and --verify print JSON when asked", async () => {
   expect(await json("--history")).toMatchObject([
     { session_id, folder: cwd, turns: 1, first_prompt: "fix it" },
   ]);
-  expect(await json("--verify")).toMatchObject({ ok: true, rows: 5, breaks: [] });
+  expect(await json("--verify")).toMatchObject({ ok: true, rows: 6, breaks: [] });
 });
 
 test("a home that cannot be written is named, with the way out", async () => {

@@ -190,11 +190,8 @@ test("a huge guide, 100 skills, 30 agents, 50 notes and 129 MCP tools together t
 describe("side tools", () => {
   test("llm asks one question with no tools, and compact asks for a summary", async () => {
     const { call } = await testExtensions({ settings: { extraTools: ["llm", "compact"] } });
-    const complete = async ({ messages, tools }) => ({
-      text: `${messages[0].text} ${tools.length}`,
-      finish: "stop",
-    });
-    expect(await call("llm", { prompt: "Why?" }, { complete })).toEqual({ text: "Why? 0" });
+    const complete = async ({ text }) => ({ text: `Asked ${text}`, finish: "stop" });
+    expect(await call("llm", { prompt: "Why?" }, { complete })).toEqual({ text: "Asked Why?" });
     let requests = 0;
     await call("compact", {}, { requestCompaction: () => requests++ });
     expect(requests).toBe(1);

@@ -87,9 +87,7 @@ describe("describe_image", () => {
     const output = await call("describe_image", { path: "shot.jpg", question: "Colour?" }, { complete });
     expect(output).toEqual({ text: "Red." });
     const images = [{ mediaType: "image/png", base64: PNG.toString("base64") }];
-    expect(complete.mock.calls).toMatchObject([
-      [{ messages: [{ role: "user", text: "Colour?", images }], tools: [], maxOutputTokens: 500 }, vision],
-    ]);
+    expect(complete.mock.calls).toMatchObject([[{ text: "Colour?", images, maxOutputTokens: 500 }, vision]]);
   });
 
   test.each([

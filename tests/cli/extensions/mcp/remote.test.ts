@@ -4,7 +4,7 @@ import { readLogin } from "../../../../cli/extensions/mcp/saved-logins.ts";
 import { listedServers } from "../../../../cli/extensions/mcp/servers.ts";
 import { startServer } from "../../../../cli/extensions/mcp/start.ts";
 import { addressOf } from "../../../../cli/extensions/mcp/transport.ts";
-import { knownSecrets } from "../../../../cli/safety/known-secrets.ts";
+import { KnownSecrets } from "../../../../cli/safety/known-secrets.ts";
 import { testConfig } from "../../../support/config.ts";
 import { testExtensions } from "../../../support/extensions.ts";
 import { remoteMcp } from "../../../support/remote-mcp.ts";
@@ -74,9 +74,9 @@ test.each(["mcp", "sse"])(
     await works();
     const tokens = () => readLogin(user.config.configHome, new URL(url)).tokens;
     const first = tokens();
-    expect(knownSecrets(user.config)).toEqual(
-      expect.arrayContaining([first.access_token, first.refresh_token]),
-    );
+    const known = new KnownSecrets(user.config);
+    known.learnOwn(user.config);
+    expect(known.values).toEqual(expect.arrayContaining([first.access_token, first.refresh_token]));
 
     provider.accessTokens.clear();
     await works();
