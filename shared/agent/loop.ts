@@ -1,6 +1,7 @@
 import type { CheckedCall } from "./dialects/repair.ts";
 import type { Outcome, ToolResultEvent } from "./events.ts";
 import { runCall } from "./pipeline.ts";
+import { markDoneInAnswer } from "./plan.ts";
 import type { ContextCompiler } from "./prompt/compiler.ts";
 import { type GuidesFor, tellGuides } from "./prompt/guides.ts";
 import { askForLastWord } from "./prompt/last-word.ts";
@@ -92,6 +93,7 @@ export async function runLoop(
       const outcome = coach ? await coach.review(result) : { stop_reason: "done" as const, result };
       if (outcome) {
         warnOfGaps(scope, compiler, cutOff);
+        markDoneInAnswer(scope, result);
         return outcome;
       }
     }

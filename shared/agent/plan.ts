@@ -64,23 +64,35 @@ export function pinnedPlan(plan: Plan, tokens: number): string {
   return `The user accepted this plan of yours:\n${body}\n${progress(plan)}`;
 }
 
-export function checklistTool({ conversation, record }: Scope): Tool {
+function markDone({ conversation, record }: Scope, numbers: readonly number[]): Plan {
+  const { text = "", steps = [] } = conversation.plan ?? {};
+  const plan = {
+    text,
+    steps: steps.map((step, at) => ({ ...step, done: step.done || numbers.includes(at + 1) })),
+  };
+  record({ type: "plan", ...plan });
+  return plan;
+}
+
+/** Many models make one call in a reply, so a last call that only ticks steps would cost a whole request. */
+export function markDoneInAnswer(scope: Scope, answer: string): void {
+  if (!isUnfinished(scope.conversation.plan)) return;
+  const listed = /^\W{0,4}Steps done\W{1,4}(\d[\d, ]{0,300})/im.exec(answer)?.[1];
+  if (listed) markDone(scope, listed.split(/[, ]+/).map(Number));
+}
+
+export function checklistTool(scope: Scope): Tool {
   return defineTool({
     name: "mark_done",
     description:
-      "Tick off finished steps of the accepted plan by number. Do several at once, and all before you answer.",
+      'Tick off finished steps of the plan in a long task. Do not call it just before your answer: end that with a line like "Steps done: 1, 2, 3".',
     schema: z.object({ steps: z.array(z.int()) }),
     effects: () => [],
     async run({ steps: numbers }) {
-      const { text = "", steps = [] } = conversation.plan ?? {};
+      const { steps = [] } = scope.conversation.plan ?? {};
       if (numbers.some((number) => !steps[number - 1]))
         throw new Error(`The steps are 1 to ${steps.length}.`);
-      const plan = {
-        text,
-        steps: steps.map((step, at) => ({ ...step, done: step.done || numbers.includes(at + 1) })),
-      };
-      record({ type: "plan", ...plan });
-      return { text: progress(plan) };
+      return { text: progress(markDone(scope, numbers)) };
     },
   });
 }

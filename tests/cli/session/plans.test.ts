@@ -66,7 +66,8 @@ test("an accepted plan changes the mode, is ticked off, and outlives compaction 
   await session.compact(new AbortController().signal);
   await close();
   const resumed = await open({ resume: session.id, permissionMode: "edits" });
-  await resumed.calls(["mark_done", { steps: [2] }]);
+  script.push("Tested.\n\n**Steps done:** 1, 2.");
+  await resumed.run("go on");
   expect(lastRequest().messages[1].content).toContain(
     `accepted this plan of yours:\n${PLAN}\nSteps not yet marked done: 2.`,
   );
