@@ -14,8 +14,6 @@ interface Sources {
   instructions?: string;
   /** What the model is told of the project. It must not change once it has been sent. */
   brief(): string | undefined;
-  /** Whether the route has a model that reads images. */
-  sees(): boolean;
   redact(text: string): string;
   isPlanning(): boolean;
   ask: Frontend["ask"];
@@ -33,7 +31,6 @@ export function frames({
   extensions,
   instructions,
   brief,
-  sees,
   redact,
   isPlanning,
   ask,
@@ -49,9 +46,7 @@ export function frames({
     },
     frameFor(budget, profile, smallRole) {
       const offer = extensions.offer(budget, profile?.allows);
-      const own = toolbox.tools
-        .filter(({ name }) => name !== "describe_image" || sees())
-        .filter((tool) => isAllowed(tool, profile));
+      const own = toolbox.tools.filter((tool) => isAllowed(tool, profile));
       const role = profile?.systemPrompt ?? extensions.systemPrompt ?? smallRole;
       // The brief comes last, since what stands before it is the same in the next session.
       const told = [offer.instructions, smallRole ? undefined : brief()];

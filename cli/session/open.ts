@@ -62,7 +62,6 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   const isPlanning = () => safety.policy.mode === "plan";
   const agent = new Agent(routing.route, {
     ...frames({
-      sees: () => vision() !== undefined,
       toolbox,
       extensions,
       instructions,

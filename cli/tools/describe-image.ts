@@ -29,6 +29,7 @@ export function describeImageTool({ workspace, vision: visionModel, limits }: To
     name: "describe_image",
     description: "Look at an image file and describe it, or answer a question about it.",
     onlyReads: true,
+    isOffered: () => visionModel?.() !== undefined,
     schema: z.object({ path: nonEmpty, question: z.optional(z.string()) }),
     effects: ({ path }) => [{ type: "read", path }],
     async run({ path, question }, { complete }) {

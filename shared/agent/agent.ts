@@ -19,7 +19,7 @@ import { type Scope, TurnCounts } from "./scope.ts";
 import type { Coach } from "./small/coach.ts";
 import { admit, Steering } from "./steering.ts";
 import { chainFor, withDelegation } from "./sub-agent.ts";
-import type { Profile } from "./tool.ts";
+import { offeredTo, type Profile } from "./tool.ts";
 
 /** Of the room for a prompt. */
 const MENTIONS_SHARE = 0.6;
@@ -56,7 +56,12 @@ export class Agent {
     const { system, tools } = frame
       ? { system: texts.get(frame.system) ?? "", tools: JSON.parse(texts.get(frame.tools) ?? "[]") }
       : this.options.frameFor(budget.total);
-    return { system, tools, messages: this.#conversation.messages(), budget };
+    return {
+      system,
+      tools: offeredTo(this.model.info, tools),
+      messages: this.#conversation.messages(),
+      budget,
+    };
   }
 
   use(models: AgentModels): void {

@@ -6,7 +6,7 @@ import { guarded } from "../../support/safety.ts";
 import { registerScriptTool, testToolbox } from "../../support/toolbox.ts";
 
 test("offers the nine tools with their documented arguments, and their effects", async () => {
-  const tools = offeredTo({ id: "", small: true }, (await testToolbox()).tools);
+  const tools = offeredTo({ id: "", small: true }, (await testToolbox({ vision: {} })).tools);
   const signatures = tools.map(({ name, prepare, parameters: { properties, required } }) => {
     const names = Object.keys(properties).map((key) => (required.includes(key) ? key : `${key}?`));
     const { effects } = prepare(Object.fromEntries(required.map((key) => [key, "a"])));
