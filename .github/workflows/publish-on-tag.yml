@@ -11,7 +11,7 @@ permissions:
 concurrency: publish
 
 jobs:
-  publish:
+  test:
     runs-on: ubuntu-latest
     timeout-minutes: 40
     steps:
@@ -31,13 +31,30 @@ jobs:
           fi
       - run: npm ci
       - run: npm test
+
+  # Every step of this job could publish, so the tests and the dependencies' install scripts stay out of it.
+  publish:
+    needs: test
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+          check-latest: true
+          package-manager-cache: false
+      - name: Install an npm that can move a tag as a trusted publisher
+        run: npm install --global npm@12.2.3
+      - run: npm ci --ignore-scripts
       - name: Publish to next, probe, and promote to latest
-        run: |
-          registry=$(npm config get registry)
-          npm config set "//${registry#*://}:_authToken=\${NPM_TOKEN}"
-          npm run publish:gated
+        run: npm run publish:gated
         env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
           # The probes use the built-in proxy when there is one, and else the key.
           POLYCODE_BUILT_IN_PROXY_URL: ${{ vars.POLYCODE_BUILT_IN_PROXY_URL }}
           POLYCODE_INVITE_CODE: ${{ secrets.POLYCODE_INVITE_CODE }}

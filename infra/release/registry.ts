@@ -42,7 +42,15 @@ export function publish(tarball: string, tag: string): void {
 }
 
 export function promote(spec: string): void {
-  act("dist-tag", "add", spec, "latest");
+  try {
+    act("dist-tag", "add", spec, "latest");
+  } catch (cause) {
+    throw new Error(
+      `${spec} passed its probes, but npm could not tag it. A trusted publisher must be allowed to run ` +
+        `\`npm dist-tag\`, in the package's settings. Or log in and run: npm dist-tag add ${spec} latest`,
+      { cause },
+    );
+  }
 }
 
 function ask(...args: string[]) {
