@@ -17,7 +17,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        node: [20, 24]
+        node: ["20.19", 24]
     steps:
       - uses: actions/checkout@v5
         with:

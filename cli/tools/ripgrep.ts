@@ -9,7 +9,7 @@ const TIMEOUT_SECONDS = 60;
 /** For a second look at a path that the model named outright. Packages below it stay out. */
 export const IGNORED_TOO = ["--no-ignore", "--glob=!node_modules"];
 
-/** @vscode/ripgrep is an ES module, which the bundle cannot require before Node 20.19, so find its binary directly. */
+/** @vscode/ripgrep is an ES module, which Node 21 to 22.11 cannot require, so find its binary directly. */
 export function ripgrepPath(): string {
   const wrapper = createRequire(import.meta.url).resolve("@vscode/ripgrep");
   const binary = process.platform === "win32" ? "rg.exe" : "rg";

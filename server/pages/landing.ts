@@ -12,7 +12,7 @@ const FROM_SOURCE = {
 function steps({ installCommand, inviteCode }: Settings, origin: string) {
   const install = installCommand ? { note: "Run this in a terminal.", command: installCommand } : FROM_SOURCE;
   return [
-    { title: "Install", note: `${install.note} It needs Node 20 or newer.`, command: install.command },
+    { title: "Install", note: `${install.note} It needs Node 20.19 or newer.`, command: install.command },
     {
       title: "Connect to this proxy",
       note: inviteCode
