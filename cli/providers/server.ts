@@ -156,7 +156,7 @@ function specOf(id: string, api: Api, { settings }: Config, preset?: ModelOverri
   };
 }
 
-interface ListedModel {
+export interface ListedModel {
   id: string;
   small?: boolean;
 }
