@@ -24,7 +24,7 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
   const { env, cwd, flags = {}, mcpServers, notify, askTrust } = options;
   const paths = resolvePaths({ env, cwd });
   const lastWord = overrides(env, flags);
-  const { layers, project } = await readLayers({ ...paths, flags, notify, askTrust });
+  const { layers, project } = await readLayers({ ...paths, env, flags, notify, askTrust });
   const saved = readSecrets(paths.configHome);
   const secret: Config["secret"] = (name) => {
     const [fromEnv, fromFile] = [env[name]?.trim(), saved.get(name)];

@@ -4,7 +4,8 @@ import { isAbsolute, posix, resolve, sep } from "node:path";
 import type { Notify } from "../../shared/agent/events.ts";
 import { foldersDownTo } from "../system/file-tree.ts";
 import { ifExists } from "../system/files.ts";
-import type { Paths, ProjectFolder } from "./config.ts";
+import { readClaudeSettings } from "./claude-settings.ts";
+import type { Env, Paths, ProjectFolder } from "./config.ts";
 import type { Flags } from "./flags.ts";
 import { type Layer, mergeSettings, readAgentsSettings, readSettings } from "./layers.ts";
 import { mcpFilesIn } from "./mcp-servers.ts";
@@ -13,14 +14,16 @@ import type { SomeSettings } from "./settings.ts";
 import { toolMeant } from "./tool-names.ts";
 import { type AskTrust, decideTrust, withoutTrust } from "./trust.ts";
 
-type Options = Paths & { flags: Flags; notify: Notify; askTrust?: AskTrust };
+type Options = Paths & { env: Env; flags: Flags; notify: Notify; askTrust?: AskTrust };
 
 /** Home's files, then those of each project folder, cut down to what its own trust allows. */
 export async function readLayers(options: Options): Promise<{ layers: Layer[]; project: ProjectFolder[] }> {
-  const { cwd, root, home, configHome, userHome, flags, notify } = options;
+  const { cwd, root, home, configHome, userHome, env, flags, notify } = options;
   const homeAgentsFolder = findPath(userHome, ".agents");
   const homeAgents = readAgentsSettings(homeAgentsFolder, notify);
   const layers = present([homeAgents, readSettings(findPath(configHome, "settings.json"), notify)]);
+  const homeClaudeFolder = env.CLAUDE_CONFIG_DIR || findPath(userHome, ".claude");
+  layers.push(...readClaudeSettings(homeClaudeFolder, notify));
   const project: ProjectFolder[] = [];
 
   for (const path of foldersDownTo(cwd, root)) {
@@ -46,6 +49,7 @@ export async function readLayers(options: Options): Promise<{ layers: Layer[]; p
     // The policy reads the working folder's own, which grow during a session.
     if (allow && path !== cwd) granted.push({ source: "allowIn", settings: { permissions: { allow } } });
     layers.push(...granted.map((layer) => (path === cwd ? layer : seenFromBelow(layer, path, userHome))));
+    layers.push(...readClaudeSettings(unlessSame(findPath(path, ".claude"), homeClaudeFolder), notify));
     project.push({ path, trusted, agentsFolder, settingsFile, mcpFiles, modelsFile });
   }
   return { layers, project };
