@@ -12,6 +12,7 @@ export function define(command: Command, context: Context): void {
     .argument("[id]", "the session; by default the newest in this folder")
     .option("-o, --output <file>", "a file or folder, or - for stdout (default: polycode-<id>.jsonl)")
     .option("--force", "replace the file if it exists")
+    .option("--keep-secrets", "write JSONL even if it holds a secret that became known after it was logged")
     .addOption(
       new Option(
         "--format <format>",
@@ -21,7 +22,7 @@ export function define(command: Command, context: Context): void {
     .action(
       async (
         given: string | undefined,
-        options: { output?: string; format?: ExportFormat; force?: boolean },
+        options: { output?: string; format?: ExportFormat; force?: boolean; keepSecrets?: boolean },
       ) => {
         const paths = resolvePaths(context);
         const id = given === undefined ? newestSessionId(paths) : sessionIdFor(paths.home, given);
@@ -29,7 +30,11 @@ export function define(command: Command, context: Context): void {
         const secrets = new KnownSecrets({ ...paths, env: context.env });
         secrets.learnFiles();
         const warn = (warning: string) => context.stderr.write(`${warning}\n`);
-        const text = await exportSession(paths.home, id, format, warn, (part) => redact(part, secrets));
+        const text = await exportSession(paths.home, id, format, {
+          warn,
+          redact: (part) => redact(part, secrets),
+          keepSecrets: options.keepSecrets,
+        });
         if (options.output === "-") {
           context.stdout.write(text);
           return;

@@ -1,10 +1,13 @@
 import { statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import type { RecordedEvent } from "../../shared/agent/events.ts";
 import { codeOf, UsageError } from "../../shared/errors.ts";
 import { closingRow, formatExport } from "../../shared/history/export.ts";
 import { toMarkdown } from "../../shared/history/markdown.ts";
-import { type Row, toLine } from "../../shared/history/row.ts";
+import { eventsOf, recordOf } from "../../shared/history/record.ts";
+import { type Redact, type Row, toLine } from "../../shared/history/row.ts";
 import { isSessionId, newSessionId } from "../../shared/history/session-id.ts";
+import { countMarkers } from "../../shared/secrets.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import { ifExists, makeFolder, writePrivate } from "../system/files.ts";
 import { tryLock } from "../system/lock.ts";
@@ -25,13 +28,20 @@ export interface Recording {
   exportRow?: Row;
 }
 
+interface ExportOptions {
+  warn?(text: string): void;
+  /** Hides the secrets that are known now. */
+  redact?: Redact;
+  /** Hashed rows are exported even if they hold one. */
+  keepSecrets?: boolean;
+}
+
 /** A session as the text of a file. */
 export async function exportSession(
   home: string,
   id: string,
   format: ExportFormat = "jsonl",
-  warn?: (text: string) => void,
-  redact = (text: string) => text,
+  { warn, redact = String, keepSecrets }: ExportOptions = {},
 ): Promise<string> {
   const { lineage, events } = readSession(home, id);
   if (events.some((event) => "other_sessions" in event && event.other_sessions))
@@ -40,12 +50,19 @@ export async function exportSession(
     );
   // A row is redacted as it is written, but a secret may have become known since.
   if (format === "markdown") return redact(toMarkdown(id, events));
-  const text = await formatExport(intact({ id, rows: lineage }).rows, sha256);
-  if (redact(text) !== text)
-    warn?.(
-      "This export holds a secret, which cannot be taken out of hashed rows. Share a Markdown export instead.",
+  const { rows } = intact({ id, rows: lineage });
+  if (!keepSecrets && eventsOf(rows).some((event) => holdsSecret(event, redact)))
+    throw new UsageError(
+      "Nothing was exported: this session holds a secret that became known after it was logged, and hashed rows cannot " +
+        "leave it out. Export to a .md file, which can, or run `polycode export --keep-secrets` for a copy that stays with you.",
     );
-  return text;
+  return formatExport(rows, sha256);
+}
+
+/** Judged as it would be logged today, since the escapes of a row's JSON can hide a secret from a pattern. */
+function holdsSecret(event: RecordedEvent, redact: Redact): boolean {
+  const markers = (hide: Redact) => countMarkers(JSON.stringify(recordOf(event, hide)));
+  return event.type !== "receipt" && markers(redact) > markers(String);
 }
 
 /** Where an export goes and in what form, given the file or folder that was asked for. */

@@ -107,13 +107,17 @@ test("with no sandbox, auto does not destroy what is outside the project, and th
   expect(existsSync(join(user.userHome, "Documents/cv.txt"))).toBe(true);
 });
 
-test("an export leaves out, or warns of, a secret that became known later, and prints its path as text", async () => {
+test("an export leaves out, or refuses, a secret that became known later, and prints its path as text", async () => {
   const user = await turn(["It is w1nter-Lake."], {});
   writeFiles(user.cwd, { "api/.env": "SMTP_PASSWORD=w1nter-Lake" });
   expect((await user.run(["export", "--format", "markdown", "-o", "-"])).stdout).toContain(
     "It is [REDACTED:secret].",
   );
   mkdirSync(join(user.cwd, "\x1b[2J"));
-  const { stdout, stderr } = await user.run(["export", "-o", "\x1b[2J"]);
-  expect([stdout.includes("\x1b"), stderr]).toEqual([false, expect.stringContaining("holds a secret")]);
+  expect(await user.run(["export", "--force", "-o", "-"])).toMatchObject({
+    stdout: "",
+    stderr: expect.stringContaining("holds a secret"),
+  });
+  const { stdout } = await user.run(["export", "--keep-secrets", "-o", "\x1b[2J"]);
+  expect([stdout.includes("\x1b"), stdout]).toEqual([false, expect.stringContaining(".jsonl")]);
 });

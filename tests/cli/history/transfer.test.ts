@@ -38,6 +38,15 @@ const importFile = (at, path, only?) => importSession(at, theOnly(recordingsIn(p
 const promptsIn = (at, id) =>
   readSession(at.home, id).events.flatMap((event) => (event.type === "prompt" ? event.text : []));
 
+test("an export that would hold a secret is refused, even where JSON's escapes disguise it", async () => {
+  const at = place();
+  const id = record(at, turn('set DB_PASS="hello"'));
+  const knowing = (value) => ({ redact: (text) => redact(text, { named: [{ name: "DB_PASS", value }] }) });
+  await expect(exportSession(at.home, id, "jsonl", knowing("hello"))).rejects.toThrow("--keep-secrets");
+  for (const options of [knowing("other"), { ...knowing("hello"), keepSecrets: true }])
+    expect(await exportSession(at.home, id, "jsonl", options)).toContain("hello");
+});
+
 /** Five lines: session, prompt, message, turn_end, export. */
 function smallExport() {
   const at = place();

@@ -30,7 +30,7 @@ export const save: Action = async ({ session: { id, config, persists, redact }, 
   const { file, format } = exportTarget(config.cwd, id, pathOf(argument, config));
   if (existsSync(file) && !(await view.confirm(`${file} exists. Replace it?`))) return;
   const warn = (text: string) => view.say(text, "warning");
-  writeExport(file, await exportSession(config.home, id, format, warn, redact), true);
+  writeExport(file, await exportSession(config.home, id, format, { warn, redact }), true);
   view.say(`Saved ${file}`);
 };
 
