@@ -18,6 +18,8 @@ export interface Safety {
   canRead(path: string): boolean;
   /** Learns the secrets of the whole project, before text that could have come from any file of it is redacted. */
   learnAllSecrets(): void;
+  /** Learns the secrets in a version of a `.env` file or its kin that may not be on disk. */
+  learnText(path: string, text: string): void;
   /** Whether a rule of the user's hides a file, name and all. With no such rules, it costs nothing. */
   isDenied(path: string): boolean;
   /** Gives a test of whether there is a sandbox, and no command has run outside it since this call. */
@@ -86,6 +88,7 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
       return isReadable(policy, path);
     },
     learnAllSecrets: () => secrets.learnFiles(),
+    learnText: (path, text) => secrets.learnText(resolve(config.cwd, path), text),
     isDenied: (path) => hasReadRules(policy) && !isReadable(policy, path),
     refresh() {
       const { mode, userRules, granted } = policy;

@@ -2,10 +2,12 @@ import { randomUUID } from "node:crypto";
 import { Agent } from "../../shared/agent/agent.ts";
 import type { AgentEvent, Notify } from "../../shared/agent/events.ts";
 import { ownCall } from "../../shared/agent/pipeline.ts";
+import { decode } from "../../shared/files/text.ts";
+import type { Workspace } from "../../shared/files/workspace.ts";
 import { realClock } from "../../shared/models/clock.ts";
 import { loadExtensions } from "../extensions/load.ts";
 import { limitMemory } from "../providers/model-memory.ts";
-import { createSafety } from "../safety/safety.ts";
+import { createSafety, type Safety } from "../safety/safety.ts";
 import { createToolbox } from "../tools/registry.ts";
 import { diskWorkspace } from "../workspace/disk.ts";
 import { sessionBrief } from "./brief.ts";
@@ -20,7 +22,7 @@ import type { Frontend, Session, SessionRequest } from "./session.ts";
 /** The one way to a conversation, for every frontend. It joins config, route, safety, tools, extensions and history. */
 export async function openSession(request: SessionRequest, frontend: Frontend): Promise<Session> {
   const { instructions, forceBuild, persist = true } = request.flags;
-  const { approve, files = (disk) => disk } = frontend;
+  const { approve, files } = frontend;
   const warnings = new Set<string>();
   const onEvent = (event: AgentEvent) => {
     if (event.type === "notice" && event.level === "warning") warnings.add(event.text);
@@ -33,8 +35,9 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   const safety = await createSafety({ config, notify, approve, persist });
   const { canRead } = safety;
   const redact = (text: string) => safety.guard.redact(text);
+  const disk = diskWorkspace(config.cwd);
   const { log, guard, workspace, witnessed, endTurn, otherSessions } = await openRecord(
-    { config, safety, notify, disk: files(diskWorkspace(config.cwd)) },
+    { config, safety, notify, disk: files ? learningSecrets(files(disk), safety) : disk },
     request,
   );
   const checks = checkingEdits(guard, { config, workspace, safety, notify });
@@ -125,6 +128,9 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       onEvent({ type: "route", ...session.route });
       if (witnessed) for (const model of routing.route.models) model.witness?.(witnessed);
       if (turn.attachments?.length) safety.learnAllSecrets();
+      // An editor attaches a buffer as it is now, and names a part of one as `.env#L1-5`.
+      for (const { name, text } of turn.attachments ?? [])
+        safety.learnText(name.replace(/#[^/]*$/, ""), text);
       const sees = Boolean(agent.model.info.vision || vision());
       const given = withNamedImages(prompt, turn, { config, canRead, sees, notify });
       const wasSandboxed = safety.watchSandbox();
@@ -165,6 +171,18 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
     },
   };
   return session;
+}
+
+/** An editor's buffer may hold a secret that has not been saved yet. */
+function learningSecrets(workspace: Workspace, safety: Safety): Workspace {
+  return {
+    ...workspace,
+    async read(path, maxBytes) {
+      const bytes = await workspace.read(path, maxBytes);
+      if (bytes) safety.learnText(await workspace.resolve(path), decode(bytes));
+      return bytes;
+    },
+  };
 }
 
 function cannotDraw(): never {

@@ -55,6 +55,17 @@ describe("a turn", () => {
     expect(asked).toMatchObject([{ toolCall: { toolCallId: calls()[2].toolCallId, content: [diff] } }]);
   });
 
+  test("asks once when all edits are allowed, and shows the new mode", async () => {
+    const script = [edit("a.txt", "one", "two"), edit("a.txt", "two", "three"), "Done."];
+    const { open, read, asked, ofKind } = await setUp(script, {
+      files: { "a.txt": "one\n" },
+      answers: ["edits"],
+    });
+    await (await open()).prompt("fix a.txt");
+    expect([read("a.txt"), asked.length]).toEqual(["three\n", 1]);
+    expect(ofKind("current_mode_update").at(-1).currentModeId).toBe("edits");
+  });
+
   test.each(["no", "an option that was not offered"])("does nothing on the answer %j", async (answer) => {
     const { open, cwd, calls } = await setUp([call("bash", { command: "touch made" }), "No."], {
       answers: [answer],
@@ -120,6 +131,19 @@ describe("the editor's files", () => {
     expect(buffers).toEqual({ [join(link, "a.txt")]: `two\nunsaved ${GROQ_KEY}\n` });
     expect(sent()).toContain("unsaved");
     expect(sent()).not.toContain(GROQ_KEY);
+  });
+
+  test("keep a secret that has not been saved yet, whether read or attached", async () => {
+    const buffers = {};
+    const { open, cwd, uri, sent } = await setUp([call("read_file", { path: ".env" }), "Seen."], {
+      files: { ".env": "PORT=1\n" },
+      buffers,
+    });
+    buffers[join(cwd, ".env")] = "PORT=3000\nSMTP_PASSWORD=w1nter-Lake\n";
+    const resource = { uri: `${uri(".env.local")}#L1-1`, text: "JWT_SECRET=summ3r-Hill" };
+    await (await open()).prompt("fix the settings", { type: "resource", resource });
+    expect(sent()).toMatch(/JWT_SECRET=\[REDACTED.*PORT=3000/);
+    expect(sent()).not.toMatch(/w1nter-Lake|summ3r-Hill/);
   });
 
   test("do not shift the lines that a search finds on disk", async () => {
