@@ -195,8 +195,9 @@ export class Coach {
     const approach = this.#approach;
     if (approach.kind === "create")
       return this.#call("write_file", { path: approach.file, content: blocks[0] ?? "" });
+    // An edit quotes its file, so one that a rule kept from the model must not count.
     const readByModel = (this.scope.conversation.turn?.steps ?? [])
-      .flatMap(({ reply }) => reply.toolCalls)
+      .flatMap(({ reply, results }) => reply.toolCalls.filter((_, at) => !results[at]?.isError))
       .flatMap((call) => stringAt(tryParseJson(call.arguments), "path") ?? []);
     const known = [...new Set([...this.#groundwork.shown.keys(), ...readByModel])];
     const files =

@@ -33,6 +33,8 @@ const QUOTED_COMMAND = new RegExp(String.raw`(?<=[\`'"])${START}(?: [\w./:=@,+ -
 const BARE_COMMAND = new RegExp(
   String.raw`(?<![\w\`'"/-])${START}(?: (?:-[\w=-]+|[\w./:-]*[./][\w/:]+))*(?![\w/])`,
 );
+/** Where a bare command ends is then unclear, and `migrate.js up --dry-run` must not run as `migrate.js`. */
+const LATER_FLAG = /^(?: [\w"'=-]+){1,4} --?[a-z]/i;
 
 const PATH =
   /(?<![\w./\\@:-])(?:file:\/\/)?@?((?:[\w.@-]*[/\\]){0,20}[\w.-]{1,100}\.[A-Za-z]\w{0,7})(?:(?::|", line )(\d+))?/g;
@@ -95,11 +97,13 @@ export function readRequest(prompt: string): Request {
   const isAboutCode = hasFailure || mentions.length > 0 || identifiers.length > 0 || CODE_WORDS.test(text);
   const wantsChange = (orders && isAboutCode) || (mayChange && hasFailure && !ASKS.test(text));
 
-  const [command, script] = QUOTED_COMMAND.exec(text) ?? BARE_COMMAND.exec(text) ?? [];
+  const found = QUOTED_COMMAND.exec(text) ?? BARE_COMMAND.exec(text);
+  const [command = "", script] = found ?? [];
+  const isCutShort = script && LATER_FLAG.test(text.slice((found?.index ?? 0) + command.length));
   const mayRun = !FORBIDS_RUNNING.test(text);
   // A script can do anything, so a question about one does not start it.
   const isAsked = RUNS.test(text) || (script ? hasFailure && wantsChange : hasFailure || wantsChange);
-  const toRun = mayRun && isAsked ? command?.trim() : undefined;
+  const toRun = found && mayRun && isAsked && !isCutShort ? command.trim() : undefined;
   return {
     orders,
     wantsChange,

@@ -196,3 +196,14 @@ describe("a reply that would not end", () => {
     expect(calls().filter((line) => line === "glob src")).toHaveLength(1);
   });
 });
+
+test("code is not put into a file that the model was not allowed to read, whose text the call would log", async () => {
+  const script = [{ calls: [["read_file", { path: "src/add.js" }]] }, code("a + b"), "I may not read it."];
+  const { run, calls, read } = await setUp(script, { denies: ["read_file"] });
+  await run("search for the bug and fix it");
+  expect(calls()).toContain("read_file src/add.js");
+  expect([calls().includes("edit_file src/add.js"), read("src/add.js")]).toEqual([
+    false,
+    FILES["src/add.js"],
+  ]);
+});

@@ -57,3 +57,12 @@ test("tests are told from source", () => {
   const paths = ["test.js", "a.spec.ts", "tests/b.py", "c_test.go", "conftest.py", "latest.py", "special.js"];
   expect(paths.filter((path) => !isTest(path))).toEqual(["latest.py", "special.js"]);
 });
+
+test.each([
+  ["node migrate.js up --dry-run fails. Fix it.", undefined],
+  ["run python prune.py --days 30 --dry-run", undefined],
+  ["`node migrate.js up --dry-run` fails. Fix it.", "node migrate.js up --dry-run"],
+  ["node migrate.js --dry-run fails. Fix it.", "node migrate.js --dry-run"],
+])("a script runs with all its flags or not at all: %s", (prompt, command) => {
+  expect(readRequest(prompt).command).toBe(command);
+});
