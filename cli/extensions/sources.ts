@@ -15,7 +15,7 @@ export interface Source {
   scope: "home" | "project";
   /** A folder that links may not lead out of, so that a clone cannot send the user's own files to a model. */
   within?: string;
-  /** It lies in a `.claude` folder, of which only skills, sub-agents, commands and `CLAUDE.md` are read. */
+  /** It lies in a `.claude` folder, of which only skills, sub-agents, commands and `CLAUDE.md` are extensions. */
   fromClaude?: boolean;
 }
 
