@@ -146,6 +146,7 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
       };
     },
     redact,
+    learnAllSecrets: safety.learnAllSecrets,
     canRead,
     effectsOf(name, input) {
       const tool = toolbox.tools.find((each) => each.name === name);

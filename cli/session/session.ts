@@ -90,6 +90,8 @@ export interface Session {
   steer(text: string): boolean;
   /** Hides every secret that the session knows of. */
   redact(text: string): string;
+  /** Searches the whole project for secrets, which `redact` then knows of. */
+  learnAllSecrets(): void;
   /** False for a file that rules hide. */
   canRead(path: string): boolean;
   /** What a call to a built-in tool would do. None for any other tool, or for arguments that do not fit. */

@@ -243,6 +243,15 @@ describe("a session", () => {
     expect(sent()).toContain("Second.");
   });
 
+  test("is not exported with a secret that has since been saved anywhere in the project", async () => {
+    const { open, cwd } = await setUp(["It is w1nter-Lake."]);
+    const { prompt } = await open();
+    await prompt("say hi");
+    writeFiles(cwd, { "api/.env": "SMTP_PASSWORD=w1nter-Lake" });
+    await expect(prompt("/export talk.jsonl")).rejects.toThrow("holds a secret");
+    expect(existsSync(join(cwd, "talk.jsonl"))).toBe(false);
+  });
+
   test("runs and is cancelled apart from the others", async () => {
     const { open, groq } = await setUp([{ text: "Slow", hold: never() }, "Quick."]);
     const [slow, quick] = [await open(), await open()];

@@ -24,11 +24,13 @@ export const verify: Action = ({ session: { config }, view }, file) => {
   view.say(describeVerdict(verdict), verdict.breaks.length > 0 ? "error" : "plain");
 };
 
-export const save: Action = async ({ session: { id, config, persists, redact }, view }, argument) => {
+export const save: Action = async ({ session, view }, argument) => {
+  const { id, config, persists, redact } = session;
   if (!persists) throw new UsageError("This session is not stored (--no-persist), so it cannot be exported.");
   if (!hasSession(config.home, id)) throw new UsageError("There is nothing to save yet.");
   const { file, format } = exportTarget(config.cwd, id, pathOf(argument, config));
   if (existsSync(file) && !(await view.confirm(`${file} exists. Replace it?`))) return;
+  session.learnAllSecrets();
   const warn = (text: string) => view.say(text, "warning");
   writeExport(file, await exportSession(config.home, id, format, { warn, redact }), true);
   view.say(`Saved ${file}`);
