@@ -33,8 +33,9 @@ const QUOTED_COMMAND = new RegExp(String.raw`(?<=[\`'"])${START}(?: [\w./:=@,+ -
 const BARE_COMMAND = new RegExp(
   String.raw`(?<![\w\`'"/-])${START}(?: (?:-[\w=-]+|[\w./:-]*[./][\w/:]+))*(?![\w/])`,
 );
-/** Where a bare command ends is then unclear, and `migrate.js up --dry-run` must not run as `migrate.js`. */
-const LATER_FLAG = /^(?: [\w"'=-]+){1,4} --?[a-z]/i;
+/** What may follow a script that is not in quotes. Any other word could be its argument, and must not be dropped. */
+const AFTER_SCRIPT =
+  /^(?:$|[`'".,:;!?\n]| (?:and|then|to|but|is|keeps|still|now|does(?:n't)?|fails?|crash(?:es)?|throws|hangs|gives|prints|raises)\b)/;
 
 const PATH =
   /(?<![\w./\\@:-])(?:file:\/\/)?@?((?:[\w.@-]*[/\\]){0,20}[\w.-]{1,100}\.[A-Za-z]\w{0,7})(?:(?::|", line )(\d+))?/g;
@@ -99,7 +100,7 @@ export function readRequest(prompt: string): Request {
 
   const found = QUOTED_COMMAND.exec(text) ?? BARE_COMMAND.exec(text);
   const [command = "", script] = found ?? [];
-  const isCutShort = script && LATER_FLAG.test(text.slice((found?.index ?? 0) + command.length));
+  const isCutShort = script && !AFTER_SCRIPT.test(text.slice((found?.index ?? 0) + command.length));
   const mayRun = !FORBIDS_RUNNING.test(text);
   // A script can do anything, so a question about one does not start it.
   const isAsked = RUNS.test(text) || (script ? hasFailure && wantsChange : hasFailure || wantsChange);

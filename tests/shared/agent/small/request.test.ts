@@ -11,6 +11,7 @@ test.each([
   ["Run node checksum.js and tell me what it prints", "node checksum.js"],
   ["python3 app.py crashes. Fix it.", "python3 app.py"],
   ["what happens when I run `python wipe.py`?", undefined],
+  ["python3 reset.py staging crashes. Fix it.", undefined],
   ["why would python wipe.py fail?", undefined],
   ["`npm run deploy` fails. Fix it.", undefined],
   ["`npm test; rm -rf build` fails. Fix it.", undefined],
