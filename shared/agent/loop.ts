@@ -60,6 +60,7 @@ export async function runLoop(
     const step = await takeStep(scope, compiler, wide, coach?.endOfReply);
     cutOff = step.cutOff;
     hasWritten = false;
+    const correction = correctionFor(step, compiler, pieces.length > 0);
 
     if (step.calls.length) {
       pieces = [];
@@ -74,16 +75,10 @@ export async function runLoop(
     } else if (coach?.wantsFunction && !steering?.waiting) {
       const outcome = await coach.review(step.text);
       if (outcome) return outcome;
-    } else if (step.ranAway) {
-      watchdog.sawFailure();
-      tell(SAY_IT_ONCE);
-    } else if (!step.text.trim() && pieces.length === 0) {
+    } else if (correction) {
       if (step.rejection) countCall(scope, { problem: step.rejection });
       watchdog.sawFailure();
-      tell(correctionFor(step, compiler));
-    } else if (MADE_UP_RESULT.test(step.text) && compiler.tools.length) {
-      watchdog.sawFailure();
-      tell(ONLY_TOOLS_GIVE_RESULTS);
+      tell(correction);
     } else if (pieces.push(step.text) <= MOST_CONTINUATIONS && cutOff) {
       tell(GO_ON);
     } else if (steering?.waiting) {
@@ -138,7 +133,16 @@ async function runCalls(
   return results;
 }
 
-function correctionFor({ rejection, cutOff }: Reply, { tools }: ContextCompiler): string {
+/** What to tell the model of a reply with no calls that is no answer either. */
+function correctionFor(
+  reply: Reply,
+  { tools }: ContextCompiler,
+  isContinuation: boolean,
+): string | undefined {
+  const { text, ranAway, rejection, cutOff } = reply;
+  if (ranAway) return SAY_IT_ONCE;
+  if (MADE_UP_RESULT.test(text) && tools.length > 0) return ONLY_TOOLS_GIVE_RESULTS;
+  if (text.trim() || isContinuation) return undefined;
   if (cutOff) return "Your reply ran out of room, so nothing was done. Think less, and take a smaller step.";
   if (tools.length === 0) return "Answer in plain text. There are no tools.";
   if (!rejection) return "Your reply was empty. Call a tool, or give your answer.";

@@ -4,7 +4,7 @@ import { runIsolated } from "../../support/agent-clis.ts";
 
 pinnedTool("acpx");
 execFileSync("python3", ["-m", "venv", ".cache/acp-python"], { stdio: "inherit" });
-execFileSync(".cache/acp-python/bin/pip", ["install", "-q", "agent-client-protocol==1.2.0"], {
+execFileSync(".cache/acp-python/bin/python", ["-m", "pip", "install", "-q", "agent-client-protocol==1.2.0"], {
   stdio: "inherit",
 });
 process.exitCode = runIsolated([
