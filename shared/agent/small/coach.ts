@@ -94,7 +94,7 @@ export class Coach {
     const { kind } = this.#approach;
     return {
       findings: [findings, kind === "create" ? "" : lacking].filter(Boolean).join("\n\n"),
-      guidance: kind === "tools" || kind === "answer" ? pageGuidance : GUIDANCE[kind],
+      guidance: kind === "tools" ? pageGuidance : kind === "answer" ? lengthAskedIn(prompt) : GUIDANCE[kind],
       frameFor: (budget) => {
         if (kind !== "tools") return { ...this.frameFor(budget, SMALL_ROLE.withoutTools), tools: [] };
         const frame = this.frameFor(budget, SMALL_ROLE.withTools);
@@ -269,6 +269,14 @@ function requestIn({ turn, window }: Conversation): Request {
     ? [...before.changedFiles].join(" ")
     : hasFailure && before.prompt.text;
   return subject ? readRequest(`${prompt}\n${subject}`) : request;
+}
+
+/** After a long file, a small model keeps to a length only if it is told again, and last. */
+function lengthAskedIn(prompt: string): string | undefined {
+  const isAsked = /\bin (?:one|a|a single|1) (?:sentence|line)\b|\bone-(?:sentence|line) summary/i.test(
+    prompt,
+  );
+  return isAsked ? "Reply with exactly one sentence, of at most 30 words." : undefined;
 }
 
 /** The words before an answer's code, less those that only introduce it. */

@@ -118,7 +118,9 @@ describe("with --local", () => {
       ...FILES,
       "README.md": readFileSync(new URL("../../../README.md", import.meta.url), "utf8"),
     });
-    expect((await turn(user, README_PROMPT, ["--local"])).at(-1).result).toMatch(/coding (agent|assistant)/i);
+    expect((await turn(user, README_PROMPT, ["--local"])).at(-1).result).toMatch(
+      /^(?!.*\.\s+\S).*coding (agent|assistant)/is,
+    );
 
     // The whole request, with a file of 16 tokens, bounds what any file costs beyond its own.
     writeFiles(user.cwd, FILES);

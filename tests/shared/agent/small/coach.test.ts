@@ -36,7 +36,7 @@ describe("a question", () => {
     expect((await run("read README.md and summarize it in one sentence")).stop_reason).toBe("done");
     expect(calls()).toEqual(["read_file README.md"]);
     expect(model.requests).toMatchObject([{ tools: [], system: expect.stringMatching(/\/no_think$/) }]);
-    expect(textOf(model.requests[0])).toMatch(/shopping basket.*in one sentence$/s);
+    expect(textOf(model.requests[0])).toMatch(/shopping basket.*in one sentence\n\nReply with exactly one/s);
   });
 
   test("that names no file gets those that hold its words", async () => {
