@@ -137,7 +137,7 @@ test("agent work shows as files, diffs and a live preview, and survives a reload
   await turn("write index.html");
   await preview.getByText("Hello").waitFor();
   const tools = groq.chats[0].body.tools.map((tool) => tool.function.name);
-  expect(tools).toEqual(["read_file", "write_file", "edit_file", "glob", "grep"]);
+  expect(tools).toEqual(["read_file", "write_file", "edit_file", "apply_patch", "glob", "grep"]);
 
   await page.reload();
   await sees("59 of 60 turns left");
