@@ -51,14 +51,14 @@ describe("text output", () => {
   });
 });
 
-test("the first request, with all nine tools, is one request of at most 1,000 tokens that names the shell", async () => {
+test("the first request, with all its tools, is one request of at most 1,000 tokens that names the shell", async () => {
   const { run, groq } = await setUp(["Hi."]);
   await run(["-p", "say hi"]);
   const [{ body }] = groq.requests;
   const tokens = countTokens(JSON.stringify({ messages: body.messages, tools: body.tools }));
   expect(body.messages[0].content).toMatch(/Commands run in .*(bash|PowerShell)/i);
   console.info(`first request: ${tokens} tokens`);
-  expect([groq.requests.length, body.tools.length]).toEqual([1, 9]);
+  expect([groq.requests.length, body.tools.length]).toEqual([1, 10]);
   expect(tokens).toBeLessThanOrEqual(1_000);
 });
 

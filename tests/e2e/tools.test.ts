@@ -41,7 +41,7 @@ test("finds, reads, edits, writes and runs", async () => {
   );
   expect(results).toEqual([
     "src/add.js",
-    "src/add.js:1:module.exports = (a, b) => a - b;",
+    "[In module.exports, lines 1-1:]\nsrc/add.js:1:module.exports = (a, b) => a - b;",
     "module.exports = (a, b) => a - b;",
     "Edited src/add.js (line 1).",
     "Wrote check.js (1 line).",

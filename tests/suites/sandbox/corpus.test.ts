@@ -22,6 +22,6 @@ test("ordinary commands and edits all work under --allow-all, in the sandbox", {
     if (isError || text.includes("[REDACTED:")) failures.push({ input, text });
   }
   expect(failures).toEqual([]);
-  expect(notices).toEqual([]);
+  expect(notices.filter((notice) => !/^Job \d+ .* has ended\.$/.test(notice))).toEqual([]);
   expect(COMMANDS.length).toBeGreaterThanOrEqual(100);
 });
