@@ -1,8 +1,8 @@
 // A small model writes a function far better in a block of code than in an edit's JSON. This finds its place.
 import { distance } from "fastest-levenshtein";
-import { indentUnit, reindent } from "../../files/indent.ts";
+import { indentOf, indentUnit, reindent } from "../../files/indent.ts";
 import { splitLines } from "../../files/text.ts";
-import { indentOf, membersOf, outline, type Statement, statementsIn } from "./statements.ts";
+import { membersOf, outline, type Statement, statementsIn } from "./statements.ts";
 
 /** Stands for code that the model has left out, which would be lost. */
 const ELISION = /^\s*(?:\.\.\.$|(?:#|\/\/|\/\*).*(?:\.\.\.|rest of|unchanged|existing code))/i;

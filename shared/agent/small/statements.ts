@@ -1,4 +1,5 @@
 // Finds definitions by their indentation, which serves every common language, and code that does not parse.
+import { indentOf } from "../../files/indent.ts";
 import { splitLines } from "../../files/text.ts";
 
 export interface Statement {
@@ -31,10 +32,6 @@ const KINDS: [Statement["kind"], RegExp][] = [
 ];
 /** No line of a person's code is longer, and the patterns above are slow on one that is. */
 const LONGEST_LINE = 300;
-
-export function indentOf(line: string): string {
-  return line.slice(0, line.length - line.trimStart().length);
-}
 
 /** The statements that start at the indentation of the first line, from `from` up to `to`. */
 export function statementsIn(lines: readonly string[], from = 0, to = lines.length): Statement[] {
