@@ -102,8 +102,10 @@ export class ContextCompiler {
     else if (this.#renewFrame(scope)) await recordFrame(this.#frame, scope);
     if (this.#compactionRequested) await this.summariseAll(scope);
     const room = this.#room(scope);
-    if (room.used() > room.total && room.spare >= 0) await compact(scope, room);
-    if (room.used() > room.total) throw this.#tooBig(scope);
+    if (room.used() > room.total) {
+      if (room.spare >= 0) await compact(scope, room);
+      if (room.used() > room.total) throw this.#tooBig(scope);
+    }
     // Signed reasoning is bound to everything before it, so it cannot outlive a change to the prefix.
     if (this.#previous && !startsWith(this.#assemble(scope), this.#previous)) scope.conversation.dropNative();
     this.#previous = this.#assemble(scope);
