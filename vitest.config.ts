@@ -27,6 +27,16 @@ export default defineConfig({
         extends: true,
         test: { name, include: [`tests/suites/${name}/**/*.test.ts`] },
       })),
+      {
+        extends: true,
+        test: {
+          name: "binary",
+          include: ["tests/e2e/**/*.test.ts", "tests/suites/{terminal,binary}/**/*.test.ts"],
+          // These are about the npm package: its library, and its cache of V8's code.
+          exclude: ["tests/e2e/{api,start-up}.test.ts"],
+          globalSetup: "tests/support/binary-setup.ts",
+        },
+      },
     ],
   },
 });

@@ -4,9 +4,13 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
+/** This platform's build of the runtime that goes into the binary. */
+export const BUN_PACKAGE = `@oven/bun-${process.platform.replace("win32", "windows")}-${process.arch.replace("arm64", "aarch64")}`;
+
 const TOOLS = {
   // It declares Node 22, and runs on 20.
   acpx: { dependencies: { acpx: "0.19.1" } },
+  bun: { dependencies: { [BUN_PACKAGE]: "1.5.0" } },
   "drizzle-kit": { dependencies: { "drizzle-kit": "0.31.11" } },
   "language-servers": { dependencies: { pyright: "1.1.414", typescript: "5.9.3" } },
   // The last release that runs on Node 20.

@@ -32,6 +32,6 @@ jobs:
       - run: npm test
         if: runner.os != 'Windows'
       - name: Run the tests that need no POSIX signals, file modes or pipes
-        run: npx vitest run --project default tests/shared tests/upgrade tests/e2e/api.test.ts tests/e2e/code-cache.test.ts
+        run: npx vitest run --project default tests/shared tests/upgrade tests/e2e/api.test.ts tests/e2e/start-up.test.ts
         if: runner.os == 'Windows'
       - run: npm run test:install

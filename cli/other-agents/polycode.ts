@@ -1,6 +1,7 @@
 import { PERMISSION_MODES } from "../config/settings.ts";
 import { forkSession, listSessions, readSession, sessionWriter } from "../history/sessions.ts";
 import { openSession } from "../session/open.ts";
+import { ownCommand } from "../system/runtime.ts";
 import { option } from "./agent-process.ts";
 import type { Driver, Place, SessionMessage, Store, StoredSession, Turn } from "./driver.ts";
 
@@ -39,7 +40,7 @@ export const polycode: Driver = {
   store: polycodeStore,
   run,
   attach: ({ session, model, permissionMode }) => [
-    ...process.argv.slice(0, 2),
+    ...ownCommand(),
     ...option("--resume", session?.id),
     ...option("--model", model),
     ...option("--permission-mode", permissionMode),

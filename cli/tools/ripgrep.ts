@@ -1,20 +1,13 @@
 import { spawn } from "node:child_process";
-import { createRequire } from "node:module";
 import type { Config } from "../config/config.ts";
 import { repositoryRoot } from "../system/file-tree.ts";
 import { commandEnv } from "../system/process/command-env.ts";
+import { ripgrepPath } from "../system/runtime.ts";
 
 const TIMEOUT_SECONDS = 60;
 
 /** For a second look at a path that the model named outright. Packages below it stay out. */
 export const IGNORED_TOO = ["--no-ignore", "--glob=!node_modules"];
-
-/** @vscode/ripgrep is an ES module, which Node 21 to 22.11 cannot require, so find its binary directly. */
-export function ripgrepPath(): string {
-  const wrapper = createRequire(import.meta.url).resolve("@vscode/ripgrep");
-  const binary = process.platform === "win32" ? "rg.exe" : "rg";
-  return createRequire(wrapper).resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/${binary}`);
-}
 
 /**
  * Runs ripgrep and yields its output in batches of records. Leaving the loop stops it.

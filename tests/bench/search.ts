@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { loadConfig } from "../../cli/config/load.ts";
 import { createSafety } from "../../cli/safety/safety.ts";
 import { createToolbox } from "../../cli/tools/registry.ts";
-import { ripgrepPath } from "../../cli/tools/ripgrep.ts";
+import { ripgrepPath } from "../../cli/system/runtime.ts";
 import { diskWorkspace } from "../../cli/workspace/disk.ts";
 import type { ToolContext } from "../../shared/agent/tool.ts";
 import { FILES, makeLargeRepository } from "./large-repository.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { version } from "../../package.json";
 import { fakeGroq } from "../support/fake-groq.ts";
-import { BIN, machine } from "../support/machine.ts";
+import { machine } from "../support/machine.ts";
 
 async function setUp(script, files = {}) {
   const groq = await fakeGroq(script);
@@ -93,9 +93,9 @@ test("a home that cannot be written is named, with the way out", async () => {
 });
 
 test("output that cannot be written fails the run in one line", () => {
-  const { cwd, env } = machine();
-  const stdio = ["ignore" as const, openSync(BIN, "r"), "pipe" as const];
-  const { status, stderr } = spawnSync(process.execPath, [BIN, "--verify"], {
+  const { command, cwd, env } = machine();
+  const stdio = ["ignore" as const, openSync("package.json", "r"), "pipe" as const];
+  const { status, stderr } = spawnSync(command[0], [...command.slice(1), "--verify"], {
     cwd,
     env,
     stdio,

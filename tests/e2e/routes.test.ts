@@ -120,13 +120,3 @@ test("on a network with its own proxy and certificate authority, a turn goes thr
   const trusting = { env: { NODE_EXTRA_CA_CERTS: join(userHome, "ca.pem") } };
   expect(await run(["-p", "hi"], trusting)).toMatchObject({ code: 0, stdout: "Hello.\n" });
 });
-
-test("a plain turn makes one request and never loads Node's own fetch", async () => {
-  const groq = await fakeGroq(["Hello."]);
-  const report =
-    'process.on("exit", () => console.log(process.moduleLoadList.filter((name) => /undici|readablestream/.test(name))))';
-  const user = machine({ env: groq.env, homeFiles: { "report.cjs": report } });
-  const NODE_OPTIONS = `--require ${JSON.stringify(join(user.userHome, "report.cjs"))}`;
-  expect((await user.run(["-p", "hi"], { env: { NODE_OPTIONS } })).stdout).toBe("Hello.\n[]\n");
-  expect(groq.requests).toHaveLength(1);
-});

@@ -29,7 +29,7 @@ test("finds, reads, edits, writes and runs", async () => {
       ["read_file", { path: "src/add.js" }],
       ["edit_file", { path: "src/add.js", old_text: "a - b", new_text: "a + b" }],
       ["write_file", { path: "check.js", content: 'console.log(require("./src/add.js")(2, 3));\n' }],
-      ["bash", { command: "node check.js; echo key=$GROQ_API_KEY" }],
+      ["bash", { command: `"${process.execPath}" check.js; echo key=$GROQ_API_KEY` }],
     ],
     {
       files: {

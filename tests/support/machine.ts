@@ -11,9 +11,17 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
 
 export const BIN = fileURLToPath(new URL("../../dist/polycode.cjs", import.meta.url));
+export const BINARY = fileURLToPath(new URL("../../build/polycode", import.meta.url));
+
+/** The command under test, and its PATH. The `binary` project runs the binary, on a machine with no Node. */
+function underTest() {
+  const pathWithoutNode = inject("pathWithoutNode");
+  if (pathWithoutNode) return { command: [BINARY], PATH: pathWithoutNode };
+  return { command: [process.execPath, BIN], PATH: process.env.PATH };
+}
 
 /** A folder that is removed when the test ends. */
 export function tempDir() {
@@ -37,11 +45,12 @@ export function machine({ files = {}, homeFiles = {}, env: extraEnv = {} } = {})
   for (const dir of [userHome, cwd]) mkdirSync(dir);
   writeFiles(cwd, files);
   writeFiles(userHome, homeFiles);
-  const env = { PATH: process.env.PATH, HOME: userHome, USERPROFILE: userHome, ...extraEnv };
+  const { command, PATH } = underTest();
+  const env = { PATH, HOME: userHome, USERPROFILE: userHome, ...extraEnv };
 
   /** Starts the built command. `input` is piped in and closed; `input: null` leaves the pipe open. */
   function start(args, { input = "" as string | null, env: moreEnv = {} } = {}) {
-    const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { ...env, ...moreEnv } });
+    const child = spawn(command[0], [...command.slice(1), ...args], { cwd, env: { ...env, ...moreEnv } });
     onTestFinished(() => void child.kill("SIGKILL"));
     const output = { stdout: "", stderr: "" };
     child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
@@ -55,6 +64,7 @@ export function machine({ files = {}, homeFiles = {}, env: extraEnv = {} } = {})
   }
 
   return {
+    command,
     cwd,
     userHome,
     home: join(userHome, ".polycode"),

@@ -6,6 +6,7 @@ import type { CallOptions } from "../../../shared/models/model.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import type { Config } from "../../config/config.ts";
 import { runProcess } from "../../system/process/run-process.ts";
+import { packageInstaller } from "../../system/runtime.ts";
 import type { Engine } from "./engine-api.ts";
 import { fetchOnce } from "./fetch-once.ts";
 
@@ -50,23 +51,19 @@ async function install(folder: string, config: Config, options: CallOptions): Pr
     await mkdir(staging);
     await writeFile(join(staging, "package.json"), JSON.stringify({ private: true, dependencies }));
     await writeFile(join(staging, LOADER), 'module.exports = import("node-llama-cpp");\n');
-    await npmInstall(staging, config, options.signal);
+    await installPackages(staging, config, options.signal);
     await rename(staging, folder);
   } finally {
     await rm(staging, { recursive: true, force: true });
   }
 }
 
-/** npm brings the user's registry and proxy settings, keeps what it has fetched, and checks every package's hash. */
-async function npmInstall(cwd: string, { env }: Config, signal: AbortSignal): Promise<void> {
-  // On Windows npm is a batch file, which only the shell can start.
-  const npm = process.platform === "win32" ? ["cmd.exe", "/d", "/c", "npm"] : ["npm"];
-  const flags =
-    "--prefix=. --global=false --omit=optional --ignore-scripts --no-audit --no-fund --loglevel=error";
+async function installPackages(cwd: string, { env }: Config, signal: AbortSignal): Promise<void> {
+  const installer = packageInstaller();
   let output = "";
-  const { code } = await runProcess([...npm, "install", ...flags.split(" ")], {
+  const { code } = await runProcess(installer.command, {
     cwd,
-    env,
+    env: { ...env, ...installer.env },
     signal,
     timeoutMs: INSTALL_TIMEOUT_MS,
     onOutput: (text) => (output += text),
@@ -79,6 +76,6 @@ async function npmInstall(cwd: string, { env }: Config, signal: AbortSignal): Pr
   const advice = output.includes("ENOSPC") ? "The disk is full: free some space" : "Check the network";
   const cause = oneLine(output.replaceAll(/^npm (error|ERR!) /gm, ""), 200);
   throw new Error(
-    `npm could not install the local engine (${cause}). ${advice}, then run the command again.`,
+    `The local engine could not be installed (${cause}). ${advice}, then run the command again.`,
   );
 }

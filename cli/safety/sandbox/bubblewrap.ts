@@ -123,7 +123,7 @@ async function startKeeper(config: Config, wrapper: string[], stores: string[]) 
   const ended = once(keeper, "exit");
   const [report] = await Promise.race([once(output, "data"), ended.then(() => [""])]);
   const pid = /"child-pid": (\d+)/.exec(await told)?.[1];
-  for (const handle of [keeper, input, output, info]) handle.unref();
+  for (const handle of [keeper, output, info]) handle.unref();
   return {
     folder,
     pid,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { eventually } from "../../support/agent-script.ts";
 import { fakeGroq } from "../../support/fake-groq.ts";
-import { BIN, machine, processesOf } from "../../support/machine.ts";
+import { machine, processesOf } from "../../support/machine.ts";
 import { terminal } from "../../support/tmux.ts";
 
 export const never = new Promise(() => {});
@@ -28,7 +28,7 @@ export async function userAtShell(script = [], { files = {}, env = {}, size = {}
     /** Runs the built command. `ended` waits for its exit code, and for the terminal to be set as it was before. */
     launch(words = "", before = "") {
       const run = ++runs;
-      const command = `${before} "${process.execPath}" "${BIN}" ${words}`;
+      const command = `${before} "${user.command.join('" "')}" ${words}`;
       tty.type(`was=$(stty -g); ${command}; code=$?; [ $was = $(stty -g) ] && echo "run ${run}: $code"\r`);
       return { ended: (code) => tty.shows(`run ${run}: ${code}\n`) };
     },

@@ -52,3 +52,13 @@ test("a cache that cannot be read is done without", async () => {
   }
   await expectTurn();
 });
+
+test("a plain turn makes one request and never loads Node's own fetch", async () => {
+  const groq = await fakeGroq(["Hello."]);
+  const report =
+    'process.on("exit", () => console.log(process.moduleLoadList.filter((name) => /undici|readablestream/.test(name))))';
+  const user = machine({ env: groq.env, homeFiles: { "report.cjs": report } });
+  const NODE_OPTIONS = `--require ${JSON.stringify(join(user.userHome, "report.cjs"))}`;
+  expect((await user.run(["-p", "hi"], { env: { NODE_OPTIONS } })).stdout).toBe("Hello.\n[]\n");
+  expect(groq.requests).toHaveLength(1);
+});
