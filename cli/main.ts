@@ -2,9 +2,11 @@
 import { channel } from "node:diagnostics_channel";
 import { writeSync } from "node:fs";
 import { version } from "../package.json";
+import type { Terminal } from "./frontends/terminal.ts";
 
-/** After a turn, V8 has compiled what a turn needs and little else. `infra/load-compiled.cjs` then stores it. */
-const keepCompiledCode = () => channel("polycode:turn-ended").publish(undefined);
+/** After a turn, V8 has compiled what such a turn needs and little else. `infra/load-compiled.ts` then stores it. */
+const keepCompiledCode: Terminal["onTurnDone"] = ({ substrate, provider }) =>
+  channel("polycode:turn-ended").publish(`${substrate} ${provider}`);
 
 const words = process.argv.slice(2);
 

@@ -7,7 +7,7 @@ import { builtInProxy } from "./release/built-in-proxy.mjs";
 import { thirdPartyNotices } from "./release/notices.mjs";
 
 /** With its static imports, all that a plain turn runs. */
-const CORE = "./cli/commands/program.ts";
+export const CORE = "cli/commands/program.ts";
 
 /**
  * esbuild makes a chunk for each set of entry points that share code, which would scatter the core over sixty
@@ -23,9 +23,29 @@ const oneCoreChunk = {
         : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "with-core" }, ({ path }) => ({
-      contents: `import "${CORE}"; export * from ${JSON.stringify(path)};`,
+      contents: `import "./${CORE}"; export * from ${JSON.stringify(path)};`,
       resolveDir: ".",
     }));
+  },
+};
+
+/**
+ * What esbuild drops from a library is what no chunk uses, and the SDKs use all of zod. With a copy of their own,
+ * the core holds only the small part that polycode uses.
+ * @type {import("esbuild").Plugin}
+ */
+const zodForSdks = {
+  name: "zod-for-sdks",
+  setup(bundler) {
+    const suffix = "?sdk";
+    bundler.onResolve({ filter: /^zod|^\./ }, async ({ path, importer, kind, resolveDir, pluginData }) => {
+      const isFromSdk = path.startsWith("zod") && importer.includes("node_modules");
+      if (!isFromSdk && pluginData !== suffix) return undefined;
+      return { ...(await bundler.resolve(path, { kind, resolveDir })), suffix };
+    });
+    bundler.onLoad({ filter: /[\\/]zod[\\/]/ }, async (file) =>
+      file.suffix ? { contents: await readFile(file.path), pluginData: suffix } : undefined,
+    );
   },
 };
 
@@ -46,7 +66,7 @@ export async function bundle({ plugins = [], ...options }, moreAssets = {}) {
     mainFields: ["module", "main"],
     // Its ES module declares a `require` of its own, which would hide the real one.
     alias: { "web-tree-sitter": "./node_modules/web-tree-sitter/web-tree-sitter.cjs" },
-    plugins: [...plugins, builtInProxy(process.env.POLYCODE_BUILT_IN_PROXY_URL), oneCoreChunk],
+    plugins: [...plugins, builtInProxy(process.env.POLYCODE_BUILT_IN_PROXY_URL), oneCoreChunk, zodForSdks],
     ...options,
     metafile: true,
     write: false,
@@ -59,7 +79,8 @@ export async function bundle({ plugins = [], ...options }, moreAssets = {}) {
     ...moreAssets,
   };
   await mkdir(join(options.outdir, "assets"), { recursive: true });
-  for (const [name, path] of Object.entries(assets)) await copyFile(path, join(options.outdir, "assets", name));
+  for (const [name, path] of Object.entries(assets))
+    await copyFile(path, join(options.outdir, "assets", name));
 
   const notices = thirdPartyNotices([metafile, pages.metafile], [...pages.copied, ...Object.values(assets)]);
   return { chunks: outputFiles, metafile, notices };

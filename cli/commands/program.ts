@@ -40,7 +40,7 @@ const SUBCOMMANDS: Record<string, [summary: string, load: Loader]> = {
   admin: ["see a proxy's usage, and revoke or limit installs", () => import("./admin.ts")],
 };
 
-export async function main(words: string[], env: Env, onTurnDone: () => void): Promise<void> {
+export async function main(words: string[], env: Env, onTurnDone: Context["onTurnDone"]): Promise<void> {
   process.once("exit", releaseClosedTerminal);
   const program = new Command(env.POLYCODE_PROG_NAME || "polycode")
     .description("A frugal coding agent that starts with no key and keeps a verifiable log.")

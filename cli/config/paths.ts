@@ -9,12 +9,16 @@ import type { Env, Paths } from "./config.ts";
 export function resolvePaths({ env, cwd }: { env: Env; cwd: string }): Paths {
   const folder = ifExists(() => realpathSync.native(cwd));
   if (folder === undefined) throw new UsageError(`There is no folder ${cwd}.`);
-  const userHome = (process.platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();
+  const userHome = userHomeOf(env);
   const repository = repositoryRoot(folder);
   // A home folder that is kept in git is not the project of everything below it.
   const root =
     repository && repository !== ifExists(() => realpathSync.native(userHome)) ? repository : folder;
   return { cwd: folder, root, userHome, ...ownFolders(env, folder, userHome) };
+}
+
+export function userHomeOf(env: Env): string {
+  return (process.platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();
 }
 
 const XDG = [
@@ -24,7 +28,7 @@ const XDG = [
 ] as const;
 
 /** One folder, unless the user is new and follows XDG. A run without those variables still finds what they began. */
-function ownFolders(
+export function ownFolders(
   env: Env,
   cwd: string,
   userHome: string,

@@ -7,10 +7,6 @@ export interface Searchable extends Named {
   weight?: number;
 }
 
-/** Scripts written without spaces are searched by character. */
-const WORD =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|\p{Lu}?\p{Ll}+|(?:(?!\p{sc=Han})[\p{L}\p{M}])+|\p{N}+/gu;
-
 const indexes = new WeakMap<readonly Searchable[], MiniSearch>();
 
 /** The items that share words with `query`, best first (BM25, forgiving endings and typos). */
@@ -31,9 +27,12 @@ export async function rankByWords<Item extends Searchable>(
 
 async function indexOf(items: readonly Searchable[]): Promise<MiniSearch> {
   const { default: Index } = await import("minisearch");
+  // Scripts written without spaces are searched by character. Even reading this pattern is too slow for start-up.
+  const word =
+    /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|\p{Lu}?\p{Ll}+|(?:(?!\p{sc=Han})[\p{L}\p{M}])+|\p{N}+/gu;
   const index = new Index({
     fields: ["name", "description", "body"],
-    tokenize: (text) => text.match(WORD) ?? [],
+    tokenize: (text) => text.match(word) ?? [],
   });
   index.addAll(items.map(({ name, description, body }, id) => ({ id, name, description, body })));
   return index;

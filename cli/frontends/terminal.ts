@@ -1,6 +1,6 @@
 import { PassThrough, Writable } from "node:stream";
 import type { Env } from "../config/config.ts";
-import type { SessionFlags } from "../session/session.ts";
+import type { RunResult, SessionFlags } from "../session/session.ts";
 
 /** The process, as a frontend sees it. */
 export interface Terminal {
@@ -13,7 +13,7 @@ export interface Terminal {
   stdout: NodeJS.WriteStream;
   stderr: NodeJS.WriteStream;
   /** Tells whoever started the program that a turn has ended with an answer. */
-  onTurnDone(): void;
+  onTurnDone(result: RunResult): void;
 }
 
 export const OUTPUT_FORMATS = ["text", "json", "stream-json"] as const;

@@ -34,7 +34,8 @@ export const ownCommand = (): string[] => (IS_BINARY ? [process.execPath] : proc
  */
 export function packageInstaller(): { command: string[]; env: Record<string, string> } {
   const install = ["install", "--omit=optional", "--ignore-scripts"];
-  if (IS_BINARY) return { command: [process.execPath, ...install, "--no-progress"], env: { BUN_BE_BUN: "1" } };
+  if (IS_BINARY)
+    return { command: [process.execPath, ...install, "--no-progress"], env: { BUN_BE_BUN: "1" } };
   // On Windows npm is a batch file, which only the shell can start.
   const npm = process.platform === "win32" ? ["cmd.exe", "/d", "/c", "npm"] : ["npm"];
   const flags = ["--prefix=.", "--global=false", "--no-audit", "--no-fund", "--loglevel=error"];

@@ -32,13 +32,27 @@ const embeddedAddon = {
 
 await rm(OUT, { recursive: true, force: true });
 const { chunks, metafile, notices } = await bundle(
-  { entryPoints: { polycode: "infra/binary/main.mjs" }, plugins: [embeddedAddon], define: { __dirname: "import.meta.dirname" }, outdir: STAGE },
+  {
+    entryPoints: { polycode: "infra/binary/main.mjs" },
+    plugins: [embeddedAddon],
+    define: { __dirname: "import.meta.dirname" },
+    outdir: STAGE,
+  },
   {
     [`rg${exe}`]: `node_modules/@vscode/ripgrep-${platform}-${arch}/bin/rg${exe}`,
     "libsql.node": `node_modules/@libsql/${platform}-${arch}${abi}/index.node`,
   },
 );
-console.log([...new Set(Object.values(metafile.inputs).flatMap(i=>i.imports).filter(i=>i.external&&!isBuiltin(i.path)).map(i=>i.path))].filter(p=>!p.startsWith(".")));
+console.log(
+  [
+    ...new Set(
+      Object.values(metafile.inputs)
+        .flatMap((i) => i.imports)
+        .filter((i) => i.external && !isBuiltin(i.path))
+        .map((i) => i.path),
+    ),
+  ].filter((p) => !p.startsWith(".")),
+);
 for (const { path, contents } of chunks) await writeFile(join(STAGE, basename(path)), contents);
 
 execFileSync(

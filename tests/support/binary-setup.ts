@@ -10,8 +10,11 @@ export default function setup({ provide }) {
   const folder = mkdtempSync(join(tmpdir(), "polycode-path-"));
   const programs = process.env.PATH.split(delimiter)
     .reverse()
-    .flatMap((each) => (ifExists(() => readdirSync(each)) ?? []).map((name) => [name, join(each, name)] as const));
-  for (const [name, path] of new Map(programs)) if (!RUNTIME.test(name)) symlinkSync(path, join(folder, name));
+    .flatMap((each) =>
+      (ifExists(() => readdirSync(each)) ?? []).map((name) => [name, join(each, name)] as const),
+    );
+  for (const [name, path] of new Map(programs))
+    if (!RUNTIME.test(name)) symlinkSync(path, join(folder, name));
   provide("pathWithoutNode", folder);
   return () => rmSync(folder, { recursive: true });
 }

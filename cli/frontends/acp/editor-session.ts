@@ -15,6 +15,7 @@ import type { CommandHost } from "../repl/slash/command.ts";
 import { MODES } from "../repl/slash/conversation.ts";
 import { commandsOf, describeUnknown, PORTABLE } from "../repl/slash/table.ts";
 import { Tally } from "../repl/view.ts";
+import type { Terminal } from "../terminal.ts";
 import { editorFiles, readPrompt } from "./content.ts";
 import { type Editor, EditorView } from "./view.ts";
 
@@ -50,12 +51,16 @@ export class EditorSession implements CommandHost {
   private constructor(
     private readonly request: SessionRequest,
     private readonly editor: Editor,
-    private readonly onTurnDone: () => void,
+    private readonly onTurnDone: Terminal["onTurnDone"],
   ) {
     this.view = new EditorView(editor, request.cwd, this);
   }
 
-  static async open(request: SessionRequest, editor: Editor, onTurnDone: () => void): Promise<EditorSession> {
+  static async open(
+    request: SessionRequest,
+    editor: Editor,
+    onTurnDone: Terminal["onTurnDone"],
+  ): Promise<EditorSession> {
     const opened = new EditorSession({ ...request, id: randomUUID() }, editor, onTurnDone);
     // An editor takes questions only in a session that it knows, so this one waits for the first prompt.
     await opened.#open(opened.request, async () => {
@@ -134,7 +139,7 @@ export class EditorSession implements CommandHost {
   async turn(prompt: string, signal: AbortSignal, more: Attachment[] = []): Promise<void> {
     const attachments = [...this.#notes, ...(this.#given.attachments ?? []), ...more];
     this.#result = await this.session.run(prompt, { ...this.#given, attachments, signal });
-    if (this.#result.stop_reason === "done") this.onTurnDone();
+    if (this.#result.stop_reason === "done") this.onTurnDone(this.#result);
   }
 
   note(note: Attachment): void {

@@ -81,7 +81,7 @@ export async function printTurn(
       stdout.write(resultLine({ ...result, warnings: [...warnings, ...result.warnings] }, format));
     else if (shape && !result.is_error) stdout.write(`${harmless(result.result)}\n`);
     sayHowItEnded(result, activity, terminal.programName);
-    if (result.stop_reason === "done") terminal.onTurnDone();
+    if (result.stop_reason === "done") terminal.onTurnDone(result);
     return EXIT_FOR[result.stop_reason] ?? EXIT.failed;
   } finally {
     await session.close();

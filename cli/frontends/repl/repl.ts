@@ -142,12 +142,13 @@ export class Repl implements Controls, ReplHost {
   }
 
   async turn(prompt: string, signal: AbortSignal, more: Attachment[] = []): Promise<void> {
-    const { stop_reason } = await this.session.run(prompt, {
+    const result = await this.session.run(prompt, {
       signal,
       attachments: [...this.#notes, ...more],
       images: this.#images,
     });
-    if (stop_reason === "done") this.terminal.onTurnDone();
+    const { stop_reason } = result;
+    if (stop_reason === "done") this.terminal.onTurnDone(result);
     // A refusal says nothing of what is left, and no reply tells of the network's turns.
     if (stop_reason === "error" || stop_reason === "rate_limited" || this.tally.isNetworkTighter)
       this.#askQuota();
