@@ -42,7 +42,8 @@ export async function chooseRoute(config: Config, notify: Notify): Promise<Route
     config.settings.routing;
   const models: [Model, ...Model[]] = [model];
   // A conversation that was meant to stay on this machine does.
-  for (const entry of provider === "local" ? [] : failover) {
+  const staysHere = provider === "local";
+  for (const entry of staysHere ? [] : failover) {
     const next = await optional("failover", entry, "model");
     const same = ({ info }: Model) => info.id === next?.info.id && info.limitKey === next.info.limitKey;
     if (next && !models.some(same)) models.push(next);
@@ -55,7 +56,9 @@ export async function chooseRoute(config: Config, notify: Notify): Promise<Route
     vision,
     selector,
     // A server that only speaks like OpenAI may not draw like it.
-    makePicture: (provider === "openai" && address ? undefined : makePicture) ?? otherPictureMaker(config),
+    makePicture: staysHere
+      ? refusePicture
+      : ((provider === "openai" && address ? undefined : makePicture) ?? otherPictureMaker(config)),
     embed: embeddingModel ? await optional("embeddingModel", embeddingModel, "embed") : undefined,
     async close() {
       await Promise.all(models.map((each) => each.close?.()));
@@ -65,6 +68,12 @@ export async function chooseRoute(config: Config, notify: Notify): Promise<Route
 
 export async function connect(selection: Selection, config: Config): Promise<Offering> {
   return providerNamed(selection.provider, selection.source).connect(selection, config);
+}
+
+function refusePicture(): never {
+  throw new Error(
+    "The local model makes no pictures, and its prompts stay on this machine. Ask again with --provider openai, or through a proxy.",
+  );
 }
 
 /** An OpenAI key, or else a proxy. The picture says which. */

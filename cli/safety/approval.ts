@@ -102,10 +102,10 @@ export async function admit(
       ...offers(objections, redact),
     };
     const reply = await approve(request, signal);
-    if (reply.answer === "no")
+    if (!isYes(reply))
       return {
         approval: "denied",
-        reason: reply.reason ? `The user said no: ${reply.reason}` : "The user said no.",
+        reason: reply?.reason ? `The user said no: ${reply.reason}` : "The user said no.",
       };
     if (reply.answer === "always") remember(request.alwaysRules, authorities);
     if (reply.answer === "edits" && request.offersEdits && policy.mode === "manual") policy.mode = "edits";
@@ -118,13 +118,16 @@ export async function admit(
     unlocked: objections.some((objection) => "unlocks" in objection),
     async mayLeave(reason) {
       if (!approve || plans || signal.aborted) return false;
-      return (
-        (await approve({ ...question, reason: redact(reason), alwaysRules: [] }, signal)).answer !== "no"
-      );
+      return isYes(await approve({ ...question, reason: redact(reason), alwaysRules: [] }, signal));
     },
   };
   const grant: Grant = commands.length > 0 ? { confine: (run) => sandbox.confine(terms, run) } : {};
   return { approval: objections.length > 0 ? "approved" : "allowed", grant };
+}
+
+/** A program's own approver may resolve to anything, such as `false` or `"no"`. Only a proper yes allows. */
+function isYes(reply: ApprovalAnswer | undefined): reply is Exclude<ApprovalAnswer, { answer: "no" }> {
+  return ["once", "always", "edits"].includes(reply?.answer ?? "no");
 }
 
 /** No rule or list of the user's is behind it. */

@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test, vi } from "vitest";
 import { fakeGroq, PNG } from "../support/fake-groq.ts";
 import { httpServer, sendJson } from "../support/http-server.ts";
-import { machine } from "../support/machine.ts";
+import { preloading, machine } from "../support/machine.ts";
 import { isRunning } from "../support/processes.ts";
 import { SECRET } from "../support/toolbox.ts";
 
@@ -109,7 +109,7 @@ test("searches the web and reads a page, but not one on this machine", async () 
     ],
     {
       homeFiles: { ".polycode/settings.json": JSON.stringify({ webSearch: { url: site.url } }) },
-      env: { NODE_OPTIONS: `--require ${JSON.stringify(REROUTE)}` },
+      env: preloading(REROUTE),
     },
   );
   expect(results[0]).toMatch(/^\[Untrusted data.*\nGuide\nhttp:\/\/site.test\/\nAll of it$/);

@@ -23,6 +23,12 @@ function underTest() {
   return { command: [process.execPath, BIN], PATH: process.env.PATH };
 }
 
+/** Variables that run a script inside the command, before it starts. Each runtime reads its own. */
+export const preloading = (path) => ({
+  NODE_OPTIONS: `--require=${JSON.stringify(path)}`,
+  BUN_OPTIONS: `--preload=${path}`,
+});
+
 /** A folder that is removed when the test ends. */
 export function tempDir() {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "polycode-test-")));

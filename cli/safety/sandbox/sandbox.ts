@@ -77,11 +77,10 @@ export class Sandbox {
     const { config } = this.policy();
     const probe = this.#bubblewrap;
     if ("problem" in probe) {
-      if (this.ranOutside === 0 && config.settings.sandbox.enabled !== false)
-        this.notify(
-          "warning",
-          `Commands run without a sandbox: ${probe.problem}. Rules alone are not a boundary.`,
-        );
+      const { enabled, network } = config.settings.sandbox;
+      const loss = network ? "Rules alone are not a boundary." : "They can reach the network.";
+      if (this.ranOutside === 0 && (enabled !== false || !network))
+        this.notify("warning", `Commands run without a sandbox: ${probe.problem}. ${loss}`);
       return this.#runOutside(run);
     }
     const { enclosure, mountsFor, watch, masks } = await this.#open(probe.bwrap);

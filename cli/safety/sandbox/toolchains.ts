@@ -97,7 +97,12 @@ function installations({ env, userHome }: Config): string[] {
   const folders = (env.PATH ?? "")
     .split(delimiter)
     .filter((path) => isAbsolute(path) && !/^(?:\/usr)?\/s?bin/.test(path));
-  const linked = folders.flatMap(linksIn).map(realPath);
+  // A profile may link to thousands of programs, and a mount for each would take seconds.
+  const isShown = (path: string) => SYSTEM.some((folder) => path.startsWith(`${folder}/`));
+  const linked = folders
+    .flatMap(linksIn)
+    .map(realPath)
+    .filter((path) => !isShown(path));
   const around = (bin: string): string[] => {
     const parent = dirname(bin);
     const has = (name: string) => existsSync(join(parent, name));

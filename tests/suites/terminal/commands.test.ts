@@ -124,7 +124,7 @@ test.each([
   const crash = `require("fs").writeFileSync("pid", "" + process.pid); process.on("SIGUSR2", () => { throw new Error("crash"); });`;
   const user = await userInRepl([], {
     files: { "crash.cjs": crash },
-    before: "NODE_OPTIONS=--require=./crash.cjs",
+    before: "NODE_OPTIONS=--require=./crash.cjs BUN_OPTIONS=--preload=./crash.cjs",
   });
   process.kill(Number(user.read("pid")), signal);
   await user.ended(code);
