@@ -1,10 +1,9 @@
 import { type Command, Option } from "commander";
-import { redact } from "../../shared/secrets.ts";
 import { harmless } from "../../shared/terminal-text.ts";
 import { resolvePaths } from "../config/paths.ts";
-import { newestSessionId, sessionIdFor } from "../history/sessions.ts";
+import { folderOf, newestSessionId, sessionIdFor } from "../history/sessions.ts";
 import { type ExportFormat, exportSession, exportTarget, writeExport } from "../history/transfer.ts";
-import { KnownSecrets } from "../safety/known-secrets.ts";
+import { redactorFor } from "../safety/redactor.ts";
 import type { Context } from "./command.ts";
 
 export function define(command: Command, context: Context): void {
@@ -27,12 +26,10 @@ export function define(command: Command, context: Context): void {
         const paths = resolvePaths(context);
         const id = given === undefined ? newestSessionId(paths) : sessionIdFor(paths.home, given);
         const { file, format } = exportTarget(paths.cwd, id, options.output, options.format);
-        const secrets = new KnownSecrets({ ...paths, env: context.env });
-        secrets.learnFiles();
         const warn = (warning: string) => context.stderr.write(`${warning}\n`);
         const text = await exportSession(paths.home, id, format, {
           warn,
-          redact: (part) => redact(part, secrets),
+          redact: await redactorFor(context.env, [paths.cwd, folderOf(paths.home, id)]),
           keepSecrets: options.keepSecrets,
         });
         if (options.output === "-") {

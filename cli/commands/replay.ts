@@ -8,10 +8,11 @@ import { oneLine } from "../../shared/terminal-text.ts";
 import { loadConfig } from "../config/load.ts";
 import { resolvePaths } from "../config/paths.ts";
 import { applyChanges } from "../history/apply.ts";
-import { sessionIdFor } from "../history/sessions.ts";
+import { folderOf, sessionIdFor } from "../history/sessions.ts";
 import { transcript } from "../history/transcript.ts";
 import { type Recording, recordingOf, recordingsIn, theOnly } from "../history/transfer.ts";
 import { findPlaces } from "../safety/places.ts";
+import { redactorFor } from "../safety/redactor.ts";
 import { TurnCheckpoint } from "../workspace/checkpoints.ts";
 import { projectOf } from "../workspace/snapshot.ts";
 import type { Context } from "./command.ts";
@@ -35,18 +36,15 @@ export function define(command: Command, context: Context): void {
       const recordings = isSessionId(id)
         ? [recordingOf(paths.home, id)]
         : recordingsIn(resolve(paths.cwd, source), options.session);
-      if (options.apply) await apply(theOnly(recordings), context);
-      else context.stdout.write(recordings.map(({ rows }) => [...transcript(rows)].join("")).join("\n"));
+      if (options.apply) return apply(theOnly(recordings), context);
+      const folder = isSessionId(id) ? folderOf(paths.home, id) : undefined;
+      const redact = await redactorFor(context.env, [paths.cwd, folder]);
+      context.stdout.write(recordings.map(({ rows }) => [...transcript(rows, redact)].join("")).join("\n"));
     });
 }
 
 async function apply({ id, rows }: Recording, { env, cwd, stdout, stderr, programName }: Context) {
-  const config = await loadConfig({
-    env,
-    cwd,
-
-    notify: printNotices({ stderr }),
-  });
+  const config = await loadConfig({ env, cwd, notify: printNotices({ stderr }) });
   const places = findPlaces(config);
   const isProtected = (path: string) =>
     [places.isProtected, places.isSecret].some((holds) => holds(resolve(config.cwd, path)));

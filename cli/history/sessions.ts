@@ -47,6 +47,11 @@ export function hasSession(home: string, id: string): boolean {
   return withIndex(home, (index) => index.session(id) !== undefined);
 }
 
+/** Where a session last worked. */
+export function folderOf(home: string, id: string): string | undefined {
+  return withIndex(home, (index) => index.session(id)?.folder);
+}
+
 export function sessionLockPath(home: string, id: string): string {
   return historyPath(home, "locks", id);
 }

@@ -2,17 +2,18 @@ import { describeCall, describeChanged } from "../../shared/agent/describe.ts";
 import { isShown, type ShownEvent } from "../../shared/agent/events.ts";
 import { checklist } from "../../shared/agent/plan.ts";
 import { isFileChange } from "../../shared/files/changes.ts";
-import { eventOf } from "../../shared/history/record.ts";
-import type { Row } from "../../shared/history/row.ts";
+import { eventOf, redactEvent } from "../../shared/history/record.ts";
+import type { Redact, Row } from "../../shared/history/row.ts";
 import { harmless, oneLine } from "../../shared/terminal-text.ts";
 
 /** A session as plain text that is safe to print, one piece for each row that has something to show. */
-export function* transcript(rows: readonly Row[]): Generator<string> {
+export function* transcript(rows: readonly Row[], redact: Redact): Generator<string> {
   const [first] = rows;
   if (first && first.type !== "session")
     yield `${oneLine(`session ${first.session}: ${first.time}, without its earlier rows`, 500)}\n`;
   for (const row of rows) {
-    const event = row.type === "import" ? eventOf({ ...row, type: "session" }) : eventOf(row);
+    const logged = row.type === "import" ? eventOf({ ...row, type: "session" }) : eventOf(row);
+    const event = logged && redactEvent(logged, redact);
     const text = event && isShown(event) && show(event, row);
     if (!text) continue;
     const agent = event.agent;

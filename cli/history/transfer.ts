@@ -4,7 +4,7 @@ import type { RecordedEvent } from "../../shared/agent/events.ts";
 import { codeOf, UsageError } from "../../shared/errors.ts";
 import { closingRow, formatExport } from "../../shared/history/export.ts";
 import { toMarkdown } from "../../shared/history/markdown.ts";
-import { eventsOf, recordOf } from "../../shared/history/record.ts";
+import { eventsOf, recordOf, redactEvent } from "../../shared/history/record.ts";
 import { type Redact, type Row, toLine } from "../../shared/history/row.ts";
 import { isSessionId, newSessionId } from "../../shared/history/session-id.ts";
 import { countMarkers } from "../../shared/secrets.ts";
@@ -49,7 +49,11 @@ export async function exportSession(
       "This export holds text that was recalled from other sessions in this folder. Read it before you share it.",
     );
   // A row is redacted as it is written, but a secret may have become known since.
-  if (format === "markdown") return redact(toMarkdown(id, events));
+  if (format === "markdown")
+    return toMarkdown(
+      id,
+      events.flatMap((event) => redactEvent(event, redact) ?? []),
+    );
   const { rows } = intact({ id, rows: lineage });
   if (!keepSecrets && eventsOf(rows).some((event) => holdsSecret(event, redact)))
     throw new UsageError(

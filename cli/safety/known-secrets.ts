@@ -93,16 +93,21 @@ function ownKeys({ env, flags, settings, mcpServers, project, configHome, userHo
     ...project.flatMap(({ mcpFiles, modelsFile }) => [...mcpFiles, modelsFile]),
     findPath(configHome, "mcp-logins.json"),
   ].flatMap((path) => path ?? []);
+  const saved = [...readSecrets(configHome)];
   const sources = [
     env,
     flags,
     settings,
     mcpServers,
-    Object.fromEntries(readSecrets(configHome)),
+    Object.fromEntries(saved),
     tryParseJson(readText(join(configHome, "install.json")) ?? ""),
     ...files.map(readIfValid),
   ];
-  const values = sources.flatMap(secretsIn).map((value) => value.trim().replace(/^Bearer /i, ""));
+  // A saved variable stands in for one of the environment, and is judged like one too.
+  const variables = saved.flatMap(([name, value]) => secretsOf(name, value)).map(({ value }) => value);
+  const values = [...sources.flatMap(secretsIn), ...variables].map((value) =>
+    value.trim().replace(/^Bearer /i, ""),
+  );
   // A reference to a variable is no secret.
   return [...new Set(values)].filter(
     (value) => value.length >= MIN_KEY_LENGTH && !/^\$\{?\w+\}?$/.test(value),

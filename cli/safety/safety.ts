@@ -16,7 +16,7 @@ export interface Safety {
   refresh(): void;
   /** False for a secret or denied file. The path has its links resolved, and may be relative to the working folder. */
   canRead(path: string): boolean;
-  /** Learns the secrets of the whole project, before text that could have come from any file of it is redacted. */
+  /** Learns the user's keys and the whole project's secrets, before text that could hold any of them is redacted. */
   learnAllSecrets(): void;
   /** Learns the secrets in a version of a `.env` file or its kin that may not be on disk. */
   learnText(path: string, text: string): void;
@@ -87,7 +87,10 @@ export async function createSafety(options: SafetyOptions): Promise<Safety> {
       secrets.learnFiles([resolve(config.cwd, path)]);
       return isReadable(policy, path);
     },
-    learnAllSecrets: () => secrets.learnFiles(),
+    learnAllSecrets() {
+      secrets.learnOwn(config);
+      secrets.learnFiles();
+    },
     learnText: (path, text) => secrets.learnText(resolve(config.cwd, path), text),
     isDenied: (path) => hasReadRules(policy) && !isReadable(policy, path),
     refresh() {

@@ -48,3 +48,8 @@ export function eventOf({ type, data }: RowContent): RecordedEvent | undefined {
 export function eventsOf(rows: readonly RowContent[]): RecordedEvent[] {
   return rows.flatMap((row) => eventOf(row) ?? []);
 }
+
+/** The event as it would be logged now. This must come before any escaping or cutting, which would disguise a secret. */
+export function redactEvent(event: RecordedEvent, redact: Redact): RecordedEvent | undefined {
+  return eventOf(recordOf(event, redact));
+}

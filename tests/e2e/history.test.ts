@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { sha256 } from "../../cli/system/sha256.ts";
 import { fakeGroq } from "../support/fake-groq.ts";
@@ -192,4 +192,27 @@ test("replay --apply refuses a git hook that the session's own user had approved
   const { code, stderr } = await user.run(["replay", "--apply", id]);
   expect([code, existsSync(join(user.cwd, path))]).toEqual([1, false]);
   expect(stderr).toContain("never writes settings, hooks");
+});
+
+const SHAPELESS = "wint~er&lake<4821";
+
+test.each([
+  ["a saved key", { "home/.polycode/secrets.env": `MISTRAL_API_KEY=${SHAPELESS}` }],
+  ["a saved variable", { "home/.polycode/secrets.env": `DOCS_PAT=${SHAPELESS}` }],
+  ["a key in settings", { "home/.polycode/settings.json": `{"webSearch": {"apiKey": "${SHAPELESS}"}}` }],
+  ["an MCP login", { "home/.polycode/mcp-logins.json": `{"a": {"access_token": "${SHAPELESS}"}}` }],
+  ["what a rule calls secret", { "home/.polycode/rules.yaml": "secrets:\n  - 'wint[^ ]+4821'" }],
+  ["a secret of the session's own folder", { "other/.env": `DB_PASS=${SHAPELESS}` }],
+])("export and replay hide %s, which became known after it was logged", async (_what, files) => {
+  const user = machine();
+  const root = dirname(user.cwd);
+  const id = record({ ...user, cwd: join(root, "other") }, turn("hi", `It is ${SHAPELESS}.`));
+  writeFiles(root, files);
+  for (const args of [["replay"], ["export", "--format", "markdown", "-o", "-"]])
+    expect((await user.run([...args, id])).stdout).toMatch(/It is \\?\[REDACTED:[\w-]+\]\./);
+  expect(await user.run(["export", id, "-o", "-"])).toEqual({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringContaining("holds a secret"),
+  });
 });

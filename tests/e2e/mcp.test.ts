@@ -112,3 +112,14 @@ test("mcp add, login, list and remove manage a server without its JSON", async (
   const logins = join(user.home, "mcp-logins.json");
   expect([JSON.parse(readFileSync(logins, "utf8")), statSync(logins).mode & 0o777]).toEqual([{}, 0o600]);
 });
+
+test("a server that fails with its saved token in its last words does not show it", async () => {
+  const fail = "console.error('Error: ' + process.env.T + ' has expired'); process.exit(1)";
+  const docs = { command: process.execPath, args: ["-e", fail], env: { T: "$DOCS_TOKEN" } };
+  const homeFiles = {
+    ".polycode/settings.json": JSON.stringify({ mcpServers: { docs } }),
+    ".polycode/secrets.env": "DOCS_TOKEN=winter-lake-4821",
+  };
+  const { stdout, stderr } = await machine({ homeFiles }).run(["mcp", "list"]);
+  expect(stdout + stderr).toContain("Error: [REDACTED:secret] has expired");
+});

@@ -111,7 +111,7 @@ test("an export leaves out, or refuses, a secret that became known later, and pr
   const user = await turn(["It is w1nter-Lake."], {});
   writeFiles(user.cwd, { "api/.env": "SMTP_PASSWORD=w1nter-Lake" });
   expect((await user.run(["export", "--format", "markdown", "-o", "-"])).stdout).toContain(
-    "It is [REDACTED:secret].",
+    "It is \\[REDACTED:secret].",
   );
   mkdirSync(join(user.cwd, "\x1b[2J"));
   expect(await user.run(["export", "--force", "-o", "-"])).toMatchObject({

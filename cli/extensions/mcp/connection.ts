@@ -9,6 +9,7 @@ import { redact } from "../../../shared/secrets.ts";
 import { oneLine } from "../../../shared/terminal-text.ts";
 import { MAX_TIMER_MS } from "../../../shared/timers.ts";
 import type { Config } from "../../config/config.ts";
+import { KnownSecrets } from "../../safety/known-secrets.ts";
 import { ProcessTransport, type Program } from "./process-transport.ts";
 import { LoginNeeded } from "./saved-logins.ts";
 import type { ListedServer } from "./servers.ts";
@@ -147,7 +148,10 @@ export class Connection {
     const local = this.#transport instanceof ProcessTransport ? this.#transport : undefined;
     const lines = local?.ending ? local.stderr.trim().split("\n") : [];
     const said = lines.find((line) => /^\s*\w*(error|exception)\b/i.test(line)) ?? lines.at(-1);
-    return oneLine(redact([local?.ending ?? reason, said].filter(Boolean).join(": ")), 400);
+    // A server may repeat the token that it was given.
+    const secrets = new KnownSecrets(this.config);
+    secrets.learnOwn(this.config);
+    return oneLine(redact([local?.ending ?? reason, said].filter(Boolean).join(": "), secrets), 400);
   }
 }
 

@@ -188,7 +188,7 @@ test("a replay shows every step, and no escape sequence reaches the terminal", (
     toolResult("bash", "Denied.", { is_error: true }),
     ...answer,
   ]);
-  expect([...transcript(recordingOf(at.home, id).rows)].join("")).toBe(
+  expect([...transcript(recordingOf(at.home, id).rows, redact)].join("")).toBe(
     `session ${id}: 2030-01-01T12:00:00.000Z, ${at.cwd}
 
 > clean␛[2J up

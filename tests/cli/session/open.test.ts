@@ -60,3 +60,11 @@ test("a change of route repeats no warning, and keeps an always that was not sav
   await session.run("write a again", { signal });
   expect([user.read("a"), approve.mock.calls.length, ofType("notice").length]).toEqual(["2", 1, 1]);
 });
+
+test("a key that was saved in another terminal is known before the session is exported", async () => {
+  const user = machine({ env: (await fakeGroq([])).env });
+  const { session } = await open(user);
+  saveSecret(user.home, "MISTRAL_API_KEY", "winter-lake-4821");
+  session.learnAllSecrets();
+  expect(session.redact("winter-lake-4821")).toBe("[REDACTED:secret]");
+});
