@@ -24,6 +24,8 @@ export interface Watching {
   notify: Notify;
   /** Why this project has no snapshots. It holds for the session, so that a huge tree is walked once. */
   tooLarge?: string;
+  /** How many of the session's calls have left something that still runs. */
+  runningJobs?: number;
 }
 
 /** One turn's checkpoint, as the pipeline meets it. */
@@ -43,6 +45,7 @@ export class WatchedTurn implements Pick<Guard, "admitCall" | "reviewResult"> {
 
   async admitCall(call: GuardedCall, signal: AbortSignal): Promise<Admission> {
     const { config, safety } = this.session;
+    await (this.session.runningJobs ? this.#watchJobs(signal) : this.#settleJobs());
     const commands = call.effects.flatMap((effect) => (effect.type === "command" ? effect.command : []));
     const mayChange =
       (!call.onlyReads && call.effects.some(({ type }) => type === "unknown")) ||
@@ -71,6 +74,7 @@ export class WatchedTurn implements Pick<Guard, "admitCall" | "reviewResult"> {
 
   async reviewResult(call: GuardedCall, output: ToolOutput, signal: AbortSignal): Promise<ToolOutput> {
     const { config, safety } = this.session;
+    if (output.leftRunning) await this.#followJob(output.leftRunning, signal);
     const written = this.#checkpoint.takeWrites().filter(({ path }) => path !== output.change?.path);
     // A hook that formats what was just written is part of the turn.
     if ((output.change ?? output.files) && config.settings.hooks.postToolUse?.length && !signal.aborted)
@@ -92,6 +96,7 @@ export class WatchedTurn implements Pick<Guard, "admitCall" | "reviewResult"> {
 
   async end(): Promise<void> {
     await this.#settle();
+    await this.#settleJobs();
     try {
       this.#checkpoint.end();
     } catch {
@@ -99,13 +104,35 @@ export class WatchedTurn implements Pick<Guard, "admitCall" | "reviewResult"> {
     }
   }
 
+  async #followJob(ended: Promise<unknown>, signal: AbortSignal): Promise<void> {
+    const { session } = this;
+    const count = (change: number) => {
+      session.runningJobs = (session.runningJobs ?? 0) + change;
+    };
+    count(1);
+    void ended.then(() => count(-1));
+    await this.#watchJobs(signal);
+  }
+
+  #watch(signal: AbortSignal, copyAll = false): Promise<string | undefined> {
+    return this.#snapshot(() => this.#checkpoint.watch(signal, copyAll), signal, copyAll);
+  }
+
+  #watchJobs(signal: AbortSignal): Promise<unknown> {
+    return this.#snapshot(() => this.#checkpoint.watchJobs(signal), signal);
+  }
+
   /** Resolves to why no snapshot could be taken, which the user has then been told. */
-  async #watch(signal: AbortSignal, copyAll = false): Promise<string | undefined> {
+  async #snapshot(
+    take: () => Promise<void>,
+    signal: AbortSignal,
+    copyAll = false,
+  ): Promise<string | undefined> {
     const { session } = this;
     if (session.tooLarge) return session.tooLarge;
     const slow = setTimeout(() => session.notify("info", "Taking a checkpoint of the project."), SLOW_MS);
     try {
-      await this.#checkpoint.watch(signal, copyAll);
+      await take();
       return undefined;
     } catch (error) {
       signal.throwIfAborted();
@@ -125,6 +152,12 @@ export class WatchedTurn implements Pick<Guard, "admitCall" | "reviewResult"> {
         `What the command changed could not be listed, and undo will look again: ${explainDiskError(error)}`,
       );
       return [];
+    });
+  }
+
+  #settleJobs(): Promise<void> {
+    return this.#checkpoint.settleJobs().catch((error) => {
+      this.session.notify("warning", `What jobs changed cannot be undone: ${explainDiskError(error)}`);
     });
   }
 }

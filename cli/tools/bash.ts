@@ -101,7 +101,7 @@ async function runOnce(
     ENDS_IN_CD.test(command.trim()) && "[cd does not last. The next command starts in the working folder.]",
   ];
   const text = [shown.text, ...notes].filter(Boolean).join("\n") || "[no output]";
-  return { ...shown, text, isError: failure !== undefined };
+  return { ...shown, text, isError: failure !== undefined, leftRunning: ending.left?.ended };
 }
 
 export function awaitStart(): { isOver: Promise<void>; heard(text: string): void } {

@@ -13,6 +13,7 @@ import {
   modeOf,
   readState,
   type Span,
+  sameContent,
 } from "./file-state.ts";
 import {
   type Heading,
@@ -28,12 +29,20 @@ import { pruneHome, storesUsedSince } from "./store.ts";
 /** A file's time may lag the clock by this much. */
 const CLOCK_SLACK_MS = 2000;
 
+/** The project at one moment, and what other sessions had named by then. */
+interface Baseline {
+  snapshot: Snapshot;
+  others: Map<string, string>;
+}
+
 /** The checkpoint of one turn. */
 export class TurnCheckpoint {
   #journal?: Journal;
   readonly #writes: Change[] = [];
   /** What running commands started on, and the commit that was checked out then. */
-  #running?: { snapshot: Snapshot; commit: string | null; others: Map<string, string> };
+  #running?: Baseline & { commit: string | null };
+  /** What background jobs started on, and the paths whose way back is not to be taken from that. */
+  #jobs?: Baseline & { accounted: Set<string> };
 
   constructor(
     readonly project: Project,
@@ -69,6 +78,8 @@ export class TurnCheckpoint {
       before: null,
       after: { kind: "folder", hash: "" },
     }));
+    // An editor's unsaved text is newer than anything that a snapshot has seen.
+    if (this.#jobs && !sameContent(state, readState(cwd, path).state)) this.#jobs.accounted.add(path);
     let journal: Journal;
     let copy: Span | undefined;
     try {
@@ -98,26 +109,47 @@ export class TurnCheckpoint {
   async watch(signal: AbortSignal, copyAll = false): Promise<void> {
     // After a `settle` that failed, the earlier snapshot still has to be accounted for.
     if (this.#running) return;
-    const snapshot = await takeSnapshot(this.project, signal, copyAll);
-    this.#open().append({ running: snapshot.span });
-    const others = this.#namedByOthers(snapshot.time);
-    this.#running = { snapshot, others, commit: gitCommit(this.project.cwd) };
+    const baseline = await this.#baseline(signal, copyAll);
+    this.#open().append({ running: baseline.snapshot.span });
+    this.#running = { ...baseline, commit: gitCommit(this.project.cwd) };
   }
 
   /** Records what has changed since `watch`, and returns it. */
   async settle(): Promise<Change[]> {
     const running = this.#running;
     if (!running) return [];
-    const { snapshot, others } = running;
-    const journal = this.#open();
-    const found = await journal.pack().fill((pack) => changesSince(this.project, snapshot, pack));
-    const named = [...this.#namedByOthers(snapshot.time)];
-    const theirs = new Set(named.filter(([key]) => !others.has(key)).map(([, result]) => result));
-    const changes = found.filter((change) => !theirs.has(resultOf(this.project.cwd, change)));
+    const changes = await this.#changesSince(running);
     const commit = gitCommit(this.project.cwd);
-    journal.append({ changes, running: null, commit: (commit !== running.commit && commit) || undefined });
+    this.#open().append({
+      changes,
+      running: null,
+      commit: (commit !== running.commit && commit) || undefined,
+    });
     this.#running = undefined;
     return changes;
+  }
+
+  /** Watches between calls too: from the start of the command that is running, or else from now. Throws like `watch`. */
+  async watchJobs(signal: AbortSignal): Promise<void> {
+    this.#jobs ??= {
+      ...(this.#running ?? (await this.#baseline(signal))),
+      accounted: new Set(this.#named().map(({ path }) => path)),
+    };
+  }
+
+  /** Records what has changed since `watchJobs` and was no call's doing. It may be the user's, so undo will ask. */
+  async settleJobs(): Promise<void> {
+    const jobs = this.#jobs;
+    if (!jobs) return;
+    this.#jobs = undefined;
+    const found = (await this.#changesSince(jobs)).filter(({ path }) => !jobs.accounted.has(path));
+    const firstNamed = new Map(
+      this.#named()
+        .toReversed()
+        .map((change) => [change.path, change]),
+    );
+    const earlier = found.flatMap((change) => leadingUpTo(firstNamed.get(change.path), change) ?? []);
+    this.#open().append({ earlier: earlier.map((change) => ({ ...change, isShared: true })) });
   }
 
   /** The command was refused after all. */
@@ -153,6 +185,24 @@ export class TurnCheckpoint {
     pruneCheckpoints(this.project.store);
   }
 
+  #named(): Change[] {
+    return (this.#journal && readCheckpoint(this.project.store, this.#journal.number))?.changes ?? [];
+  }
+
+  async #baseline(signal: AbortSignal, copyAll = false): Promise<Baseline> {
+    const snapshot = await takeSnapshot(this.project, signal, copyAll);
+    return { snapshot, others: this.#namedByOthers(snapshot.time) };
+  }
+
+  async #changesSince({ snapshot, others }: Baseline): Promise<Change[]> {
+    const found = await this.#open()
+      .pack()
+      .fill((pack) => changesSince(this.project, snapshot, pack));
+    const named = [...this.#namedByOthers(snapshot.time)];
+    const theirs = new Set(named.filter(([key]) => !others.has(key)).map(([, result]) => result));
+    return found.filter((change) => !theirs.has(resultOf(this.project.cwd, change)));
+  }
+
   /** The changes that other sessions have lately named. A snapshot cannot tell them from a command's work. */
   #namedByOthers(time: number): Map<string, string> {
     const since = time - CLOCK_SLACK_MS;
@@ -163,6 +213,13 @@ export class TurnCheckpoint {
           named.set(`${id} ${at}`, resultOf(folder, change));
     return named;
   }
+}
+
+/** The part of a path's whole change that came before a call's, if there is one and it can be taken back. */
+function leadingUpTo(call: Change | undefined, whole: Change): Change | undefined {
+  if (!call) return whole;
+  const hasWayBack = !whole.before || whole.before.copy;
+  return hasWayBack && !sameContent(whole.before, call.before) ? { ...whole, after: call.before } : undefined;
 }
 
 function resultOf(cwd: string, { path, after }: Change): string {

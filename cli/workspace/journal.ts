@@ -38,6 +38,8 @@ export function titleOf(prompt: string): string {
 interface JournalLine {
   heading?: Heading;
   changes?: Change[];
+  /** Found late, and made before all that is named for their paths. */
+  earlier?: Change[];
   /** The last change named for each of these paths was not made after all. */
   cancelled?: string[];
   /** A command starts on this snapshot, or with null has been accounted for. */
@@ -49,7 +51,7 @@ interface JournalLine {
   isDone?: true;
 }
 
-export interface Checkpoint extends Heading, Omit<JournalLine, "heading" | "cancelled"> {
+export interface Checkpoint extends Heading, Omit<JournalLine, "heading" | "earlier" | "cancelled"> {
   number: number;
   /** In order, and so perhaps several for a path. */
   changes: Change[];
@@ -96,10 +98,11 @@ export function readCheckpoint(store: string, number: number): Checkpoint | unde
   if (text === undefined) return readNotes(store, number);
   let checkpoint: Checkpoint | undefined;
   for (const line of text.split("\n")) {
-    const { heading, changes = [], cancelled, ...facts } = (tryParseJson(line) ?? {}) as JournalLine;
+    const { heading, changes = [], earlier, cancelled, ...facts } = (tryParseJson(line) ?? {}) as JournalLine;
     checkpoint ??= heading && { ...heading, number, changes: [] };
     if (!checkpoint) continue;
     Object.assign(checkpoint, facts);
+    if (earlier) checkpoint.changes = earlier.concat(checkpoint.changes);
     for (const change of changes) checkpoint.changes.push(change);
     const paths = new Set(cancelled);
     if (cancelled)

@@ -94,6 +94,8 @@ export interface ToolOutput {
   diff?: string;
   /** What else the call changed in the project, as a checkpoint found it. */
   changes?: Pick<EventOf<"changes">, "files" | "more">;
+  /** Settles when what the call left running has ended. Until then, that may change files. */
+  leftRunning?: Promise<unknown>;
   /** Keep the text through compaction. */
   pinned?: boolean;
 }

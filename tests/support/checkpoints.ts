@@ -72,18 +72,18 @@ function session(config, reach) {
   };
   const { signal } = new AbortController();
 
-  /** `act` gets `write`, `remove`, `run` and `mcp`, which make one call each. */
+  /** `act` gets `write`, `remove`, `run`, `start` and `mcp`, which make one call each. */
   async function turn(text, act = async (_calls): Promise<unknown> => undefined) {
     const id = log.append(prompt(text));
     turnIds.push(id);
     const watched = new WatchedTurn(watching, { id, prompt: text, session: log.id });
     const changed = [];
-    async function call(effect, run) {
+    async function call(effect, run, leftRunning?) {
       const guarded = { id: "c1", name: "tool", input: {}, subject: "", effects: [effect] };
       const admission = await watched.admitCall(guarded, signal);
       if ("reason" in admission) throw new Error(admission.reason);
       await run();
-      const { changes } = await watched.reviewResult(guarded, { text: "" }, signal);
+      const { changes } = await watched.reviewResult(guarded, { text: "", leftRunning }, signal);
       if (changes) log.append({ type: "changes", cause: "call", ...changes });
       changed.push(...(changes?.files ?? []).map(({ path }) => path));
       return changes;
@@ -92,6 +92,8 @@ function session(config, reach) {
       await act({
         write: (path, text) =>
           call({ type: "write", path }, () => watched.workspace.write(path, Buffer.from(text))),
+        start: (ended = new Promise(() => {})) =>
+          call({ type: "command", command: "make &" }, () => {}, ended),
         mcp: (work) => call({ type: "unknown" }, work),
         remove: (path) => call({ type: "write", path }, () => watched.workspace.remove(path)),
         run: (work, command = "rm -r things") => call({ type: "command", command }, work),

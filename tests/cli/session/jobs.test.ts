@@ -1,9 +1,11 @@
-import { renameSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { jobs as jobsCommand } from "../../../cli/frontends/repl/slash/jobs.ts";
 import { readSession } from "../../../cli/history/sessions.ts";
 import { awaitStart } from "../../../cli/tools/bash.ts";
+import { projectOf } from "../../../cli/workspace/snapshot.ts";
+import { undo } from "../../../cli/workspace/undo.ts";
 import { edit, playedSession } from "../../support/played-session.ts";
 import { ended } from "../../support/processes.ts";
 import { SECRET } from "../../support/toolbox.ts";
@@ -136,4 +138,23 @@ test("a command that leaves nothing running is no job, and one that ends in cd i
     "a",
   ]);
   expect(session.jobs.all).toEqual([]);
+});
+
+test("undo takes back what a watcher built from an edit", async () => {
+  const { calls, session, cwd, read, script } = await playedSession({
+    files: {
+      source: "old",
+      watch: "echo watching; until grep -q new source; do sleep .02; done; cp source built",
+    },
+    settings: { sandbox: { enabled: false } },
+  });
+  await calls(bash("sh watch &"));
+  script.push({ calls: [edit("source", "old", "new")] }, async () => {
+    await until(() => expect(read("built")).toBe("new"));
+    return "Done.";
+  });
+  await calls();
+  expect(read("built")).toBe("new");
+  await undo({ ...projectOf(session.config, session.config.env), mayOverwrite: async () => true });
+  expect([read("source"), existsSync(join(cwd, "built"))]).toEqual(["old", false]);
 });
