@@ -6,7 +6,11 @@ import type { Config } from "../config/config.ts";
 import { ifExists, readText } from "../system/files.ts";
 import { findOutsideProject, realPath } from "./places.ts";
 
+export const GIT_CONFIGS = ["config", "config.worktree"];
+
 const TIMEOUT_MS = 10_000;
+/** Room for the index of a very large repository. */
+const MAX_OUTPUT_BYTES = 2 ** 28;
 
 /** What ordinary work writes to a repository's config. None of it names a program or another config. */
 const PLAIN_SETTING =
@@ -16,17 +20,29 @@ const RUNS_ON_READ =
   /^(?:core\.fsmonitor\n(?!false$)|diff\.(?:external|.+\.(?:command|textconv))|filter\.(?!lfs\.\w+\n(?:git-lfs [-\w %]+|true)$)|log\.showsignature|(?:format\.pretty|pretty\.).*%G|remote\..+\.promisor|extensions\.partialclone|hook\.)/s;
 
 /** Git's output, or undefined if it failed. */
-export function askGit(config: Config, args: string[], cwd = config.root): string | undefined {
+export function askGit(
+  config: Config,
+  args: string[],
+  cwd = config.root,
+  input?: Buffer,
+): string | undefined {
   const git = findOutsideProject(config, "git");
   const options = { cwd, env: config.env, encoding: "utf8", timeout: TIMEOUT_MS, windowsHide: true } as const;
-  const result = git ? spawnSync(git, args, options) : undefined;
+  const result = git ? spawnSync(git, args, { ...options, input, maxBuffer: MAX_OUTPUT_BYTES }) : undefined;
   return result?.status === 0 ? result.stdout : undefined;
 }
 
 /** The entries of a config file that might run a program, each as its key, a line break and its value. */
-export function riskySettings(config: Config, file: string): string[] {
-  const listed = askGit(config, ["config", "--file", file, "--list", "-z"], "/") ?? "unreadable";
+function riskySettings(config: Config, text: Buffer): string[] {
+  const listed = askGit(config, ["config", "--file", "-", "--list", "-z"], "/", text) ?? "unreadable";
   return listed.split("\0").filter((entry) => entry && !PLAIN_SETTING.test(entry));
+}
+
+/** Whether a config file has an entry that might run a program, and that none of the `earlier` ones had. */
+export function addsRiskySetting(config: Config, text: Buffer, earlier: readonly Buffer[]): boolean {
+  const risky = riskySettings(config, text);
+  const known = risky.length > 0 ? earlier.flatMap((each) => riskySettings(config, each)) : [];
+  return risky.some((entry) => !known.includes(entry));
 }
 
 /** Whether a git command that only reads could start another program in this folder, or show more than the project. */
@@ -45,14 +61,26 @@ export function gitMayRunPrograms(config: Config, folder: string): boolean {
   );
 }
 
+/** The folder with a working tree's `HEAD`: its `.git`, or the one that a file of that name points to. */
+export function ownGitFolderOf(root: string): string {
+  const entry = join(root, ".git");
+  const isFile = ifExists(() => statSync(entry))?.isFile();
+  return resolve(root, (isFile && /^gitdir: (.*)/.exec(readText(entry) ?? "")?.[1]) || ".git");
+}
+
+/** The folder from which a git folder takes its objects, config and hooks. */
+export function commonFolderOf(own: string): string {
+  const pointer = join(own, "commondir");
+  const isFile = ifExists(() => statSync(pointer))?.isFile();
+  return resolve(own, (isFile && readText(pointer)?.trim()) || ".");
+}
+
 /** The folder with a repository's objects and hooks, which is elsewhere for a linked worktree or a submodule. */
 export function gitFolderOf(root: string): string {
   const entry = join(root, ".git");
   const stats = ifExists(() => lstatSync(entry));
   if (!stats || stats.isDirectory()) return entry;
-  const isFile = ifExists(() => statSync(entry))?.isFile();
-  const own = resolve(root, (isFile && /^gitdir: (.*)/.exec(readText(entry) ?? "")?.[1]) || ".git");
-  const common = resolve(own, readText(join(own, "commondir"))?.trim() ?? ".");
+  const common = commonFolderOf(ownGitFolderOf(root));
   return ["HEAD", "objects"].every((name) => existsSync(join(common, name))) ? realPath(common) : entry;
 }
 

@@ -1,24 +1,15 @@
 // Files that later run outside the sandbox, or say what may. Most are mounted read-only. A mount cannot cover a file
 // that does not exist, and git must be free to replace some, so those are checked after the command instead.
 import * as fs from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { expandHome, findPath } from "../../config/paths.ts";
 import { isInside } from "../../system/file-tree.ts";
 import { ifExists, readText } from "../../system/files.ts";
-import { askGit, gitFolders, pathsIn, riskySettings } from "../git.ts";
+import { addsRiskySetting, askGit, GIT_CONFIGS, gitFolders, pathsIn } from "../git.ts";
 import { isPersonal, type Places, PROJECT_SETTINGS, realPath, STARTUP_FILES } from "../places.ts";
-
-const MAX_BYTES = 10_000_000;
-const INERT = /\.(?:sample|refused)$/;
-const GIT_CONFIG = /^config(?:\.worktree)?$/;
-
-interface Content {
-  bytes: Buffer;
-  mode: number;
-  /** Of a git config. */
-  risky?: string[];
-}
+import { guardNestedRepositories } from "./nested-repositories.ts";
+import { type Content, contentsOf, isFile, putBack } from "./put-back.ts";
 
 export interface Watch {
   /** To be mounted read-only. */
@@ -36,6 +27,7 @@ export function guardFiles(config: Config, places: Places, gitFolder: string): (
   /** Each path with every text that it has rightly had, to which `git stash pop` may return it. */
   const seen = new Set<string>();
   const versionOf = (path: string, content?: Content) => `${path}\0${content?.bytes.toString("latin1")}`;
+  const watchNested = guardNestedRepositories(config, gitFolder);
 
   function isCheckedOut(path: string): boolean {
     const about = (...args: string[]) =>
@@ -54,7 +46,7 @@ export function guardFiles(config: Config, places: Places, gitFolder: string): (
     const home = places.hasProject ? [] : fs.readdirSync(userHome).filter(isPersonal).concat(STARTUP_FILES);
     const always = [...inGit("hooks"), ...home.map((name) => join(userHome, name))];
     if (ifExists(() => fs.statSync(join(root, ".git")))?.isFile()) always.push(join(root, ".git"));
-    const unlessGit = [...inGit("config", "config.worktree"), ...inWorkingTree(config, places, gitFolder)];
+    const unlessGit = [...inGit(...GIT_CONFIGS), ...inWorkingTree(config, places, gitFolder)];
     const guarded = [...always, ...unlessGit]
       .map(realPath)
       .filter((path) => isInside(root, path) || isInside(gitFolder, path));
@@ -69,10 +61,8 @@ export function guardFiles(config: Config, places: Places, gitFolder: string): (
     const before = contentsOf(watched);
     // Only a linked worktree has this file. Here it was left by a process that outlived its command.
     before.delete(join(gitFolder, "commondir"));
-    for (const [path, content] of before) {
-      seen.add(versionOf(path, content));
-      if (GIT_CONFIG.test(basename(path))) content.risky = riskySettings(config, path);
-    }
+    for (const [path, content] of before) seen.add(versionOf(path, content));
+    const checkNested = watchNested();
 
     function check() {
       const after = contentsOf(watched);
@@ -85,13 +75,13 @@ export function guardFiles(config: Config, places: Places, gitFolder: string): (
         const [old, now] = [before.get(path), after.get(path)];
         if (now ? seen.has(versionOf(path, now)) : isInside(gitFolder, path)) continue;
         if (refused.some((other) => isInside(path, resolve(root, other)))) continue;
-        const isConfig =
-          isInside(gitFolder, path) && GIT_CONFIG.test(basename(path)) && fs.lstatSync(path).isFile();
-        if (isConfig && riskySettings(config, path).every((entry) => old?.risky?.includes(entry))) continue;
+        const isConfig = isInside(gitFolder, path) && GIT_CONFIGS.includes(basename(path));
+        if (isConfig && now && isFile(now) && !addsRiskySetting(config, now.bytes, old ? [old.bytes] : []))
+          continue;
         if (forGit && isCheckedOut(path)) checkedOut.push(relative(root, path));
         else refused.push(relative(root, putBack(path, old)));
       }
-      return { refused, checkedOut };
+      return { refused: [...refused, ...checkNested()], checkedOut };
     }
     return { locked, check };
   };
@@ -111,36 +101,4 @@ function inWorkingTree({ root, project, userHome }: Config, places: Places, gitF
     resolve(root, expandHome(path, userHome)),
   );
   return [...settings, ...included, ...gitHooks, ...places.hookScripts];
-}
-
-function contentsOf(paths: string[], contents = new Map<string, Content>()): Map<string, Content> {
-  for (const path of paths.filter((each) => !INERT.test(each))) {
-    const stats = ifExists(() => fs.lstatSync(path));
-    if (stats?.isDirectory())
-      contentsOf(
-        fs.readdirSync(path).map((name) => join(path, name)),
-        contents,
-      );
-    else if (stats?.isSymbolicLink())
-      contents.set(path, { bytes: fs.readlinkSync(path, "buffer"), mode: stats.mode });
-    else if (stats?.isFile() && stats.size <= MAX_BYTES)
-      contents.set(path, { bytes: fs.readFileSync(path), mode: stats.mode });
-    else if (stats) contents.set(path, { bytes: Buffer.from(String(stats.ctimeMs)), mode: 0 });
-  }
-  return contents;
-}
-
-/** The changed file is kept beside the old one, since it may have been the user who changed it. */
-function putBack(path: string, old: Content | undefined): string {
-  // A folder on the way may have become a link, which must not be written through.
-  let changed = path;
-  while (realPath(dirname(changed)) !== dirname(changed)) changed = dirname(changed);
-  if (old?.mode === 0) return path;
-  fs.rmSync(`${changed}.refused`, { recursive: true, force: true });
-  ifExists(() => fs.renameSync(changed, `${changed}.refused`));
-  if (!old) return path;
-  fs.mkdirSync(dirname(path), { recursive: true });
-  if ((old.mode & fs.constants.S_IFMT) === fs.constants.S_IFLNK) fs.symlinkSync(old.bytes, path);
-  else fs.writeFileSync(path, old.bytes, { mode: old.mode, flag: "wx" });
-  return path;
 }

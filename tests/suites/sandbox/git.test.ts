@@ -108,6 +108,46 @@ test("a repository that a script makes gets no hook or program either", async ()
   expect([".git/config", ".git/hooks/pre-commit"].filter((name) => existsSync(join(cwd, name)))).toEqual([]);
 });
 
+describe("a repository inside the project", () => {
+  const FSMONITOR = "config core.fsmonitor ./planted";
+  const COMMITTED = "git init -q $r; git -C $r commit -q --allow-empty -m 1";
+
+  test.each([
+    [`git -C old ${FSMONITOR}`, "old/.git/config"],
+    ["echo planted > old/.git/hooks/pre-commit", "old/.git/hooks/pre-commit"],
+    [`git init -q lib/new; git -C lib/new ${FSMONITOR}`, "lib/new/.git/config"],
+    ["git init -q --bare bare; echo planted > bare/hooks/update", "bare/hooks/update"],
+    [`git init -q --separate-git-dir .git/apart new; git -C new ${FSMONITOR}`, ".git/apart/config"],
+    [`r=node_modules/a; ${COMMITTED}; git add -f $r; git -C $r ${FSMONITOR}`, "node_modules/a/.git/config"],
+    [
+      `git -c protocol.file.allow=always submodule add -q ./old new; git -C new ${FSMONITOR}`,
+      ".git/modules/new/config",
+    ],
+  ])("cannot be left with this: %s", async (line, planted) => {
+    const { script, outside, notices, read } = await repository();
+    outside(`r=old; ${COMMITTED}; echo mine > old/.git/hooks/pre-commit`);
+    await script(line, "git switch -qc other; ");
+    expect(read(`${planted}.refused`)).toContain("planted");
+    expect(outside(`cat ${planted} 2>&1 || echo gone`)).not.toContain("planted");
+    expect([read("old/.git/hooks/pre-commit"), notices]).toEqual([
+      "mine\n",
+      [expect.stringContaining(`The sandbox put back ${planted}`)],
+    ]);
+  });
+
+  test("can be cloned, configured, moved and removed, and keeps what the user gave it", async () => {
+    const { bash, outside, notices, read } = await repository();
+    await bash("git clone -q . first && git -C first remote add other ../other");
+    outside("git -C first config core.pager less; echo mine > first/.git/hooks/pre-commit");
+    await bash("mv first second && git -C second config user.name Me && cp -r second third && rm -rf second");
+    expect([
+      outside("git -C third config core.pager; ls -d */"),
+      read("third/.git/hooks/pre-commit"),
+      notices,
+    ]).toEqual(["less\napps/\nlib/\nthird/\n", "mine\n", []]);
+  });
+});
+
 test("a hook's script cannot be replaced through a new commit", async () => {
   const hooks = { postToolUse: [{ command: "sh check.sh", timeoutMs: 30_000 }] };
   const { bash, script, cwd } = await repository({ settings: { hooks } });
