@@ -3,6 +3,7 @@ import type { ExpandedPrompt } from "../../shared/agent/options.ts";
 import type { Tool } from "../../shared/agent/tool.ts";
 import type { FilePart, FileView } from "../../shared/files/view.ts";
 import type { Config } from "../config/config.ts";
+import type { Embedder } from "../providers/provider.ts";
 
 export type ToolFilter = (toolName: string) => boolean;
 
@@ -14,7 +15,8 @@ export interface ExtensionHost {
   viewMention(part: FilePart, room: number): Promise<(FileView & Attachment) | undefined>;
   /** Whether the session has a tool of this name, or may come to have it. */
   hasTool(name: string): boolean;
-  embed?(texts: readonly string[], signal: AbortSignal): Promise<number[][]>;
+  /** That of the route in use, so it is to be read at each use. */
+  readonly embed?: Embedder;
 }
 
 export interface LoadOptions {

@@ -5,6 +5,7 @@ import { defineTool } from "../../shared/agent/tool.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { fits, toolsTokens } from "../../shared/models/tokens.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
+import type { Embedder } from "../providers/provider.ts";
 import { findNamed, type Kind } from "./collection.ts";
 import type { ExtensionHost } from "./extensions.ts";
 import type { Part } from "./offer.ts";
@@ -88,12 +89,16 @@ function excerpt({ name, text }: Memory): string {
   return `${shorten(text, RESULT_TOKENS)}\n[For all of it, use query "${name}" with offset 1.]`;
 }
 
-/** By words, and by meaning too when there is an embedding model. Memories are embedded once, when first searched. */
-function ranker(memories: readonly Memory[], { embed }: ExtensionHost, notify: Notify): Ranker {
-  const vectors: number[][] = [];
+/** By words, and by meaning too when there is an embedding model. Memories are embedded once for each route. */
+function ranker(memories: readonly Memory[], host: ExtensionHost, notify: Notify): Ranker {
+  // One model's vectors mean nothing beside another's.
+  const embedded = new WeakMap<Embedder, number[][]>();
   return async (query, signal) => {
     const byWords = await rankByWords(memories, query);
+    const { embed } = host;
     if (!embed) return byWords;
+    const vectors = embedded.get(embed) ?? [];
+    embedded.set(embed, vectors);
     try {
       for (let start = vectors.length; start < memories.length; start += EMBEDDING_BATCH) {
         const batch = memories

@@ -10,7 +10,7 @@ const MAX_TEXTS = 64;
 /** `embed` comes with an embedding model. `llm` and `compact` cost tokens only where they are `wanted`. */
 export function sideToolsPart(wanted: readonly string[], host: ExtensionHost): Part {
   const tools = [llmTool(), compactTool()].filter(({ name }) => wanted.includes(name));
-  if (host.embed) tools.push(embedTool(host.embed));
+  if (host.embed) tools.push(embedTool(host));
   return (_tokens, allows) => ({ tools: tools.filter(({ name }) => allows(name)) });
 }
 
@@ -44,7 +44,7 @@ function compactTool(): Tool {
   });
 }
 
-function embedTool(embed: NonNullable<ExtensionHost["embed"]>): Tool {
+function embedTool(host: ExtensionHost): Tool {
   return defineTool({
     name: "embed",
     description: "Get one text's embedding, or how similar the first of several is to each other one.",
@@ -52,7 +52,8 @@ function embedTool(embed: NonNullable<ExtensionHost["embed"]>): Tool {
     schema: z.object({ texts: z.array(z.string()).check(z.minLength(1), z.maxLength(MAX_TEXTS)) }),
     subject: ({ texts }) => texts.join(" | "),
     async run({ texts }, { signal }) {
-      const [first = [], ...others] = await embed(texts, signal);
+      if (!host.embed) throw new Error("The route in use has no embedding model.");
+      const [first = [], ...others] = await host.embed(texts, signal);
       if (others.length === 0)
         return { text: `${first.length} dimensions: ${first.map((value) => +value.toFixed(4)).join(",")}` };
       const lines = others.map(

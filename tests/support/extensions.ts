@@ -21,7 +21,8 @@ export async function testExtensions({ host = {}, arrange = (_user) => {}, ...op
     const bytes = await diskWorkspace(user.cwd).read(path);
     return bytes && { name: path, text: new TextDecoder().decode(bytes) };
   }
-  const extensions = await loadExtensions({ ...user, host: { readMention, hasTool: () => true, ...host } });
+  const lent = { readMention, hasTool: () => true, ...host };
+  const extensions = await loadExtensions({ ...user, host: lent });
   onTestFinished(() => extensions.close());
 
   /** Runs one of the tools on offer. */
@@ -32,5 +33,5 @@ export async function testExtensions({ host = {}, arrange = (_user) => {}, ...op
   }
   const toolNames = (budget = 8000, allows?) =>
     extensions.offer(budget, allows).tools.map(({ name }) => name);
-  return { ...user, ...extensions, call, toolNames };
+  return { ...user, ...extensions, host: lent, call, toolNames };
 }

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { markdown, testExtensions } from "../../support/extensions.ts";
 
 const files = {
@@ -70,4 +70,17 @@ test("when embedding fails, words still rank and the user is told", async () => 
   });
   expect(titles(await call("search_memories", { query: "drizzle" }))).toEqual(["Database (arch_001)"]);
   expect(notices).toEqual([expect.stringMatching(/by words alone.*404/)]);
+});
+
+test("after a change of route, nothing goes to the old embedding model, and its vectors are not used", async () => {
+  const embedder = (shipping, other) =>
+    vi.fn(async (texts) => texts.map((text) => (/deploy|ship/.test(text) ? shipping : other)));
+  const [old, next] = [embedder([1, 0], [0, 1]), embedder([0, 1], [1, 0])];
+  const { call, host } = await testExtensions({ files, host: { embed: old } });
+  await call("search_memories", { query: "ship" });
+  old.mockClear();
+  Object.assign(host, { embed: next });
+  expect(titles(await call("search_memories", { query: "ship" }))[0]).toBe("Releases (release)");
+  await call("embed", { texts: ["private"] });
+  expect(old).not.toHaveBeenCalled();
 });
