@@ -1,6 +1,7 @@
 import { describeCall, describeChanged } from "../agent/describe.ts";
 import type { RecordedEvent } from "../agent/events.ts";
 import { checklist } from "../agent/plan.ts";
+import { fenced } from "../code-block.ts";
 import { isFileChange } from "../files/changes.ts";
 import { harmless, oneLine } from "../terminal-text.ts";
 
@@ -10,7 +11,7 @@ const SPAN_OR_MARKUP = /(?<!`)`[^`|]+`(?!`)|[\\`<[~&]/g;
 
 /** A session for people to read. It cannot be verified or imported. */
 export function toMarkdown(id: string, events: readonly RecordedEvent[]): string {
-  return `${[`# polycode session ${inert(id)}`, ...events.flatMap(blocksOf)].join("\n\n")}\n`;
+  return `${[`# polycode session ${inert(id)}`, ...events.flatMap(blocksOf).map(harmless)].join("\n\n")}\n`;
 }
 
 function blocksOf(event: RecordedEvent): string[] {
@@ -66,12 +67,6 @@ function label(text: string): string {
 
 function inert(line: string): string {
   return line.replace(SPAN_OR_MARKUP, (found) => (found.length > 1 ? found : `\\${found}`));
-}
-
-function fenced(text: string, language = ""): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${harmless(text).replace(/\n$/, "")}\n${fence}`;
 }
 
 /** Keeps lists, emphasis and code, inside a quotation that the text cannot break out of. */

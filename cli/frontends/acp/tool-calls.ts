@@ -4,6 +4,7 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { describeCall } from "../../../shared/agent/describe.ts";
 import type { AgentEvent } from "../../../shared/agent/events.ts";
 import type { Effect } from "../../../shared/agent/tool.ts";
+import { fenced } from "../../../shared/code-block.ts";
 import { type JsonObject, tryParseObject } from "../../../shared/json.ts";
 import { harmless } from "../../../shared/terminal-text.ts";
 import type { Session } from "../../session/session.ts";
@@ -109,15 +110,8 @@ export const textBlock = (text: string): acp.ContentBlock => ({ type: "text", te
 
 const outputOf = (text: string): acp.ToolCallContent => ({
   type: "content",
-  content: textBlock(fenced(harmless(text))),
+  content: textBlock(codeBlock(text)),
 });
-
-/** A Markdown code block that nothing in `text` can close. */
-export function fenced(text: string, language = ""): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
-}
 
 /** Each hunk of a unified diff, as the text before and after. That diff is redacted and logged, as whole files are not. */
 export function diffsOf(unified: string, locate: (path: string) => string): acp.ToolCallContent[] {
@@ -142,4 +136,7 @@ function sideOf(hunk: string, mark: "-" | "+"): string {
       return line.startsWith(" ") || line.startsWith(mark) ? line.slice(1) + ending(at) : "";
     })
     .join("");
+}
+export function codeBlock(text: string, language?: string): string {
+  return fenced(harmless(text).trimEnd(), language);
 }

@@ -9,7 +9,7 @@ import type { ApprovalAnswer, ApprovalRequest } from "../../safety/approval.ts";
 import type { Question, Session } from "../../session/session.ts";
 import type { Dialogue } from "../repl/slash/command.ts";
 import type { Choice, Tally } from "../repl/view.ts";
-import { diffsOf, fenced, ToolCalls, textBlock } from "./tool-calls.ts";
+import { codeBlock, diffsOf, ToolCalls, textBlock } from "./tool-calls.ts";
 
 /** The other end of the connection, and what it said that it can do. */
 export interface Editor {
@@ -124,7 +124,7 @@ export class EditorView implements Dialogue {
 
   say(text: string): void {
     const safe = this.#safe(text);
-    this.#paragraph(safe.includes("\n") ? fenced(safe) : unlinked(safe));
+    this.#paragraph(safe.includes("\n") ? codeBlock(safe) : unlinked(safe));
   }
 
   list(rows: readonly (readonly [string, string])[]): void {
@@ -132,15 +132,12 @@ export class EditorView implements Dialogue {
   }
 
   showDiff(_path: string, diff: string): void {
-    this.#paragraph(fenced(harmless(diff), "diff"));
+    this.#paragraph(codeBlock(diff, "diff"));
   }
 
   async approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {
     const { tool, subject, reason, diff = "", alwaysRules, offersEdits } = request;
-    const said = [
-      subject === oneLine(subject) ? [] : fenced(harmless(subject)),
-      reason ? unlinked(reason) : [],
-    ];
+    const said = [subject === oneLine(subject) ? [] : codeBlock(subject), reason ? unlinked(reason) : []];
     const content = [...said.flat().map(toolText), ...diffsOf(diff, (path) => resolve(this.cwd, path))];
     const always = `Always allow ${oneLine(alwaysRules.join(", "))}`;
     const options: acp.PermissionOption[] = [
@@ -206,7 +203,7 @@ export class EditorView implements Dialogue {
 
   /** A permission request is the one question that every editor can put, and it needs a call to stand on. */
   async #askAside(question: string, options: acp.PermissionOption[], details?: string) {
-    const content = details ? [toolText(fenced(this.#safe(details)))] : [];
+    const content = details ? [toolText(codeBlock(this.#safe(details)))] : [];
     const call = { toolCallId: randomUUID(), title: oneLine(question, 500), content };
     this.send({ sessionUpdate: "tool_call", ...call, status: "pending" });
     try {

@@ -1,4 +1,5 @@
 // Whatever a program can find out, a small model should not have to ask for.
+import { fenced } from "../../code-block.ts";
 import { count, decode, splitLines, toLf } from "../../files/text.ts";
 import type { Workspace } from "../../files/workspace.ts";
 import type { JsonObject } from "../../json.ts";
@@ -110,7 +111,8 @@ export class Groundwork {
       this.refusal = `${path} could not be read. ${result?.text ?? "There is no tool for it."}`;
       return this.refusal;
     }
-    const shown = `${path}:\n${fenced(result.text, path)}`;
+    const language = isCode(path) ? path.slice(path.lastIndexOf(".") + 1) : "";
+    const shown = `${path}:\n${fenced(result.text.trim(), language)}`;
     this.shown.set(path, { text: shown, isWhole: !range });
     this.room = Math.max(FOUND_FILE_TOKENS / 2, this.room - estimateTokens(result.text));
     return shown;
@@ -246,12 +248,7 @@ function rangeOf(text: string, { lines, names }: Focus, tokens: number): { offse
 }
 
 export function describeRun({ command, passed, output }: Run): string {
-  return `\`${command}\` ${passed ? "succeeds, and prints" : "fails"}:\n${fenced(output)}`;
-}
-
-function fenced(text: string, path = ""): string {
-  const fence = text.includes("```") ? "````" : "```";
-  return `${fence}${isCode(path) ? path.slice(path.lastIndexOf(".") + 1) : ""}\n${text.trim()}\n${fence}`;
+  return `\`${command}\` ${passed ? "succeeds, and prints" : "fails"}:\n${fenced(output.trim())}`;
 }
 
 /** Finds "port" in `PORT`, `max_port` and `listenPort`, and not in `import`. */
