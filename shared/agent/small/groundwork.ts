@@ -199,7 +199,7 @@ export class Groundwork {
 
   /** Shows the files that hold most of the request's rarer words, or else the listing and the likeliest file in it. */
   async #search({ identifiers, words }: Request): Promise<void> {
-    const terms = (identifiers.length ? identifiers : words.map(stem)).slice(0, MOST_TERMS);
+    const terms = (identifiers.length ? identifiers : words.map(searchPrefix)).slice(0, MOST_TERMS);
     const hits = new Map<string, { score: number; lines: number[] }>();
     for (const term of terms) {
       const text = (await this.call("grep", { pattern: startingWith(term) }))?.text ?? "";
@@ -221,7 +221,9 @@ export class Groundwork {
     const listing = await this.call("glob", { pattern: "*" });
     if (listing && !listing.is_error)
       this.#listing = `The project's files:\n${head(listing.text, OUTPUT_TOKENS / 2)}`;
-    const namesake = splitLines(listing?.text ?? "").find((path) => terms.includes(stem(stemOf(path))));
+    const namesake = splitLines(listing?.text ?? "").find((path) =>
+      terms.includes(searchPrefix(stemOf(path))),
+    );
     const file = await this.#firstFile([namesake ?? "README.md"]);
     if (file) await this.show(file, undefined, FOUND_FILE_TOKENS);
   }
@@ -260,6 +262,7 @@ function stemOf(path: string): string {
   return path.replace(/^.*\/|\.\w+$/g, "");
 }
 
-function stem(word: string): string {
+/** Cuts less than a stemmer would, since whatever begins with it is found: "nam" or "us" would match anything. */
+function searchPrefix(word: string): string {
   return word.length > 4 ? word.replace(/(?:ing|ed|es|s)$/, "") : word;
 }
