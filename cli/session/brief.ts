@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, opendirSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { RecordedEvent } from "../../shared/agent/events.ts";
-import { stringAt, tryParseJson } from "../../shared/json.ts";
+import { TEST_COMMANDS, testScriptIn } from "../../shared/files/test-command.ts";
 import { fits } from "../../shared/models/tokens.ts";
 import { oneLine } from "../../shared/terminal-text.ts";
 import type { Config } from "../config/config.ts";
@@ -154,14 +154,13 @@ function testCommand({ cwd, env }: Config, names: string[]): string | undefined 
     Object.entries(locks).find(
       ([lock, command]) => has(lock) && findProgram(command.replace(/ .*/, ""), env),
     )?.[1];
-  const script = stringAt(tryParseJson(read("package.json")), "scripts", "test");
-  if (script && !script.includes("no test specified")) {
+  const script = testScriptIn(read("package.json"));
+  if (script) {
     const manager = managerAmong(NODE_MANAGERS) ?? "npm";
     const runner = /\b(?:vitest|jest|mocha|ava|playwright|node --test)\b/.exec(script)?.[0];
     return `${manager} test${runner ? ` (${runner})` : ""}`;
   }
-  if (has("Cargo.toml")) return "cargo test";
-  if (has("go.mod")) return "go test ./...";
+  for (const [manifest, command] of Object.entries(TEST_COMMANDS)) if (has(manifest)) return command;
   if (has("pom.xml")) return has("mvnw") ? "./mvnw test" : "mvn test";
   if (has("build.gradle") || has("build.gradle.kts"))
     return has("gradlew") ? "./gradlew test" : "gradle test";

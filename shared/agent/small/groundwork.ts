@@ -1,5 +1,6 @@
 // Whatever a program can find out, a small model should not have to ask for.
 import { fenced } from "../../code-block.ts";
+import { TEST_COMMANDS, testScriptIn } from "../../files/test-command.ts";
 import { count, decode, splitLines, toLf } from "../../files/text.ts";
 import type { Workspace } from "../../files/workspace.ts";
 import type { JsonObject } from "../../json.ts";
@@ -149,10 +150,9 @@ export class Groundwork {
 
   async #testCommand(named: readonly Mention[]): Promise<string | undefined> {
     let test = named.find(({ path }) => isTest(path) && isCode(path))?.path;
-    if (!test?.endsWith(".py") && /"test":\s*"(?!echo)/.test((await this.peek("package.json")) ?? ""))
-      return "npm test";
-    if (await this.#firstFile(["Cargo.toml"])) return "cargo test";
-    if (await this.#firstFile(["go.mod"])) return "go test ./...";
+    if (!test?.endsWith(".py") && testScriptIn((await this.peek("package.json")) ?? "")) return "npm test";
+    for (const [manifest, command] of Object.entries(TEST_COMMANDS))
+      if (await this.#firstFile([manifest])) return command;
     if (!test) {
       const tests = splitLines((await this.call("glob", { pattern: "*test*" }))?.text ?? "").filter(isCode);
       if (tests.length > 1)

@@ -57,6 +57,8 @@ test.each([
   [{ "package.json": '\uFEFF{"scripts": {"test": "./t"}}' }, "npm test"],
   [{ "package.json": "{", Makefile: "all:\ntest: all\n" }, "make test"],
   [{ "pyproject.toml": "[tool.pytest.ini_options]" }, "python3 -m pytest"],
+  [{ "package.json": '{"scripts": {"test": "echo Testing && ./t"}}' }, "npm test"],
+  [{ "package.json": '{"scripts": {"test": "echo none && exit 1"}}', "go.mod": "" }, "go test ./..."],
   [{ "Cargo.toml": "" }, "cargo test"],
   [{ "go.mod": "" }, "go test ./..."],
   [{ "build.gradle.kts": "", gradlew: "" }, "./gradlew test"],
