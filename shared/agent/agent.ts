@@ -15,7 +15,7 @@ import { checklistTool, isUnfinished, type Plan, planIn } from "./plan.ts";
 import { ContextCompiler } from "./prompt/compiler.ts";
 import { Conversation } from "./prompt/conversation.ts";
 import { presentImages } from "./prompt/images.ts";
-import { type Scope, TurnCounts } from "./scope.ts";
+import { type Scope, sayAsModel, TurnCounts } from "./scope.ts";
 import type { Coach } from "./small/coach.ts";
 import { admit, Steering } from "./steering.ts";
 import { chainFor, withDelegation } from "./sub-agent.ts";
@@ -255,9 +255,7 @@ async function draw(
   // The service's own error tells a rate limit from a failure.
   await drawing;
   if (is_error) throw new Error(text);
-  const { provider, id } = scope.chain.current.info;
-  scope.show({ type: "text_delta", text });
-  scope.record({ type: "message", text, tool_calls: [], route: provider, model: id });
+  sayAsModel(scope, text);
   return { stop_reason: "done", result: text };
 }
 

@@ -84,6 +84,13 @@ export async function sideRequest(scope: Scope, request: SideRequest, model?: Mo
   }
 }
 
+/** Shows and records words of polycode's own as the model's answer. */
+export function sayAsModel({ chain, show, record }: Scope, text: string): void {
+  const { provider, id } = chain.current.info;
+  show({ type: "text_delta", text });
+  record({ type: "message", text, tool_calls: [], route: provider, model: id });
+}
+
 export function withoutText(show: Scope["show"]): Scope["show"] {
   return (event) => {
     if (event.type !== "text_delta" && event.type !== "reasoning_delta" && event.type !== "discard")

@@ -6,7 +6,7 @@ import { ownCall, runCall } from "../pipeline.ts";
 import type { Frame, TurnContext } from "../prompt/compiler.ts";
 import type { Conversation } from "../prompt/conversation.ts";
 import { SMALL_ROLE } from "../prompt/wording.ts";
-import type { Scope } from "../scope.ts";
+import { type Scope, sayAsModel } from "../scope.ts";
 import { offeredTo, type Tool } from "../tool.ts";
 import { type Approach, chooseApproach, GUIDANCE } from "./approach.ts";
 import { codeBlocksIn } from "./code-edits.ts";
@@ -223,21 +223,14 @@ export class Coach {
 
   /** Ends the turn after a change, unless its check still fails. */
   async #check(explanation: string): Promise<Outcome | undefined> {
-    const { conversation, chain, show, record } = this.scope;
+    const { conversation } = this.scope;
     const before = this.#groundwork.run;
     const run = before && (await this.#groundwork.runCommand(before.command));
     this.#groundwork.run = run;
     if (before && run && !run.passed) return this.#tryAgain(before, run);
     const files = [...(conversation.turn?.changedFiles ?? [])].join(", ");
     const text = `Changed ${files}. ${run ? `\`${run.command}\` passes.` : "Nothing was run to check it."}`;
-    show({ type: "text_delta", text });
-    record({
-      type: "message",
-      text,
-      tool_calls: [],
-      route: chain.current.info.provider,
-      model: chain.current.info.id,
-    });
+    sayAsModel(this.scope, text);
     return { stop_reason: "done", result: [explanation, text].filter(Boolean).join("\n\n") };
   }
 
