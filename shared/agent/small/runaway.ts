@@ -11,7 +11,7 @@ const WRITTEN_CALL = /<tool_call>([\s\S]*?)<\/tool_call>/g;
 export class RunawayWatch {
   /** What was worth keeping of a reply that was stopped. */
   kept?: string;
-  #text = "";
+  #reply = new GrowingReply();
   readonly #stop = new AbortController();
 
   constructor(private readonly endOfReply?: (text: string) => number | undefined) {}
@@ -21,28 +21,53 @@ export class RunawayWatch {
   }
 
   see(event: LiveEvent): void {
-    if (event.type === "discard") this.#text = "";
+    if (event.type === "discard") this.#reply = new GrowingReply();
     if (event.type !== "text_delta" || this.kept !== undefined) return;
-    this.#text += event.text;
-    const length = this.endOfReply?.(this.#text) ?? endOfCalls(this.#text) ?? endOfFirstCircle(this.#text);
+    const reply = this.#reply;
+    reply.add(event.text);
+    const length = this.endOfReply?.(reply.text) ?? reply.endOfCalls() ?? reply.endOfFirstCircle();
     if (length === undefined) return;
-    this.kept = this.#text.slice(0, length);
+    this.kept = reply.text.slice(0, length);
     this.#stop.abort();
   }
 }
 
-function endOfCalls(text: string): number | undefined {
-  const written = [...text.matchAll(WRITTEN_CALL)];
-  const calls = written.map(([, body = ""]) => ({ name: "", arguments: body.trim() }));
-  return written.find((_, at) => callsRunAway(calls.slice(0, at + 1), MOST_CALLS))?.index;
-}
+/** Looks at each piece of a reply once, so that a long reply costs no more for each piece than a short one. */
+class GrowingReply {
+  text = "";
+  /** The newest piece, and enough before it for a probe or a closing tag that it completes. */
+  #recent = "";
+  readonly #calls: { name: string; arguments: string }[] = [];
+  #callsEnd = 0;
+  /** Where each stretch of a probe's length last began, the final one aside. */
+  readonly #lastSeen = new Map<string, number>();
 
-function endOfFirstCircle(text: string): number | undefined {
-  const probeAt = text.length - PROBE_CHARS;
-  const earlier = probeAt > 0 ? text.lastIndexOf(text.slice(probeAt), probeAt - 1) : -1;
-  const period = probeAt - earlier;
-  const span = Math.max(CIRCLING_CHARS, period * 3);
-  const circles =
-    earlier !== -1 && span <= text.length && text.slice(-span, -period) === text.slice(period - span);
-  return circles ? text.length - span + period : undefined;
+  add(piece: string): void {
+    this.text += piece;
+    this.#recent = this.#recent.slice(-PROBE_CHARS) + piece;
+    const offset = this.text.length - this.#recent.length;
+    for (let at = 0; at + PROBE_CHARS < this.#recent.length; at++)
+      this.#lastSeen.set(this.#recent.slice(at, at + PROBE_CHARS), offset + at);
+  }
+
+  endOfCalls(): number | undefined {
+    if (!this.#recent.includes("</tool_call>")) return undefined;
+    const offset = this.#callsEnd;
+    for (const { index, 0: whole, 1: body = "" } of this.text.slice(offset).matchAll(WRITTEN_CALL)) {
+      this.#calls.push({ name: "", arguments: body.trim() });
+      if (callsRunAway(this.#calls, MOST_CALLS)) return offset + index;
+      this.#callsEnd = offset + index + whole.length;
+    }
+    return undefined;
+  }
+
+  endOfFirstCircle(): number | undefined {
+    const { text } = this;
+    const earlier = this.#lastSeen.get(this.#recent.slice(-PROBE_CHARS));
+    if (earlier === undefined) return undefined;
+    const period = text.length - PROBE_CHARS - earlier;
+    const span = Math.max(CIRCLING_CHARS, period * 3);
+    const circles = span <= text.length && text.slice(-span, -period) === text.slice(period - span);
+    return circles ? text.length - span + period : undefined;
+  }
 }
