@@ -28,6 +28,7 @@ test("admits no more than 60 turns across kill -9 in the middle of a race", asyn
   const user = (await serve(groq.env, first.host)).as(token);
   const { remaining } = await user.quota();
   expect(remaining).toBeLessThanOrEqual(60 - groq.chats.length);
+  expect(remaining).toBeGreaterThanOrEqual(60 - 40);
   const replies = await times(60, () => user.chat());
   expect(replies.filter(({ status }) => status === 200)).toHaveLength(remaining);
 });

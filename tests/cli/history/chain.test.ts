@@ -85,10 +85,10 @@ describe("the format", () => {
     expect(firstBreak(home)).toMatchObject({ line: 7 });
   });
 
-  test("only the user can read the log", () => {
+  test.runIf(process.platform !== "win32")("only the user can read the log", () => {
     const { home, file, head } = smallLog();
     const modes = [home, historyPath(home), file, head].map((path) => fs.statSync(path).mode & 0o077);
-    expect(process.platform === "win32" || modes.every((mode) => mode === 0)).toBe(true);
+    expect(modes).toEqual([0, 0, 0, 0]);
   });
 });
 

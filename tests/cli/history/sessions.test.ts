@@ -203,7 +203,9 @@ describe("the index", () => {
     const at = place();
     record(at, turn("hi"));
     const before = view(at);
-    for (const name of fs.readdirSync(historyPath(at.home, "cache"))) {
+    const names = fs.readdirSync(historyPath(at.home, "cache"));
+    expect(names).not.toEqual([]);
+    for (const name of names) {
       fs.writeFileSync(historyPath(at.home, "cache", name), "{");
       expect(view(at)).toEqual(before);
     }

@@ -31,8 +31,10 @@ async function replay({ config, id }, cwd) {
   const project = projectOf({ ...config, cwd, root: cwd }, config.env);
   const checkpoint = new TurnCheckpoint(project, { id: "replay", title: "", session: "" });
   const target = { cwd, checkpoint, isProtected: () => false };
+  const outcomes = new Set();
   for await (const { outcome } of applyChanges(readSession(config.home, id).events, target))
-    expect(outcome).toBe("applied");
+    outcomes.add(outcome);
+  expect([...outcomes]).toEqual(["applied"]);
 }
 
 test("gpt-oss is offered apply_patch beside edit_file, and another model multi_edit", async () => {

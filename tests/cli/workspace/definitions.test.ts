@@ -83,16 +83,19 @@ test("takes Python's other layouts for sound", async () => {
 
 test("definitions lie inside the file and their owners, however it is damaged", async () => {
   const damage = fc.tuple(fc.constantFrom(...Object.keys(SAMPLES)), fc.nat(200), fc.nat(20), fc.string());
+  let found = 0;
   const property = fc.asyncProperty(damage, async ([path, at, length, added]) => {
     const [sample] = SAMPLES[path];
     const text = sample.slice(0, at) + added + sample.slice(at + length);
     const check = (definitions, first, last) => {
       for (const { start, end, members } of definitions) {
         expect(first <= start && start <= end && end <= last).toBe(true);
+        found++;
         check(members, start, end);
       }
     };
     check(await definitionsOf(path, text), 1, text.split("\n").length);
   });
   await fc.assert(property, { seed: 19, numRuns: 200 });
+  expect(found).toBeGreaterThan(200);
 });

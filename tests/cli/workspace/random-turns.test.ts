@@ -60,6 +60,8 @@ function without(tree, steps) {
 }
 
 test("undo, redo and rewind give the expected tree, whatever turns and the user's edits came before", async () => {
+  // A write may meet a folder or a link and fail, and an undo may have nothing to take back, but not every time.
+  let [written, compared] = [0, 0];
   const property = fc.asyncProperty(fc.array(action, { minLength: 6, maxLength: 14 }), async (actions) => {
     const p = project({ ".gitignore": ".env\n!.env/\n", a: "a", "d/a": "da", ".env": "A=1" });
     const s = p.session();
@@ -78,6 +80,7 @@ test("undo, redo and rewind give the expected tree, whatever turns and the user'
       const isPlain = (path) => [from, expected].every((tree) => /^(?:644 |undefined)/.test(tree[path]));
       fc.pre([...edited].every(isPlain));
       expect(p.tree()).toEqual(expected);
+      compared++;
       return { from, to: expected, steps };
     }
 
@@ -88,7 +91,11 @@ test("undo, redo and rewind give the expected tree, whatever turns and the user'
         const from = p.tree();
         await s.turn("work", async ({ write, run }) => {
           for (const call of next.turn)
-            if ("write" in call) await write(call.write, call.text).catch(() => {});
+            if ("write" in call)
+              await write(call.write, call.text).then(
+                () => written++,
+                () => {},
+              );
             else await run(() => call.command.map((operation) => perform(p, operation)));
         });
         turns.push({ from, to: p.tree() });
@@ -113,4 +120,5 @@ test("undo, redo and rewind give the expected tree, whatever turns and the user'
     seed: Number(process.env.SEED ?? 17),
     numRuns: Number(process.env.RUNS ?? 20),
   });
+  expect(Math.min(written, compared)).toBeGreaterThan(5);
 });

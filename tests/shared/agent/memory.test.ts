@@ -57,8 +57,10 @@ test("the last answer stays whole through any amount of further work", async () 
   await run("plan the change");
   await run("go ahead");
   expect(eventsOf("compaction").map(({ stage }) => stage)).toContain("summary");
-  for (const request of model.requests.slice(2).filter(({ tools }) => tools.length))
-    expect(textOf(request).split(PLAN)).toHaveLength(2);
+  const steps = model.requests.slice(2).filter(({ tools }) => tools.length);
+  expect(steps.map((request) => textOf(request).split(PLAN).length - 1)).toEqual(
+    Array(2 * NAMES.length + 1).fill(1),
+  );
   expect(textOf(model.requests.at(-1))).toContain("[1 earlier turn was dropped to save room.]");
 });
 

@@ -1,6 +1,7 @@
 // What keeps a write from destroying work: what the model has seen, what was approved, and a file's format.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { messageOf } from "../../../shared/errors.ts";
 import { applyEdit, applyWrite } from "../../../shared/files/edit.ts";
 import { DEFAULT_LIMITS } from "../../../shared/files/limits.ts";
 import { Seen } from "../../../shared/files/seen.ts";
@@ -134,19 +135,25 @@ describe("a save while an approval is open", () => {
     const call = c.prepare(name, { path: "f", ...input });
     await call.effects[0].preview(c.seen);
     c.save(saved);
-    await call.run({ seen: c.seen }).catch(() => {});
-    return c.text();
+    const refusal = await call.run({ seen: c.seen }).then(() => undefined, messageOf);
+    return { text: c.text(), refusal };
   }
 
   test("stops a write, and an edit that would now change more", async () => {
-    expect(await approve("write_file", { content: "x\n" }, "a\nb\nmine\n")).toBe("a\nb\nmine\n");
-    expect(await approve("edit_file", { old_text: "a", new_text: "x", replace_all: true }, "a\nb\na\n")).toBe(
-      "a\nb\na\n",
-    );
+    const refusal = expect.stringMatching(/^f .*(?:changed|not seen)/);
+    expect(await approve("write_file", { content: "x\n" }, "a\nb\nmine\n")).toEqual({
+      text: "a\nb\nmine\n",
+      refusal,
+    });
+    expect(
+      await approve("edit_file", { old_text: "a", new_text: "x", replace_all: true }, "a\nb\na\n"),
+    ).toEqual({ text: "a\nb\na\n", refusal });
   });
 
   test("is kept beside an edit that is still the one shown", async () => {
-    expect(await approve("edit_file", { old_text: "a", new_text: "x" }, "mine\na\nb\n")).toBe("mine\nx\nb\n");
+    expect(await approve("edit_file", { old_text: "a", new_text: "x" }, "mine\na\nb\n")).toEqual({
+      text: "mine\nx\nb\n",
+    });
   });
 });
 

@@ -178,13 +178,16 @@ describe("properties", () => {
       ["a", "b", "c"].map((path) => `*** ${kind}: ${path}`),
     );
     const line = fc.constantFrom(...headers, "@@", "@@ 1", " 1", "-1", "-2", "+3", "", "*** End of File");
+    let refused = 0;
     const property = fc.asyncProperty(fc.array(line, { maxLength: 8 }), async (lines) => {
       const initial = { a: "1\n2\n", b: "2\n" };
       const { patch, contents } = project(initial);
       await patch(lines.join("\n")).catch((error) => {
         expect([error.name, contents()]).toEqual(["Error", initial]);
+        refused++;
       });
     });
     await fc.assert(property, options);
+    expect(refused).toBeGreaterThan(50);
   });
 });

@@ -129,6 +129,7 @@ test("any text fits the width, and brings no control character of its own", () =
       toolCall("edit_file", { path: text }),
       toolResult("edit_file", "", { diff: boundedDiff("a", "", text) }),
     );
+    expect(lines).not.toEqual([]);
     for (const line of lines) {
       expect(visibleWidth(line), line).toBeLessThanOrEqual(40);
       expect(line.replace(/\p{Cc}\[(?!8m)[\d;]+m/gu, "")).not.toMatch(/[\p{Cc}\u202e]/u);
