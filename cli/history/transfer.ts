@@ -44,10 +44,6 @@ export async function exportSession(
   { warn, redact = String, keepSecrets }: ExportOptions = {},
 ): Promise<string> {
   const { lineage, events } = readSession(home, id);
-  if (events.some((event) => "other_sessions" in event && event.other_sessions))
-    warn?.(
-      "This export holds text that was recalled from other sessions in this folder. Read it before you share it.",
-    );
   // A row is redacted as it is written, but a secret may have become known since.
   if (format === "markdown")
     return toMarkdown(
@@ -59,6 +55,10 @@ export async function exportSession(
     throw new UsageError(
       "Nothing was exported: this session holds a secret that became known after it was logged, and hashed rows cannot " +
         "leave it out. Export to a .md file, which can, or run `polycode export --keep-secrets` for a copy that stays with you.",
+    );
+  if (events.some((event) => "other_sessions" in event && event.other_sessions))
+    warn?.(
+      "This export holds text that was recalled from other sessions in this folder. Read it before you share it.",
     );
   return formatExport(rows, sha256);
 }

@@ -42,6 +42,8 @@ function blocksOf(event: RecordedEvent): string[] {
     case "compaction":
       return ["*The context was compacted.*"];
     case "briefing":
+      // Whoever is handed this session was not meant to get the others.
+      if (event.other_sessions) return ["*Turns of other sessions were recalled, and are left out.*"];
       return event.recalled ? ["Recalled:", fenced(event.recalled)] : [];
     case "note":
       return [`*Told to the model:* ${inert(oneLine(event.text, 2000))}`];

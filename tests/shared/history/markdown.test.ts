@@ -35,3 +35,11 @@ test.each([
 test("tool output cannot close its own fence", () => {
   expect(toMarkdown("id", [toolResult("bash", "```\n<b>")])).toContain("````\n```\n<b>\n````");
 });
+
+test("shows the session's own recalled turns, and not those of others", () => {
+  const markdown = toMarkdown("id", [
+    { type: "briefing", recalled: "its own turn" },
+    { type: "briefing", recalled: "a private matter", other_sessions: true },
+  ]);
+  expect([markdown.includes("its own turn"), markdown.includes("private")]).toEqual([true, false]);
+});
