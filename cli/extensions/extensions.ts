@@ -13,6 +13,8 @@ export interface ExtensionHost {
   readMention(path: string): Promise<Attachment | undefined>;
   /** What `read_file` would show of it in `room` tokens. */
   viewMention(part: FilePart, room: number): Promise<(FileView & Attachment) | undefined>;
+  /** Hides every secret that the session knows of. */
+  redact(text: string): string;
   /** Whether the session has a tool of this name, or may come to have it. */
   hasTool(name: string): boolean;
   /** That of the route in use, so it is to be read at each use. */

@@ -103,7 +103,7 @@ function ranker(memories: readonly Memory[], host: ExtensionHost, notify: Notify
       for (let start = vectors.length; start < memories.length; start += EMBEDDING_BATCH) {
         const batch = memories
           .slice(start, start + EMBEDDING_BATCH)
-          .map(({ text }) => shorten(text, EMBEDDED_TOKENS));
+          .map(({ text }) => shorten(host.redact(text), EMBEDDED_TOKENS));
         vectors.splice(start, batch.length, ...(await embed(batch, signal)));
       }
       const [asked = []] = await embed([query], signal);

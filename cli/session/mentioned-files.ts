@@ -6,18 +6,19 @@ import type { ExtensionHost } from "../extensions/extensions.ts";
 import type { Safety } from "../safety/safety.ts";
 import { definitionsOf } from "../workspace/code/definitions.ts";
 
-/** Reads the files that a prompt mentions, within the workspace and the read rules. */
+/** Reads the files that a prompt mentions, within the workspace, the read rules and redaction. */
 export function mentionedFiles(
   config: Config,
   workspace: Workspace,
   { canRead, guard }: Pick<Safety, "canRead" | "guard">,
-): Pick<ExtensionHost, "readMention" | "viewMention"> {
+): Pick<ExtensionHost, "readMention" | "viewMention" | "redact"> {
   async function permitted(path: string): Promise<string> {
     const name = await workspace.resolve(path);
     if (!canRead(name)) throw new Error(`A rule forbids reading ${name}.`);
     return name;
   }
   return {
+    redact: guard.redact,
     async readMention(path) {
       const name = await permitted(path);
       const bytes = await readTextBytes(workspace, name, config.settings.limits.maxFileBytes);

@@ -2,6 +2,7 @@ import { onTestFinished } from "vitest";
 import { loadExtensions } from "../../cli/extensions/load.ts";
 import { diskWorkspace } from "../../cli/workspace/disk.ts";
 import { estimateTokens, toolsTokens } from "../../shared/models/tokens.ts";
+import { redact } from "../../shared/secrets.ts";
 import { testConfig } from "./config.ts";
 
 export function markdown(fields, body = "") {
@@ -21,7 +22,7 @@ export async function testExtensions({ host = {}, arrange = (_user) => {}, ...op
     const bytes = await diskWorkspace(user.cwd).read(path);
     return bytes && { name: path, text: new TextDecoder().decode(bytes) };
   }
-  const lent = { readMention, hasTool: () => true, ...host };
+  const lent = { readMention, redact, hasTool: () => true, ...host };
   const extensions = await loadExtensions({ ...user, host: lent });
   onTestFinished(() => extensions.close());
 

@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { markdown, testExtensions } from "../../support/extensions.ts";
+import { SECRET } from "../../support/toolbox.ts";
 
 const files = {
   ".agents/memories/arch.md": markdown(
@@ -83,4 +84,14 @@ test("after a change of route, nothing goes to the old embedding model, and its 
   expect(titles(await call("search_memories", { query: "ship" }))[0]).toBe("Releases (release)");
   await call("embed", { texts: ["private"] });
   expect(old).not.toHaveBeenCalled();
+});
+
+test("the embedding model is sent no secret", async () => {
+  const embed = vi.fn(async (texts) => texts.map(() => [1]));
+  const { call } = await testExtensions({
+    files: { ".agents/memories/key.md": `Use ${SECRET}` },
+    host: { embed },
+  });
+  await call("search_memories", { query: "key" });
+  expect(embed.mock.calls[0][0]).toEqual(["## key\nUse [REDACTED:groq-key]"]);
 });
