@@ -140,14 +140,13 @@ describe("a save while an approval is open", () => {
   }
 
   test("stops a write, and an edit that would now change more", async () => {
-    const refusal = expect.stringMatching(/^f .*(?:changed|not seen)/);
     expect(await approve("write_file", { content: "x\n" }, "a\nb\nmine\n")).toEqual({
       text: "a\nb\nmine\n",
-      refusal,
+      refusal: expect.stringContaining("you have not seen"),
     });
     expect(
       await approve("edit_file", { old_text: "a", new_text: "x", replace_all: true }, "a\nb\na\n"),
-    ).toEqual({ text: "a\nb\na\n", refusal });
+    ).toEqual({ text: "a\nb\na\n", refusal: expect.stringContaining("changed by someone else") });
   });
 
   test("is kept beside an edit that is still the one shown", async () => {
