@@ -27,7 +27,9 @@ export function askGit(
   input?: Buffer,
 ): string | undefined {
   const git = findOutsideProject(config, "git");
-  const options = { cwd, env: config.env, encoding: "utf8", timeout: TIMEOUT_MS, windowsHide: true } as const;
+  // A command may have chosen the remote from which git would fetch an object that it misses.
+  const env = { ...config.env, GIT_NO_LAZY_FETCH: "1" };
+  const options = { cwd, env, encoding: "utf8", timeout: TIMEOUT_MS, windowsHide: true } as const;
   const result = git ? spawnSync(git, args, { ...options, input, maxBuffer: MAX_OUTPUT_BYTES }) : undefined;
   return result?.status === 0 ? result.stdout : undefined;
 }
