@@ -3,6 +3,7 @@ import type { ExpandedPrompt } from "../../shared/agent/options.ts";
 import type { Tool } from "../../shared/agent/tool.ts";
 import type { FilePart, FileView } from "../../shared/files/view.ts";
 import type { Config } from "../config/config.ts";
+import type { Embedder } from "../providers/provider.ts";
 
 export type ToolFilter = (toolName: string) => boolean;
 
@@ -12,9 +13,12 @@ export interface ExtensionHost {
   readMention(path: string): Promise<Attachment | undefined>;
   /** What `read_file` would show of it in `room` tokens. */
   viewMention(part: FilePart, room: number): Promise<(FileView & Attachment) | undefined>;
+  /** Hides every secret that the session knows of. */
+  redact(text: string): string;
   /** Whether the session has a tool of this name, or may come to have it. */
   hasTool(name: string): boolean;
-  embed?(texts: readonly string[], signal: AbortSignal): Promise<number[][]>;
+  /** That of the route in use, so it is to be read at each use. */
+  readonly embed?: Embedder;
 }
 
 export interface LoadOptions {

@@ -1,4 +1,6 @@
 // Whatever a program can find out, a small model should not have to ask for.
+import { fenced } from "../../code-block.ts";
+import { TEST_COMMANDS, testScriptIn } from "../../files/test-command.ts";
 import { count, decode, splitLines, toLf } from "../../files/text.ts";
 import type { Workspace } from "../../files/workspace.ts";
 import type { JsonObject } from "../../json.ts";
@@ -110,7 +112,8 @@ export class Groundwork {
       this.refusal = `${path} could not be read. ${result?.text ?? "There is no tool for it."}`;
       return this.refusal;
     }
-    const shown = `${path}:\n${fenced(result.text, path)}`;
+    const language = isCode(path) ? path.slice(path.lastIndexOf(".") + 1) : "";
+    const shown = `${path}:\n${fenced(result.text.trim(), language)}`;
     this.shown.set(path, { text: shown, isWhole: !range });
     this.room = Math.max(FOUND_FILE_TOKENS / 2, this.room - estimateTokens(result.text));
     return shown;
@@ -147,10 +150,9 @@ export class Groundwork {
 
   async #testCommand(named: readonly Mention[]): Promise<string | undefined> {
     let test = named.find(({ path }) => isTest(path) && isCode(path))?.path;
-    if (!test?.endsWith(".py") && /"test":\s*"(?!echo)/.test((await this.peek("package.json")) ?? ""))
-      return "npm test";
-    if (await this.#firstFile(["Cargo.toml"])) return "cargo test";
-    if (await this.#firstFile(["go.mod"])) return "go test ./...";
+    if (!test?.endsWith(".py") && testScriptIn((await this.peek("package.json")) ?? "")) return "npm test";
+    for (const [manifest, command] of Object.entries(TEST_COMMANDS))
+      if (await this.#firstFile([manifest])) return command;
     if (!test) {
       const tests = splitLines((await this.call("glob", { pattern: "*test*" }))?.text ?? "").filter(isCode);
       if (tests.length > 1)
@@ -197,7 +199,7 @@ export class Groundwork {
 
   /** Shows the files that hold most of the request's rarer words, or else the listing and the likeliest file in it. */
   async #search({ identifiers, words }: Request): Promise<void> {
-    const terms = (identifiers.length ? identifiers : words.map(stem)).slice(0, MOST_TERMS);
+    const terms = (identifiers.length ? identifiers : words.map(searchPrefix)).slice(0, MOST_TERMS);
     const hits = new Map<string, { score: number; lines: number[] }>();
     for (const term of terms) {
       const text = (await this.call("grep", { pattern: startingWith(term) }))?.text ?? "";
@@ -219,7 +221,9 @@ export class Groundwork {
     const listing = await this.call("glob", { pattern: "*" });
     if (listing && !listing.is_error)
       this.#listing = `The project's files:\n${head(listing.text, OUTPUT_TOKENS / 2)}`;
-    const namesake = splitLines(listing?.text ?? "").find((path) => terms.includes(stem(stemOf(path))));
+    const namesake = splitLines(listing?.text ?? "").find((path) =>
+      terms.includes(searchPrefix(stemOf(path))),
+    );
     const file = await this.#firstFile([namesake ?? "README.md"]);
     if (file) await this.show(file, undefined, FOUND_FILE_TOKENS);
   }
@@ -246,12 +250,7 @@ function rangeOf(text: string, { lines, names }: Focus, tokens: number): { offse
 }
 
 export function describeRun({ command, passed, output }: Run): string {
-  return `\`${command}\` ${passed ? "succeeds, and prints" : "fails"}:\n${fenced(output)}`;
-}
-
-function fenced(text: string, path = ""): string {
-  const fence = text.includes("```") ? "````" : "```";
-  return `${fence}${isCode(path) ? path.slice(path.lastIndexOf(".") + 1) : ""}\n${text.trim()}\n${fence}`;
+  return `\`${command}\` ${passed ? "succeeds, and prints" : "fails"}:\n${fenced(output.trim())}`;
 }
 
 /** Finds "port" in `PORT`, `max_port` and `listenPort`, and not in `import`. */
@@ -263,6 +262,7 @@ function stemOf(path: string): string {
   return path.replace(/^.*\/|\.\w+$/g, "");
 }
 
-function stem(word: string): string {
+/** Cuts less than a stemmer would, since whatever begins with it is found: "nam" or "us" would match anything. */
+function searchPrefix(word: string): string {
   return word.length > 4 ? word.replace(/(?:ing|ed|es|s)$/, "") : word;
 }
