@@ -55,7 +55,9 @@ export async function openSession(request: SessionRequest, frontend: Frontend): 
   const host = {
     ...mentionedFiles(config, workspace, safety),
     hasTool: toolbox.knows,
-    embed: routing.route.embed,
+    get embed() {
+      return routing.route.embed;
+    },
   };
   const extensions = await loadExtensions({ config, host, notify }).catch((error) => {
     log.close();

@@ -64,7 +64,10 @@ for (const { path, contents } of chunks) await writeFile(join(STAGE, basename(pa
 
 const binary = resolve(OUT, `polycode${exe}`);
 const bun = join(pinnedTool("bun"), BUN_PACKAGE, "bin", `bun${exe}`);
-execFileSync(bun, ["build", "polycode.js", "--outfile", binary, ...BUN_FLAGS], { cwd: STAGE, stdio: "inherit" });
+execFileSync(bun, ["build", "polycode.js", "--outfile", binary, ...BUN_FLAGS], {
+  cwd: STAGE,
+  stdio: "inherit",
+});
 await rm(STAGE, { recursive: true });
 
 const digest = createHash("sha256").update(await readFile(binary));

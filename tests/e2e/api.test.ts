@@ -22,6 +22,17 @@ test("a turn yields its events, asks the caller for approval, and ends with the 
   expect(groq.chats[0].body.messages[0].content).toContain("Be terse.");
 });
 
+test.each(["no", false, undefined, true, { answer: "yes" }])(
+  "an approver's %j allows nothing",
+  async (reply) => {
+    const groq = await fakeGroq([{ calls: [["write_file", { path: "a", content: "hi" }]] }, "Refused."]);
+    const { cwd, env, read } = machine({ env: groq.env });
+    const events = await collect(run("write a", { cwd, env, approve: async () => reply }));
+    expect(events.find(({ type }) => type === "tool_call").approval).toBe("denied");
+    expect(() => read("a")).toThrow("ENOENT");
+  },
+);
+
 test("leaving the loop stops the turn and frees the session", async () => {
   const groq = await fakeGroq([{ text: "Slow", hold: new Promise(() => {}) }, "Back."]);
   const { cwd, env } = machine({ env: groq.env });

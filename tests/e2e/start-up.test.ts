@@ -1,16 +1,16 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { fakeGroq } from "../support/fake-groq.ts";
-import { BIN, machine, tempDir } from "../support/machine.ts";
+import { BIN, machine, preloading, tempDir } from "../support/machine.ts";
 
 /** A copy of the build as it is shipped, after its first turn. */
 async function installed() {
   const dist = tempDir();
   cpSync(dirname(BIN), dist, { recursive: true, filter: (path) => !path.includes(".v8") });
-  const groq = await fakeGroq(["Hello.", "Hello."]);
+  const groq = await fakeGroq(["Hello.", "Hello.", "Hello."]);
   const { cwd, env } = machine({ env: groq.env });
   const run = (args, flags = []) =>
     promisify(execFile)(process.execPath, [...flags, join(dist, "polycode.cjs"), ...args], { cwd, env });
@@ -21,7 +21,7 @@ async function installed() {
   expect(cacheFiles()).toEqual([]);
   await expectTurn();
   expect(cacheFiles()).not.toEqual([]);
-  return { expectTurn, cacheFiles };
+  return { run, expectTurn, cacheFiles };
 }
 
 test.each([
@@ -44,6 +44,36 @@ test("a cache that V8 rejects is kept for the runs that it suits", async () => {
   expect(contents()).toEqual(before);
 });
 
+test("a new kind of turn adds to the cache, and a known kind leaves it alone", async () => {
+  const { run, expectTurn, cacheFiles } = await installed();
+  const contents = () =>
+    cacheFiles()
+      .map((path) => readFileSync(path, "base64"))
+      .join();
+  const first = contents();
+  await expectTurn();
+  expect(contents() === first).toBe(true);
+  await run(["-p", "what is a closure"]);
+  expect(contents().length).toBeGreaterThan(first.length);
+});
+
+test("an install that cannot be written to keeps its cache among the user's files", async () => {
+  const groq = await fakeGroq(["Hello.", "Hello."]);
+  // Root may write anywhere, whatever a folder's mode.
+  const readOnly = `const fs = require("fs"), { accessSync } = fs;
+    fs.accessSync = (path, mode) => accessSync(mode === fs.constants.W_OK && path.endsWith("dist") ? path + "/none" : path, mode);`;
+  const user = machine({ env: groq.env, homeFiles: { "read-only.cjs": readOnly } });
+  const env = preloading(join(user.userHome, "read-only.cjs"));
+  const folder = join(user.home, "cache", "compiled");
+  const stored = async () => {
+    expect((await user.run(["-p", "say hi"], { env })).stdout).toBe("Hello.\n");
+    return readdirSync(folder).map((name) => [name, statSync(join(folder, name)).ino]);
+  };
+  const first = await stored();
+  expect(first).toContainEqual([expect.stringMatching(/\.v8$/), expect.any(Number)]);
+  expect(await stored()).toEqual(first);
+});
+
 test("a cache that cannot be read is done without", async () => {
   const { expectTurn, cacheFiles } = await installed();
   for (const path of cacheFiles()) {
@@ -58,7 +88,7 @@ test("a plain turn makes one request and never loads Node's own fetch", async ()
   const report =
     'process.on("exit", () => console.log(process.moduleLoadList.filter((name) => /undici|readablestream/.test(name))))';
   const user = machine({ env: groq.env, homeFiles: { "report.cjs": report } });
-  const NODE_OPTIONS = `--require ${JSON.stringify(join(user.userHome, "report.cjs"))}`;
-  expect((await user.run(["-p", "hi"], { env: { NODE_OPTIONS } })).stdout).toBe("Hello.\n[]\n");
+  const env = preloading(join(user.userHome, "report.cjs"));
+  expect((await user.run(["-p", "hi"], { env })).stdout).toBe("Hello.\n[]\n");
   expect(groq.requests).toHaveLength(1);
 });

@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test, vi } from "vitest";
 import { fakeGroq, PNG } from "../support/fake-groq.ts";
 import { httpServer, sendJson } from "../support/http-server.ts";
-import { preloading, machine } from "../support/machine.ts";
+import { machine, preloading } from "../support/machine.ts";
 import { isRunning } from "../support/processes.ts";
 import { SECRET } from "../support/toolbox.ts";
 

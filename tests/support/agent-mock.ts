@@ -5,18 +5,20 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 
-/** Text, a call of the agent's shell tool, or a refusal with status 400. */
-export type MockReply = string | { shell: string; escalate?: true } | { error: string };
+/** Text, a call of the agent's shell tool or of a tool by name, or a refusal with status 400. */
+export type MockReply =
+  string | { shell: string; escalate?: true } | { tool: string; input: object } | { error: string };
 
 function messagesEvents(reply, { model }) {
   const usage = { input_tokens: 1, output_tokens: 1 };
-  const [content_block, delta, stop_reason] = reply.shell
-    ? [
-        { type: "tool_use", id: `toolu_${randomUUID()}`, name: "Bash", input: {} },
-        { type: "input_json_delta", partial_json: JSON.stringify({ command: reply.shell }) },
-        "tool_use",
-      ]
-    : [{ type: "text", text: "" }, { type: "text_delta", text: reply }, "end_turn"];
+  const [content_block, delta, stop_reason] =
+    typeof reply === "object"
+      ? [
+          { type: "tool_use", id: `toolu_${randomUUID()}`, name: reply.tool ?? "Bash", input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(reply.input ?? { command: reply.shell }) },
+          "tool_use",
+        ]
+      : [{ type: "text", text: "" }, { type: "text_delta", text: reply }, "end_turn"];
   const message = {
     id: `msg_${randomUUID()}`,
     type: "message",
@@ -60,13 +62,17 @@ function responsesEvents(reply) {
 
 function chatEvents(reply, { tools }) {
   const name = tools?.find((tool) => /^bash$/i.test(tool.function.name))?.function.name ?? "bash";
-  const call = { name, arguments: JSON.stringify({ command: reply.shell }) };
-  const delta = reply.shell
+  const call = {
+    name: reply.tool ?? name,
+    arguments: JSON.stringify(reply.input ?? { command: reply.shell }),
+  };
+  const isCall = typeof reply === "object";
+  const delta = isCall
     ? { tool_calls: [{ index: 0, id: `call_${randomUUID()}`, type: "function", function: call }] }
     : { content: reply };
   return [
     { choices: [{ index: 0, delta: { role: "assistant", ...delta } }] },
-    { choices: [{ index: 0, delta: {}, finish_reason: reply.shell ? "tool_calls" : "stop" }] },
+    { choices: [{ index: 0, delta: {}, finish_reason: isCall ? "tool_calls" : "stop" }] },
     "[DONE]",
   ];
 }

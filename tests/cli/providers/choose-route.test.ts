@@ -305,6 +305,7 @@ describe("failover", () => {
       settings: { routing: { failover: ["groq"] } },
     });
     expect([route.ids.length, route.vision]).toEqual([1, undefined]);
+    expect(() => route.makePicture("a logo", options)).toThrow("stay on this machine");
   });
 });
 

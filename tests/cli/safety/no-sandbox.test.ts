@@ -23,6 +23,12 @@ test("a sandbox that was turned off is not missed", async () => {
   expect([(await bash("echo a")).text, notices]).toEqual(["a", []]);
 });
 
+test("a network that stays on, with the sandbox turned off, is told of", async () => {
+  const { bash, notices } = await withoutBubblewrap({ enabled: false, network: false });
+  await bash("echo a");
+  expect(notices).toEqual([expect.stringContaining("can reach the network")]);
+});
+
 test.each([{ enabled: true }, { network: false }])("%j is never silently ignored", async (sandbox) => {
   const { bash } = await withoutBubblewrap(sandbox);
   expect((await bash("true")).text).toContain("Settings require the sandbox");
