@@ -30,11 +30,50 @@ jobs:
             exit 1
           fi
       - run: npm ci
+      - run: npm run lint
+      - run: npm run typecheck
       - run: npm test
+
+  # Each is built where it will run, so that it embeds that system's ripgrep and libSQL.
+  binaries:
+    needs: test
+    strategy:
+      matrix:
+        include:
+          - { os: ubuntu-latest, name: linux-x64 }
+          - { os: ubuntu-24.04-arm, name: linux-arm64 }
+          - { os: macos-latest, name: macos-arm64 }
+          - { os: macos-15-intel, name: macos-x64 }
+          - { os: windows-latest, name: windows-x64 }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+          package-manager-cache: false
+      - run: npm ci --ignore-scripts
+      - run: npm run build:binary
+        env:
+          POLYCODE_BUILT_IN_PROXY_URL: ${{ vars.POLYCODE_BUILT_IN_PROXY_URL }}
+      - name: Check that it starts
+        run: test "v$(build/polycode --version)" = "$GITHUB_REF_NAME"
+      - run: tar -czf polycode-${{ matrix.name }}.tar.gz -C build .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.name }}
+          path: polycode-*.tar.gz
+          if-no-files-found: error
 
   # Every step of this job could publish, so the tests and the dependencies' install scripts stay out of it.
   publish:
-    needs: test
+    needs: binaries
     runs-on: ubuntu-latest
     timeout-minutes: 40
     permissions:
@@ -59,3 +98,21 @@ jobs:
           POLYCODE_BUILT_IN_PROXY_URL: ${{ vars.POLYCODE_BUILT_IN_PROXY_URL }}
           POLYCODE_INVITE_CODE: ${{ secrets.POLYCODE_INVITE_CODE }}
           GROQ_API_KEY: ${{ secrets.GROQ_API_KEY }}
+
+  release:
+    needs: publish
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          merge-multiple: true
+      - run: sha256sum polycode-*.tar.gz > SHA256SUMS
+      - name: Attach the binaries to a release
+        run: >-
+          gh release create "$GITHUB_REF_NAME" polycode-*.tar.gz SHA256SUMS --repo "$GITHUB_REPOSITORY"
+          --verify-tag --notes "See CHANGELOG.md." --prerelease=${{ contains(github.ref_name, '-') }}
+        env:
+          GH_TOKEN: ${{ github.token }}

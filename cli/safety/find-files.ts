@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 
 const NEVER_ENTERED = /^(?:\.git|node_modules|__pycache__)$/;
 /** A folder that changed more recently may change again within the same tick of its clock. */
@@ -34,8 +34,9 @@ export function fileFinder(
       // What cannot be listed here cannot be listed by a command either.
       return listing;
     }
+    const base = join(folder, sep);
     for (const entry of entries) {
-      const path = join(folder, entry.name);
+      const path = base + entry.name;
       if (isWanted(path)) listing.wanted.push(path);
       else if (entry.isDirectory() && !NEVER_ENTERED.test(entry.name)) listing.folders.push(path);
     }

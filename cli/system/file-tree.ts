@@ -4,9 +4,13 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "nod
 import { ifExists } from "./files.ts";
 
 const MAX_LINKS = 40;
+/** With no `.`, `..` or empty name in it. */
+const IS_TIDY = /^(?:\/(?!\.\.?(?:\/|$))[^/]+)+$/;
 
 /** By name alone: links are not followed. A folder is inside itself. */
 export function isInside(folder: string, path: string): boolean {
+  // The sandbox asks this thousands of times, of paths that need no tidying.
+  if (sep === "/" && IS_TIDY.test(folder) && IS_TIDY.test(path)) return `${path}/`.startsWith(`${folder}/`);
   const route = relative(folder, path);
   return route.split(sep)[0] !== ".." && !isAbsolute(route);
 }

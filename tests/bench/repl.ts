@@ -47,7 +47,8 @@ async function open(flags = "") {
   const ready = await until(/describe a change/);
   async function close() {
     child.stdin.write("\x15\x04");
-    await once(child, "exit");
+    const [code] = await once(child, "exit");
+    if (code !== 0) throw new Error(`polycode exited with ${code}:\n${unread}`);
   }
   return { ready, until, close };
 }

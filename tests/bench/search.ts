@@ -1,4 +1,5 @@
 // Times the glob and grep tools against bare ripgrep in a generated repository of 100,000 files.
+import { deepEqual, match } from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -47,13 +48,13 @@ try {
   });
   const context = { signal: new AbortController().signal } as ToolContext;
 
-  function bareRipgrep(args) {
+  async function bareRipgrep(args) {
     const child = spawn(ripgrepPath(), ["--no-config", ...args], {
       cwd,
       stdio: ["ignore", "pipe", "inherit"],
     });
     child.stdout.resume();
-    return once(child, "close");
+    deepEqual(await once(child, "close"), [0, null]);
   }
 
   console.log(`${FILES} files, median of ${RUNS} alternating runs, ${MACHINE}\n`);
@@ -63,7 +64,7 @@ try {
     const [ours, theirs] = [[], []];
     for (let run = 0; run < RUNS; run++) {
       theirs.push(await time(() => bareRipgrep(args)));
-      ours.push(await time(() => call.run(context)));
+      ours.push(await time(async () => match((await call.run(context)).text, /file\d+\./)));
     }
     const ratio = median(ours) / median(theirs);
     const figures = [median(ours).toFixed(0), median(theirs).toFixed(0), ratio.toFixed(2)];

@@ -35,7 +35,7 @@ done
 echo "$covered"
 until (read _ || :); do :; done
 [ $$ = 1 ] && kill -9 -1
-chmod -R u+rwx "$0"; rm -rf "$0"`;
+rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }`;
 const KEEPERS_NAMESPACES = "--dev-bind / / --as-pid-1 --proc /proc --cap-add ALL --info-fd 3".split(" ");
 
 /** Gives the argv that runs `argv` under bubblewrap's `options`. */

@@ -77,8 +77,11 @@ export function findToolchains(config: Config): Toolchains {
     const moved = (env[variable] ?? env[variable.toUpperCase()])?.split(delimiter)[0];
     return moved && isAbsolute(moved) ? join(moved, name.slice(start.length)) : join(userHome, name);
   };
-  const isTooWide = (path: string) =>
-    [userHome, root, "/tmp"].some((each) => isInside(realPath(path), realPath(each)));
+  const keptApart = [userHome, root, "/tmp"].map(realPath);
+  const isTooWide = (path: string) => {
+    const real = realPath(path);
+    return keptApart.some((each) => isInside(real, each));
+  };
   const { settings, referred } = copySettings(SETTINGS.map(locate), userHome);
   const named = Object.entries(env).flatMap(([name, value = ""]) => (PATH_VARIABLE.test(name) ? value : []));
   const readable = [...SYSTEM, ...PROGRAMS.map(locate), ...named, ...referred, ...installations(config)];

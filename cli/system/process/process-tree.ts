@@ -70,17 +70,14 @@ export class ProcessTrees {
     await Promise.all([...this.#pids].map(endTree));
     this.#pids.clear();
     this.#publish();
+    this.#reaper?.stdin?.end();
+    this.#reaper = undefined;
   }
 
   #publish(): void {
-    if (this.#pids.size === 0) {
-      process.off("exit", this.#killAll);
-      this.#reaper?.stdin?.end("\n");
-      this.#reaper = undefined;
-    } else if (!WINDOWS) {
-      this.#reaper ??= startReaper();
-      this.#reaper.stdin?.write(`${[...this.#pids].map((pid) => -pid).join(" ")}\n`);
-    }
+    if (this.#pids.size === 0) process.off("exit", this.#killAll);
+    else if (!WINDOWS) this.#reaper ??= startReaper();
+    this.#reaper?.stdin?.write(`${[...this.#pids].map((pid) => -pid).join(" ")}\n`);
   }
 }
 

@@ -82,10 +82,10 @@ export async function runProcess([program = "", ...args]: string[], options: Run
   for (const handle of [child, ...pipes]) handle.unref();
   await stopping;
   // A process closes its output a moment before it is gone.
-  if (options.trees && code !== undefined && pipes.length === 0) await whenGone(pid, DRAIN_MS);
+  const isGone = options.trees && code !== undefined && (await whenGone(pid, pipes.length ? 0 : DRAIN_MS));
   trees.prune();
   if (!options.trees) await trees.close();
-  if (stopped || !options.trees || (code !== undefined && !isAlive(pid))) {
+  if (stopped || !options.trees || isGone) {
     // The pipes keep flowing, or a child that has left the tree would block once they filled.
     for (const pipe of pipes) pipe.removeAllListeners("data").resume();
     return { code: code ?? 0, stopped };
@@ -100,7 +100,12 @@ export async function runProcess([program = "", ...args]: string[], options: Run
   return { code: code ?? 0, left: { pid, ended } };
 }
 
-async function whenGone(pid: number, mostMs: number): Promise<void> {
+/** False if the tree still lives after `mostMs`. */
+async function whenGone(pid: number, mostMs: number): Promise<boolean> {
   const deadline = performance.now() + mostMs;
-  while (isAlive(pid) && performance.now() < deadline) await sleep(10);
+  for (let pauseMs = 1; isAlive(pid); pauseMs *= 2) {
+    if (performance.now() >= deadline) return false;
+    await sleep(Math.min(pauseMs, 10));
+  }
+  return true;
 }

@@ -5,32 +5,36 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const TASK = "fix the comments in shared/errors.ts, shared/json.ts and shared/timers.ts";
-const FILES = ["shared/errors.ts", "shared/json.ts", "shared/timers.ts"];
+/** Each with a name that it exports. */
+const FILES = {
+  "shared/errors.ts": "UsageError",
+  "shared/json.ts": "JsonObject",
+  "shared/timers.ts": "MAX_TIMER_MS",
+};
 const MARK = " // checked";
 
-const named = (read, edit) => ({ read, edit });
 const call = (tool, input) => ({ tool, input });
 const patch = (path, from, to) =>
   `*** Begin Patch\n*** Update File: ${path}\n@@\n-${from}\n+${to}\n*** End Patch`;
 
 const TOOLS = {
-  polycode: named(
-    (path) => call("read_file", { path }),
-    (path, old_text, new_text) => call("edit_file", { path, old_text, new_text }),
-  ),
-  claude: named(
-    (file_path) => call("Read", { file_path }),
-    (file_path, old_string, new_string) => call("Edit", { file_path, old_string, new_string }),
-  ),
+  polycode: {
+    read: (path) => call("read_file", { path }),
+    edit: (path, old_text, new_text) => call("edit_file", { path, old_text, new_text }),
+  },
+  claude: {
+    read: (file_path) => call("Read", { file_path }),
+    edit: (file_path, old_string, new_string) => call("Edit", { file_path, old_string, new_string }),
+  },
   // It reads through the shell, and takes a patch from there without starting one.
-  codex: named(
-    (path) => ({ shell: `cat ${path}` }),
-    (...edit: [string, string, string]) => ({ shell: `apply_patch <<'EOF'\n${patch(...edit)}\nEOF` }),
-  ),
-  pi: named(
-    (path) => call("read", { path }),
-    (path, oldText, newText) => call("edit", { path, edits: [{ oldText, newText }] }),
-  ),
+  codex: {
+    read: (path) => ({ shell: `cat ${path}` }),
+    edit: (...edit: [string, string, string]) => ({ shell: `apply_patch <<'EOF'\n${patch(...edit)}\nEOF` }),
+  },
+  pi: {
+    read: (path) => call("read", { path }),
+    edit: (path, oldText, newText) => call("edit", { path, edits: [{ oldText, newText }] }),
+  },
 };
 
 export function tenSteps(folder: string, env) {
@@ -38,10 +42,10 @@ export function tenSteps(folder: string, env) {
   execFileSync("git", ["clone", "--quiet", fileURLToPath(new URL("../../..", import.meta.url)), folder], {
     env,
   });
-  const [a, b, c] = FILES.map((name) => {
+  const [a, b, c] = Object.entries(FILES).map(([name, word]) => {
     const path = join(folder, name);
     const line = /^export .*/m.exec(readFileSync(path, "utf8"))[0];
-    return { path, line, word: /\w+(?=[ (][^ ]*[=:,)e{])/.exec(line.replace(/^export \w+ /, ""))[0] };
+    return { path, line, word };
   });
 
   return {
@@ -65,7 +69,7 @@ export function tenSteps(folder: string, env) {
     },
     /** Says whether the turn made its changes, and takes them back. */
     reset() {
-      const isDone = git("diff").split(MARK).length === FILES.length + 1;
+      const isDone = git("diff").split(MARK).length === Object.keys(FILES).length + 1;
       git("checkout", "--quiet", ".");
       git("clean", "--quiet", "--force");
       return isDone;

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readdirSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -73,7 +73,8 @@ describe("reading", () => {
   test("a profile's links to the system's programs cost no mount each", async () => {
     const { bash, userHome, env } = await sandboxed();
     mkdirSync(join(userHome, "profile"));
-    for (const name of readdirSync("/usr/bin")) symlinkSync(`/usr/bin/${name}`, join(userHome, "profile", name));
+    for (const name of readdirSync("/usr/bin"))
+      symlinkSync(`/usr/bin/${name}`, join(userHome, "profile", name));
     env.PATH = `${userHome}/profile:${env.PATH}`;
     const { text } = await bash("command -v grep; grep -c ' /usr/bin/' /proc/self/mountinfo");
     expect(text).toMatch(/profile\/grep\n0\b/);
