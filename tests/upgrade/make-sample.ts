@@ -17,7 +17,7 @@ const FILES = {
     '{\n  // Edits need no approval.\n  "permissions": { "mode": "edits" },\n  "provider": "hosted"\n}\n',
   "home/rules.yaml": "paths:\n  - pattern: 'locked/**'\n    reason: The sample's rule keeps this folder.\n",
   "project/greeting.txt": "Hello\r\nworld\r\n",
-  "project/.polycode/settings.json": '{ "permissions": { "allow": ["bash:mkdir *"] } }\n',
+  "project/.polycode/settings.json": '{ "permissions": { "allow": ["bash:mkdir *", "bash:cp *"] } }\n',
   "home/proxy/jwt-secret": "dummy-sample-secret-".repeat(2),
 };
 
@@ -27,7 +27,7 @@ const SCRIPT = [
     calls: [
       ["edit_file", { path: "greeting.txt", old_text: "Hello", new_text: "Grüezi" }],
       ["write_file", { path: "notes/todo.md", content: "- translate the rest\n" }],
-      ["bash", { command: "mkdir build" }],
+      ["bash", { command: "mkdir build && cp greeting.txt build/" }],
     ],
   },
   "The greeting is translated.",
@@ -77,6 +77,7 @@ test(`make the sample of ${version}`, async () => {
     proxyUrl: proxy.url,
     session,
     verified: await polycode("--verify"),
+    witnessed: JSON.parse(await polycode("--verify", "--output-format=json")).witnessed,
     proxy: await proxyState(proxy),
   };
   proxy.child.kill();

@@ -50,6 +50,8 @@ describe.each(readdirSync(SAMPLES))("what version %s stored", (version) => {
     const { facts, polycode, lastRequest } = await restore(sample, ["Still here."]);
     const [head] = /[0-9a-f]{64}/.exec(facts.verified);
     expect(await polycode("--verify")).toContain(head);
+    // 0.1.0 had no receipts.
+    expect(JSON.parse(await polycode("--verify", "--output-format=json")).witnessed).toBe(facts.witnessed ?? 0);
     const replay = await polycode("replay", facts.session);
     for (const part of ["Translate greeting.txt", "edit_file", "mkdir build", "The greeting is translated."])
       expect(replay).toContain(part);
@@ -63,7 +65,8 @@ describe.each(readdirSync(SAMPLES))("what version %s stored", (version) => {
   test("undo restores the bytes, and the export redoes the change", async () => {
     const { cwd, read, polycode } = await restore(sample);
     await polycode("undo");
-    expect([read("greeting.txt"), existsSync(join(cwd, "notes"))]).toEqual(["Hello\r\nworld\r\n", false]);
+    expect(read("greeting.txt")).toBe("Hello\r\nworld\r\n");
+    expect(readdirSync(cwd).sort()).toEqual([".polycode", "greeting.txt"]);
     await polycode("replay", "--apply", join(sample, "export.jsonl"));
     expect([read("greeting.txt"), read("notes/todo.md")]).toEqual([
       "Grüezi\r\nworld\r\n",
