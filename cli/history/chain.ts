@@ -69,7 +69,8 @@ export function appendRow(
         const file = end.file > `${date}.jsonl` ? end.file : `${date}.jsonl`;
         openDay(home, end, file, link({ type: "day", data: { date: file.slice(0, 10) } }));
       } else {
-        const parent = (since && lastRowOf(home, entry.session, since)) ?? entry.parent;
+        const isBehind = since && (since.file !== end.file || since.offset !== end.offset);
+        const parent = (isBehind && lastRowOf(home, entry.session, since)) || entry.parent;
         const row = link(lostHead ? { type: "gap", data: lostHead } : { ...entry, parent });
         const after = extend(home, end, toLine(row));
         if (after && (durable || lostHead)) advanceHead(home, row, after);

@@ -51,7 +51,9 @@ describe.each(readdirSync(SAMPLES))("what version %s stored", (version) => {
     const [head] = /[0-9a-f]{64}/.exec(facts.verified);
     expect(await polycode("--verify")).toContain(head);
     // 0.1.0 had no receipts.
-    expect(JSON.parse(await polycode("--verify", "--output-format=json")).witnessed).toBe(facts.witnessed ?? 0);
+    expect(JSON.parse(await polycode("--verify", "--output-format=json")).witnessed).toBe(
+      facts.witnessed ?? 0,
+    );
     const replay = await polycode("replay", facts.session);
     for (const part of ["Translate greeting.txt", "edit_file", "mkdir build", "The greeting is translated."])
       expect(replay).toContain(part);
