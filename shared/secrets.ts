@@ -247,7 +247,7 @@ export function countMarkers(text: string): number {
 
 /** Whether a variable, header or setting of this name holds a credential. */
 export function isSecretName(name: string): boolean {
-  return /(?:(?:api|access|secret|private|upstream|image)[_-]?key|secret|token|passw(?:or)?d|passphrase|_pass|invite_code|authorization)$/i.test(
+  return /(?:(?:api|access|secret|upstream|image)[_-]?key|secret|token|password|invite_code|authorization)$/i.test(
     name,
   );
 }

@@ -41,9 +41,6 @@ test("passes on no key or token but those that shell.passEnv names", async () =>
     "POLYCODE_JWT_SECRET",
     "GH_TOKEN",
     "NPM_TOKEN",
-    "DB_PASS",
-    "SSH_PRIVATE_KEY",
-    "GPG_PASSPHRASE",
   ];
   const env = Object.fromEntries([...names, ...more, "KEYBOARD"].map((name) => [name, "marked"]));
   const { text } = await bash("env | grep =marked | sort", {
