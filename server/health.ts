@@ -84,7 +84,7 @@ function upstreamProblems(
       return problem(
         "model_retired",
         `${name} no longer serves ${retired.join(", ")}.`,
-        "Name current models in POLYCODE_MODELS or POLYCODE_UPSTREAMS.",
+        "Name current models in POLYCODE_MODELS or POLYCODE_UPSTREAMS, and check that your account there may use them.",
       );
     }
   }

@@ -147,7 +147,7 @@ export function chatUpstream(
     if (refusal.kind === "bad_request" && response.status !== 400 && response.status !== 422) {
       throw new Error(`the upstream answered ${response.status}; check its address`);
     }
-    throw translate(refusal, model.upstream.key);
+    throw translate(refusal, response.status, model.upstream.key);
   }
 
   async function firstToAnswer(plan: ChatPlan, call: ChatCall) {

@@ -19,11 +19,54 @@ export function busy(scope: "minute" | "day", retryAfterMs: number, extras?: Ext
 export const upstreamError = (what: string, reason?: string, extras?: Extras): ProxyError =>
   new ProxyError("upstream_error", `The model service behind this proxy ${what}.`, { ...extras, reason });
 
+const ABOUT_REQUEST = /\b(moderation|(input|prompt) was flagged|guardrail|content (policy|filter))/i;
+const ABOUT_ALLOWANCE = /\blimit exceeded\b/i;
+const ABOUT_PLACE = /\b(country|region|territory|location)\b/i;
+const ABOUT_KEY = /\b(api.?key|credentials?|authentication|token)\b/i;
+
+const keyRefused = () =>
+  upstreamError("refused the operator's key. Tell the operator", "the upstream refused the key", {
+    trouble: "key_refused",
+    strikesAll: true,
+  });
+
+/** A 403 may be about one request, one model, the key or where the proxy is. Only its words tell which. */
+function forbidden({ kind, message, details }: ModelError): ProxyError {
+  if (ABOUT_REQUEST.test(message)) {
+    const why = "The model service behind this proxy refused this request for its content.";
+    return new ProxyError("invalid_request", why);
+  }
+  if (kind === "model_gone") {
+    const reason = "the upstream forbids the model; allow it there, or update POLYCODE_MODELS";
+    return upstreamError("forbids the use of its models. Tell the operator", reason, { trouble: "retired" });
+  }
+  if (details.blockedNetwork || ABOUT_PLACE.test(message)) {
+    const reason = "the upstream refuses this network or region";
+    return upstreamError("refuses the proxy's network. Tell the operator", reason, {
+      trouble: "down",
+      strikesAll: true,
+    });
+  }
+  if (ABOUT_ALLOWANCE.test(message))
+    return busy("day", HOUR, { trouble: "allowance_spent", strikesAll: true });
+  if (ABOUT_KEY.test(message)) return keyRefused();
+  // Such as a firewall's page, which one prompt can bring on. It counts as any other fault does.
+  return upstreamError("refused the request, and did not say why", "the upstream answered 403", {
+    trouble: "down",
+  });
+}
+
 /**
  * An upstream's failure in the proxy's words. Its own words are passed on only where the client needs
  * them to mend its request, and are never logged, since they can quote the prompt.
  */
-export function translate({ kind, message, details }: ModelError, key: string | undefined): ProxyError {
+export function translate(
+  failure: ModelError,
+  status: number | undefined,
+  key: string | undefined,
+): ProxyError {
+  const { kind, message, details } = failure;
+  if (status === 403 && (kind === "auth" || kind === "model_gone")) return forbidden(failure);
   const { limit, requested, failedGeneration, retryAfterMs } = details;
   const withoutKey = (text: string) =>
     key && key.length >= SHORTEST_REAL_KEY ? text.replaceAll(key, "<key>") : text;
@@ -54,16 +97,7 @@ export function translate({ kind, message, details }: ModelError, key: string | 
       return busy("day", retryAfterMs ?? HOUR, { trouble: "allowance_spent", allowance });
     }
     case "auth":
-      return details.blockedNetwork
-        ? upstreamError(
-            "refuses the proxy's network. Tell the operator",
-            "the upstream refuses this network",
-            { trouble: "down", strikesAll: true },
-          )
-        : upstreamError("refused the operator's key. Tell the operator", "the upstream refused the key", {
-            trouble: "key_refused",
-            strikesAll: true,
-          });
+      return keyRefused();
     case "model_gone":
       return upstreamError("no longer serves its models. Tell the operator", "update POLYCODE_MODELS", {
         trouble: "retired",

@@ -25,7 +25,7 @@ function imageApi(url: string, key: string | undefined, model: string, fetch: Fe
         await textOf(response);
         throw upstreamError("could not make the picture", `the image service answered ${response.status}`);
       }
-      if (!response.ok) throw translate(await failureOf(response), key);
+      if (!response.ok) throw translate(await failureOf(response), response.status, key);
       const reply = tryParseJson(await textOf(response, MAX_REPLY_BYTES));
       const picture = isJsonObject(reply) && Array.isArray(reply.data) ? reply.data[0] : undefined;
       if (isJsonObject(picture) && typeof picture.b64_json === "string") return picture.b64_json;

@@ -118,7 +118,9 @@ export class ReplyReader {
   }
 
   private fail(body: unknown): never {
-    throw translate(classifyFailure({ body }), this.key);
+    // Within a stream, the status is a field of the error.
+    const status = isJsonObject(body) ? numberOf(body.status_code ?? body.code) : undefined;
+    throw translate(classifyFailure({ body }), status, this.key);
   }
 }
 
