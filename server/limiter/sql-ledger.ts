@@ -19,7 +19,7 @@ import {
 type Values = Record<string, string | number>;
 export type Statement = [sql: string, values: (string | number)[]];
 
-/** Both give the first row of the first statement. A write is atomic, and resolves once it is committed. */
+/** Both give the first row that any statement yields. A write is atomic, and resolves once it is committed. */
 export interface SqlRunner {
   read(statement: Statement): Promise<unknown>;
   write(statements: Statement[]): Promise<unknown>;
@@ -35,7 +35,7 @@ export function d1Runner(d1: D1): SqlRunner {
   const bind = ([sql, values]: Statement) => d1.prepare(sql).bind(...values);
   return {
     read: (statement) => bind(statement).first(),
-    write: async (statements) => (await d1.batch(statements.map(bind)))[0]?.results[0],
+    write: async (statements) => (await d1.batch(statements.map(bind))).flatMap(({ results }) => results)[0],
   };
 }
 
@@ -81,11 +81,11 @@ const THIS_TURN = "limiter_turns WHERE install = :install AND turn = :turn";
 const STANDING = `(SELECT
   (SELECT id FROM ${THIS_TURN} AND +charged_at > :now - ${TURN_WINDOW} AND steps < ${STEPS_PER_TURN}
     AND (instr(topics, :topic) OR length(topics) < ${TOPICS_PER_TURN * TOPIC_LENGTH})) AS charge,
-  ${turnsOf("install")} AS turns, ${SPENDING}
+  ${SPENDING}
   LIMIT 1 OFFSET 0)`; // The offset stops SQLite from inlining, and so repeating, these look-ups.
 
 const REFUSAL = `CASE
-  WHEN charge IS NULL AND turns >= :turnsPerInstall THEN 'turn_limit'
+  WHEN charge IS NULL AND ${turnsOf("install")} >= :turnsPerInstall THEN 'turn_limit'
   WHEN charge IS NULL AND ${turnsOf("address")} >= :turnsPerAddress THEN 'address_limit'
   WHEN (SELECT count(*) FROM limiter_requests
     WHERE install = :install AND abs(:now - started_at) < ${LONGEST_REQUEST}) >= :streamsPerInstall THEN 'stream_limit'
@@ -104,10 +104,13 @@ const ADD_TOKENS = `INSERT INTO limiter_tokens (day, subject, tokens, paced)
   SELECT :day, column1, :charged, :paced FROM (VALUES (:install), (:address), ('')) WHERE ${IS_OPEN}
   ON CONFLICT DO UPDATE SET tokens = tokens + :charged, paced = paced + :paced`;
 
+// A refused request has no charge, so its row is ignored. INSERT ... SELECT and RETURNING would say this
+// more plainly, but SQLite builds a temporary table for each, which costs more than all the look-ups.
 const admit = change<SpendingRow & { opened: number; turns: number; servedBy: string | null }>(
-  `INSERT INTO limiter_requests (install, id, charge, started_at, turns)
-   SELECT :install, :id, coalesce(charge, :id), :now, turns + (charge IS NULL) FROM ${STANDING} WHERE ${REFUSAL} IS NULL
-   RETURNING charge = id AS opened, turns, (SELECT max(served_by) FROM ${THIS_TURN}) AS servedBy, ${SPENDING}`,
+  `INSERT OR IGNORE INTO limiter_requests (install, id, charge, started_at, turns) VALUES (:install, :id,
+   (SELECT coalesce(charge, :id) FROM ${STANDING} WHERE ${REFUSAL} IS NULL), :now, ${turnsOf("install")})`,
+  `SELECT charge = id AS opened, turns + (charge = id) AS turns,
+   (SELECT max(served_by) FROM ${THIS_TURN}) AS servedBy, ${SPENDING} FROM ${THIS_REQUEST}`,
   ADD_TOKENS,
   `INSERT INTO limiter_turns (install, turn, id, charged_at, address, steps, topics)
    SELECT :install, :turn, charge, :now, :address, 1, :topic FROM ${THIS_REQUEST}
@@ -118,7 +121,7 @@ const admit = change<SpendingRow & { opened: number; turns: number; servedBy: st
 );
 
 const explain = query<SpendingRow & { refusal: Refusal | null; turns: number }>(
-  `SELECT ${REFUSAL} AS refusal, * FROM ${STANDING}`,
+  `SELECT ${REFUSAL} AS refusal, ${turnsOf("install")} AS turns, * FROM ${STANDING}`,
 );
 
 const COUNT_STEPS = `UPDATE limiter_turns SET served_by = iif(:servedBy = '', served_by, :servedBy),
@@ -126,6 +129,7 @@ const COUNT_STEPS = `UPDATE limiter_turns SET served_by = iif(:servedBy = '', se
   WHERE install = :install AND turn = :turn AND ${IS_OPEN}`;
 const CLOSE = `DELETE FROM ${THIS_REQUEST}`;
 
+const settleTokens = change(ADD_TOKENS, CLOSE);
 const settle = change(ADD_TOKENS, COUNT_STEPS, CLOSE);
 const refund = change(
   ADD_TOKENS,
@@ -217,10 +221,9 @@ export function sqlLedger(db: SqlRunner): Ledger {
 
     async settle(claim, { tokens, steps, servedBy = "" }) {
       const [charged, paced] = [tokens.charged - claim.tokens.charged, tokens.paced - claim.tokens.paced];
-      await (steps === 0 ? refund : settle)(
-        db,
-        Object.assign(namesOf(claim), { charged, paced, steps, servedBy }),
-      );
+      const leavesTurnAlone = steps === 1 && servedBy === "";
+      const close = steps === 0 ? refund : leavesTurnAlone ? settleTokens : settle;
+      await close(db, Object.assign(namesOf(claim), { charged, paced, steps, servedBy }));
     },
 
     async turns({ kind, id }, limit, now) {

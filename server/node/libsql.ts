@@ -116,7 +116,7 @@ export function openLibsql(path: string) {
   const firstRow = ([sql, values]: Statement) => using(sql, (statement) => statement.get(values));
   const runner: SqlRunner = {
     read: async (statement) => firstRow(statement),
-    write: (statements) => write(() => statements.map(firstRow)[0]),
+    write: (statements) => write(() => statements.map(firstRow).find(Boolean)),
   };
 
   const orm = drizzle(async (sql, values, method) => {

@@ -74,14 +74,18 @@ export async function admit(
       settings.upstreams.length === 1 || held?.upstream === upstream ? undefined : hold(upstream),
 
     /** A refund is waited for, so that a client that hears of the failure finds its turn back. */
-    async settle({ failure, answered, ...settlement }: Ending): Promise<void> {
+    async settle({ failure, answered, tokens: spent, steps, servedBy }: Ending): Promise<void> {
       exchange.end();
-      release(settlement.tokens.charged);
+      release(spent.charged);
       const isRefunded = !answered && isOurFault(failure);
       if (verdict.opened && isRefunded) report.turnsRemaining = turnsLeft + 1;
       else if (verdict.opened) report.turns = 1;
-      if (isRefunded) await limiter.settle(claim, { tokens: settlement.tokens, steps: 0 });
-      else defer(limiter.settle(claim, settlement));
+      if (isRefunded) await limiter.settle(claim, { tokens: spent, steps: 0 });
+      else {
+        // Most steps are served as the last was, which then need not be written again.
+        const isKnown = !verdict.opened && servedBy === verdict.servedBy;
+        defer(limiter.settle(claim, { tokens: spent, steps, servedBy: isKnown ? undefined : servedBy }));
+      }
     },
   };
 }

@@ -42,6 +42,12 @@ test("a turn that moved on stays there, while new turns go back", async () => {
   ]);
 });
 
+test("a turn stays through every later step, although only the first is written down", async () => {
+  const { groq, ask } = await twoUpstreams([groqErrors.minuteLimit(1)]);
+  expect([await ask(1), await ask(1), await ask(1)]).toEqual(Array(3).fill("other-model"));
+  expect(groq.chats).toHaveLength(1);
+});
+
 test.each([
   ["allowance_spent", groqErrors.dayLimit()],
   ["key_refused", groqErrors.wrongKey()],
