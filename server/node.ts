@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
@@ -130,7 +131,13 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
     await backends.close();
     throw error;
   }
-  const services = await createServices({ ...backends, settings, fetch, log }).catch(closeAndThrow);
+  const services = await createServices({
+    ...backends,
+    settings,
+    fetch,
+    sha256: (text) => hash("sha256", text),
+    log,
+  }).catch(closeAndThrow);
   const app = createApp(services);
 
   const deferred = new Set<Promise<unknown>>();

@@ -28,6 +28,9 @@ export interface ReplyStream {
 
 export type Log = (fields: Record<string, string | number | undefined>) => void;
 
+/** In hex. Every prompt passes through it, so each platform brings its quickest. */
+export type Sha256 = (text: string) => string;
+
 /** The binding of a Worker. */
 export interface WorkersAi {
   run(

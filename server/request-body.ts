@@ -14,10 +14,17 @@ const UPLOADS_PER_SENDER = 4;
 
 const english = { error: en().localeError };
 
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Array.from(
-  '"\\,[]{}',
-  (sign) => sign.charCodeAt(0),
-);
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const BACKSLASH = 0x5c;
+const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
+
+/** Where the string that `at` is in ends, or else where the next chunk's reading begins, past this one's end. */
+function endOfString(chunk: Uint8Array, at: number): number {
+  let end = at;
+  while (end < chunk.length && chunk[end] !== QUOTE) end += chunk[end] === BACKSLASH ? 2 : 1;
+  return end;
+}
 
 /** Follows a body's bytes as they arrive, so that one too deep or too full is never held, let alone parsed. */
 class Shape {
@@ -28,15 +35,16 @@ class Shape {
   private skip = 0;
 
   check(chunk: Uint8Array): void {
-    let { depth, values, inString, skip: at } = this;
+    let at = this.skip;
     for (; at < chunk.length; at++) {
+      if (this.inString) at = endOfString(chunk, at);
+      if (at >= chunk.length) break;
       const byte = chunk[at];
-      if (byte === QUOTE) inString = !inString;
-      else if (inString) at += byte === BACKSLASH ? 1 : 0;
-      else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) depth--;
+      if (byte === QUOTE) this.inString = !this.inString;
+      else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) this.depth--;
       else if (byte === COMMA || byte === OPEN_LIST || byte === OPEN_OBJECT) {
-        if (byte !== COMMA) depth++;
-        if (++values > MAX_VALUES || depth > MAX_DEPTH) {
+        if (byte !== COMMA) this.depth++;
+        if (++this.values > MAX_VALUES || this.depth > MAX_DEPTH) {
           throw new ProxyError(
             "body_too_large",
             `The body has over ${MAX_VALUES} values or ${MAX_DEPTH} levels.`,
@@ -44,7 +52,7 @@ class Shape {
         }
       }
     }
-    Object.assign(this, { depth, values, inString, skip: at - chunk.length });
+    this.skip = at - chunk.length;
   }
 }
 

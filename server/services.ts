@@ -8,7 +8,7 @@ import { createInstalls, installTokens, TOKEN_LIFETIME } from "./identity/instal
 import { createWitness } from "./identity/witness.ts";
 import type { Ledger } from "./limiter/ledger.ts";
 import { createLimiter } from "./limiter/limiter.ts";
-import type { Log, WorkersAi } from "./platform.ts";
+import type { Log, Sha256, WorkersAi } from "./platform.ts";
 import { bodyReader } from "./request-body.ts";
 import type { Settings } from "./settings.ts";
 import { conditionBoard } from "./store/conditions.ts";
@@ -27,6 +27,7 @@ export interface Parts {
   store: Store;
   ledger: Ledger;
   fetch: Fetch;
+  sha256: Sha256;
   log: Log;
   ai?: WorkersAi;
   /** Found while the backends were opened. */
@@ -40,13 +41,14 @@ export async function createServices({
   store,
   ledger,
   fetch,
+  sha256,
   log,
   ai,
   problems = [],
 }: Parts) {
   const storeInTime = deadlineFor("store");
   const conditions = conditionBoard(store, storeInTime);
-  const models = offerModels(settings, secret, conditions, log);
+  const models = offerModels(settings, (text) => sha256(`${secret} ${text}`), conditions, log);
   const limiter = createLimiter(ledger, settings.limits, settings.paced, models.capacity);
   const common = { settings, log, store, storeInTime, conditions, models, limiter };
   const health = createHealth({ ...common, standingProblems: problems });
@@ -54,7 +56,7 @@ export async function createServices({
     ...common,
     health,
     status: health.status,
-    chat: chatUpstream(settings, models, fetch, ai),
+    chat: chatUpstream(settings, models, { fetch, sha256, ai }),
     pictures: pictureService(settings.images, fetch, ai),
     burst: burstLimit(settings.burstPerAddress),
     installs: createInstalls(store, storeInTime, await installTokens(secret, settings.previousSecret)),

@@ -1,3 +1,5 @@
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { type AnyD1Database, drizzle } from "drizzle-orm/d1";
 import { UsageError } from "../shared/errors.ts";
 import type { Fetch } from "../shared/models/http.ts";
@@ -52,6 +54,7 @@ async function start(bindings: Bindings) {
     ledger: backends.upstash ? upstashLedger(backends.upstash) : sqlLedger(d1Runner(DB)),
     ai: AI,
     fetch: batchingFetch,
+    sha256: (text) => bytesToHex(sha256(utf8ToBytes(text))),
     log,
   });
   return { services, app: createApp(services) };

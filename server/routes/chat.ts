@@ -1,4 +1,5 @@
 // The routes that reach a model: chat, and pictures.
+import * as z from "zod/mini";
 import { costOf } from "../../shared/models/catalogue.ts";
 import type { HttpResponse } from "../../shared/models/http.ts";
 import { chatRequestSchema, imageRequestSchema } from "../../shared/protocol/requests.ts";
@@ -24,6 +25,8 @@ import { type App, authenticate, type RequestContext, readJson } from "./context
 import { admit } from "./metered.ts";
 
 type Failure = ProxyError | ClientLeft;
+
+const compiledChatRequest = z.compile(chatRequestSchema);
 
 const STREAM_HEADERS = {
   "content-type": "text/event-stream; charset=utf-8",
@@ -57,7 +60,7 @@ function checkedHeader(c: RequestContext, name: string, pattern: RegExp, rule: s
 
 async function readPlan(c: RequestContext, services: Services, install: string) {
   const { maxBodyBytes: maxBytes, maxMessages } = services.settings;
-  const { body, bytes } = await readJson(c, services, chatRequestSchema, { sender: install, maxBytes });
+  const { body, bytes } = await readJson(c, services, compiledChatRequest, { sender: install, maxBytes });
   if (body.messages.length > maxMessages) {
     throw new ProxyError("body_too_large", `The request has over ${maxMessages} messages.`);
   }
@@ -90,15 +93,14 @@ async function complete(c: RequestContext, services: Services): Promise<Response
     return { response, reader };
   }
 
-  async function headers(): Promise<Record<string, string>> {
+  async function headersWith(more: Record<string, string>): Promise<Record<string, string>> {
+    const { headers } = admission;
     // A turn goes on without its receipt.
     const receipt = head && (await services.witness.sign(install.id, head).catch(() => undefined));
-    return {
-      ...admission.headers,
-      ...(receipt && { [HEADERS.receipt]: receipt }),
-      [HEADERS.model]: model.id,
-      [HEADERS.requestBudget]: String(models.budgetOf(model)),
-    };
+    if (receipt) headers[HEADERS.receipt] = receipt;
+    headers[HEADERS.model] = model.id;
+    headers[HEADERS.requestBudget] = String(models.budgetOf(model));
+    return Object.assign(headers, more);
   }
 
   function settle(failure?: Failure): Promise<void> {
@@ -139,9 +141,9 @@ async function complete(c: RequestContext, services: Services): Promise<Response
     if (!plan.request.stream) {
       const opened = await opening;
       const text = await opened.reader.whole(opened.response);
-      const all = { ...(await headers()), "content-type": "application/json" };
+      const headers = await headersWith({ "content-type": "application/json" });
       await settle();
-      return new Response(text, { headers: all });
+      return new Response(text, { headers });
     }
 
     // A slow upstream sends nothing before its first token, so the stream may have to begin without it.
@@ -149,10 +151,15 @@ async function complete(c: RequestContext, services: Services): Promise<Response
       exchange.onQuiet = () => resolve(undefined);
       opening.then(resolve, reject);
     });
-    const stream = c.env.stream({ ...(await headers()), ...STREAM_HEADERS });
+    const stream = c.env.stream(await headersWith(STREAM_HEADERS));
     exchange.onQuiet = () => stream.write(STILL_WORKING);
     report.finished = relay(opening, stream, exchange, settings.clientTimeoutMs).then(async (failure) => {
-      if (failure) noteFailure(report, failure);
+      if (!failure) {
+        // Only a refund is worth the client's wait.
+        stream.end();
+        return settle();
+      }
+      noteFailure(report, failure);
       await settle(failure);
       if (failure instanceof ProxyError) stream.write(eventOf(failure.body));
       stream.end();

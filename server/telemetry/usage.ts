@@ -2,7 +2,7 @@ import type { LatencyRange, UsageFigures, UsageTotals } from "../../shared/proto
 import type { ErrorCode } from "../../shared/protocol/errors.ts";
 import { type ClientLeft, ProxyError, rootCause } from "../errors.ts";
 import type { Log } from "../platform.ts";
-import { type InstallUsage, type ServiceUsage, type Store, TOTALS, type Totals } from "../store/store.ts";
+import type { InstallUsage, ServiceUsage, Store, Totals } from "../store/store.ts";
 import { DAY, MINUTE, startOf } from "../time.ts";
 
 /** What became of one request. Handlers fill it in; the log, the metrics and the usage records read it. */
@@ -51,17 +51,22 @@ export const noTotals = (): Totals => ({
 });
 
 function addTotals(sum: Totals, more: Totals): void {
-  for (const name of TOTALS) sum[name] += more[name];
+  sum.turns += more.turns;
+  sum.requests += more.requests;
+  sum.inputTokens += more.inputTokens;
+  sum.outputTokens += more.outputTokens;
+  sum.costUsd += more.costUsd;
+  sum.unpricedTokens += more.unpricedTokens;
 }
 
 /** Sums rows in memory until they are flushed. A row that cannot be written waits for the next flush. */
-function tally<Row extends Totals>(write: (row: Row) => Promise<void>) {
-  let rows = new Map<string, Row>();
+function tally<Group extends object>(write: (row: Group & Totals) => Promise<void>) {
+  let rows = new Map<string, Group & Totals>();
 
-  function add(key: string, row: Row): void {
+  function add(key: string, group: Group, totals: Totals): void {
     const sum = rows.get(key);
-    if (sum) addTotals(sum, row);
-    else rows.set(key, row);
+    if (sum) addTotals(sum, totals);
+    else rows.set(key, Object.assign(group, totals));
   }
 
   function flush(): Promise<void>[] {
@@ -69,7 +74,7 @@ function tally<Row extends Totals>(write: (row: Row) => Promise<void>) {
     rows = new Map();
     return Array.from(taken, ([key, row]) =>
       write(row).catch((error) => {
-        add(key, row);
+        add(key, row, row);
         throw error;
       }),
     );
@@ -80,8 +85,8 @@ function tally<Row extends Totals>(write: (row: Row) => Promise<void>) {
 
 /** Keeps the store off the path of a request. No limit depends on these records. */
 export function usageRecorder(store: Store, log: Log) {
-  const byInstall = tally<InstallUsage>(store.addInstallUsage);
-  const byService = tally<ServiceUsage>(store.addServiceUsage);
+  const byInstall = tally<Omit<InstallUsage, keyof Totals>>(store.addInstallUsage);
+  const byService = tally<Omit<ServiceUsage, keyof Totals>>(store.addServiceUsage);
 
   return {
     record(report: Report): void {
@@ -101,14 +106,12 @@ export function usageRecorder(store: Store, log: Log) {
       const day = startOf(DAY, startedAt);
       const period = startOf(USAGE_PERIOD, startedAt);
       const latencyMs = (firstTokenMs !== undefined && boundOf(firstTokenMs, FINE_BOUNDS_MS)) || 0;
-      if (install) byInstall.add(`${day} ${install}`, { day, install, ...totals });
-      byService.add(`${period} ${model} ${outcome} ${latencyMs}`, {
-        period,
-        model,
-        outcome,
-        latencyMs,
-        ...totals,
-      });
+      if (install) byInstall.add(`${day} ${install}`, { day, install }, totals);
+      byService.add(
+        `${period} ${model} ${outcome} ${latencyMs}`,
+        { period, model, outcome, latencyMs },
+        totals,
+      );
     },
 
     /** Never rejects. */

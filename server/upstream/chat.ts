@@ -5,13 +5,13 @@ import { estimateTokens } from "../../shared/models/tokens.ts";
 import type { ChatRequest } from "../../shared/protocol/requests.ts";
 import { ProxyError } from "../errors.ts";
 import { TOPIC_LENGTH } from "../limiter/ledger.ts";
-import type { WorkersAi } from "../platform.ts";
+import type { Sha256, WorkersAi } from "../platform.ts";
 import type { Settings, UpstreamSettings } from "../settings.ts";
 import { MINUTE } from "../time.ts";
 import { type ChatSender, chatSender, type Exchange } from "./exchange.ts";
 import { busy, tooLarge, translate } from "./failures.ts";
 import { FairShare } from "./fair-share.ts";
-import { type Models, shortHash, type UpstreamModel } from "./models.ts";
+import type { Models, UpstreamModel } from "./models.ts";
 
 const TOKENS_PER_IMAGE = 2048;
 /** What a chat template adds to the messages. */
@@ -51,25 +51,30 @@ export interface ChatCall {
 
 const withoutImages = (key: string, value: unknown) => (key === "image_url" ? undefined : value);
 
+function imagesIn(messages: ChatMessage[]): string[] {
+  const urls: string[] = [];
+  for (const { role, content } of messages) {
+    if (role !== "user" || typeof content === "string") continue;
+    for (const part of content) if (part.type === "image_url") urls.push(part.image_url.url);
+  }
+  return urls;
+}
+
 const isAsked = ({ role }: ChatMessage) => role !== "assistant" && role !== "tool";
 
 /** Steps of one task differ only in what the model and its tools have added. */
-function topicOf(messages: ChatMessage[]): string {
+function topicOf(messages: ChatMessage[], sha256: Sha256): string {
   const asked = messages.filter(isAsked);
   const texts = asked.map(({ content }) =>
     typeof content === "string" ? content : JSON.stringify(content, withoutImages),
   );
-  return shortHash(texts.join("\n"), TOPIC_LENGTH);
+  return sha256(texts.join("\n")).slice(0, TOPIC_LENGTH);
 }
-
-/** `openai/gpt-oss-120b` and `gpt-oss:20b` are both `gpt-oss`. */
-const familyOf = ({ id }: UpstreamModel): string =>
-  id.toLowerCase().replace(/^.*\/|[-:]\d[\d.]*[bm]\b.*$/g, "");
 
 /** What a turn's record says once `model` has answered too. */
 export function servedByAfter(before: string, model: UpstreamModel): string {
-  const family = before.split(" ")[1] ?? familyOf(model);
-  return `${model.upstream.name} ${family === familyOf(model) ? family : MIXED}`;
+  const family = before.split(" ")[1] ?? model.family;
+  return `${model.upstream.name} ${family === model.family ? family : MIXED}`;
 }
 
 /** A close count of a prompt whose usage never came. More than the model admits would have been refused. */
@@ -107,8 +112,7 @@ function mostHopeful(first: ProxyError | undefined, second: ProxyError): ProxyEr
 export function chatUpstream(
   { upstreams }: Settings,
   models: Models,
-  fetch: Fetch,
-  ai: WorkersAi | undefined,
+  { fetch, sha256, ai }: { fetch: Fetch; sha256: Sha256; ai: WorkersAi | undefined },
 ) {
   const senders = new Map(upstreams.map((upstream) => [upstream, chatSender(upstream, fetch, ai)]));
   const fairShare = new FairShare();
@@ -119,8 +123,7 @@ export function chatUpstream(
     const replyTokens = Math.min(plan.replyTokens, models.replyTokens(model, request));
     // OpenAI's newer models refuse the old name, and many compatible servers ignore the new one.
     const takesNewName = isGroq || model.spec.price !== undefined;
-    return {
-      ...request,
+    return Object.assign({}, request, {
       model: model.id,
       messages: messagesFor(model, request.messages, isOwnReasoning),
       max_completion_tokens: takesNewName ? replyTokens : undefined,
@@ -130,7 +133,7 @@ export function chatUpstream(
       disable_tool_validation: isGroq ? request.disable_tool_validation : undefined,
       chat_template_kwargs: takesNewName ? undefined : request.chat_template_kwargs,
       user: install,
-    };
+    });
   }
 
   async function ask(
@@ -153,7 +156,7 @@ export function chatUpstream(
   async function firstToAnswer(plan: ChatPlan, call: ChatCall) {
     const { candidates } = plan;
     const { install, exchange } = call;
-    const [turnUpstream, turnFamily = familyOf(candidates[0] as UpstreamModel)] = call.servedBy.split(" ");
+    const [turnUpstream, turnFamily = candidates[0]?.family] = call.servedBy.split(" ");
     let failure: ProxyError | undefined;
     let givenUp: UpstreamSettings | undefined;
     for (const model of models.inOrder(candidates, turnUpstream)) {
@@ -163,7 +166,7 @@ export function chatUpstream(
         // Other servers name the field in their own ways, and some refuse it.
         const isUnderstood =
           model.upstream.kind === "groq" || !turnUpstream || model.upstream.name === turnUpstream;
-        const body = bodyFor(model, plan, install, isUnderstood && familyOf(model) === turnFamily);
+        const body = bodyFor(model, plan, install, isUnderstood && model.family === turnFamily);
         return { model, response: await ask(model, body, exchange) };
       } catch (error) {
         const explained = exchange.explain(error);
@@ -180,11 +183,7 @@ export function chatUpstream(
 
   return {
     plan(request: ChatRequest, bodyBytes: number): ChatPlan {
-      const images = request.messages
-        .flatMap((message) =>
-          message.role === "user" && Array.isArray(message.content) ? message.content : [],
-        )
-        .flatMap((part) => (part.type === "image_url" ? [part.image_url.url] : []));
+      const images = imagesIn(request.messages);
       const textBytes = images.reduce((bytes, url) => bytes - url.length, bodyBytes);
       const fixedTokens = images.length * TOKENS_PER_IMAGE;
       const likelyInputTokens = Math.ceil(textBytes / TYPICAL_BYTES_PER_TOKEN) + fixedTokens;
@@ -202,7 +201,7 @@ export function chatUpstream(
         replyTokens,
         candidates,
         images: images.length,
-        topic: topicOf(request.messages),
+        topic: topicOf(request.messages, sha256),
         isBeyondTopic: request.tools !== undefined || !request.messages.every(isAsked),
         mostTokens: textBytes + fixedTokens + TEMPLATE_TOKENS + replyTokens,
         likelyInputTokens,

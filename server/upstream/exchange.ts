@@ -79,7 +79,8 @@ export function postJson(
   body: unknown,
   signal: AbortSignal,
 ) {
-  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+  const headers: Record<string, string> = { "content-type": "application/json" };
+  if (key) headers.authorization = `Bearer ${key}`;
   return fetch(url, { method: "POST", headers, body: JSON.stringify(body), redirect: "manual", signal });
 }
 
@@ -111,9 +112,10 @@ function groqSender({ url, key }: UpstreamSettings, fetch: Fetch): ChatSender {
       });
     },
   });
+  const chatUrl = url + PATHS.chat;
   return (body, signal) =>
     body.stream
-      ? postJson(fetch, url + PATHS.chat, key, body, signal)
+      ? postJson(fetch, chatUrl, key, body, signal)
       : groq.chat.completions
           .create(body as ChatCompletionCreateParamsBase, { signal })
           .asResponse()

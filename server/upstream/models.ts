@@ -1,13 +1,11 @@
 // The models on offer, and what requests have shown of each: its limits, and whether it answers.
-import { sha256 } from "@noble/hashes/sha2.js";
-import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { FREE_GROQ, listedModel, type ModelSpec, UNLISTED } from "../../shared/models/catalogue.ts";
 import { numberOf } from "../../shared/models/failures.ts";
 import type { HttpResponse } from "../../shared/models/http.ts";
 import type { ChatRequest } from "../../shared/protocol/requests.ts";
 import { AUTO_MODEL, type OfferedModel } from "../../shared/protocol/wire.ts";
 import { ProxyError, type Trouble } from "../errors.ts";
-import type { Log } from "../platform.ts";
+import type { Log, Sha256 } from "../platform.ts";
 import type { Settings, UpstreamSettings } from "../settings.ts";
 import type { ConditionBoard } from "../store/conditions.ts";
 import { HOUR, isWithin, MINUTE, SECOND } from "../time.ts";
@@ -24,6 +22,8 @@ const SMALLEST_CONTEXT = 2048;
 
 export interface UpstreamModel {
   id: string;
+  /** `openai/gpt-oss-120b` and `gpt-oss:20b` are both `gpt-oss`. */
+  family: string;
   upstream: UpstreamSettings;
   spec: ModelSpec;
   /** Whether `auto` sends it text. */
@@ -35,30 +35,39 @@ export interface UpstreamModel {
   outgrown?: { limit: number; at: number };
 }
 
-export const shortHash = (text: string, length: number): string =>
-  bytesToHex(sha256(utf8ToBytes(text)).subarray(0, length / 2));
-
-function modelsOf(upstream: UpstreamSettings, secret: string): UpstreamModel[] {
+function modelsOf(upstream: UpstreamSettings, secretHash: Sha256): UpstreamModel[] {
   const { kind, url, key, models, visionModel } = upstream;
-  const account = shortHash(`${secret} ${url} ${key}`, 12);
+  const account = secretHash(`${url} ${key}`).slice(0, 12);
   return [...new Set(visionModel ? [...models, visionModel] : models)].map((id) => {
     const spec =
       kind === "groq"
         ? (listedModel("groq", id) ?? UNLISTED.groq)
         : (listedModel("openai", id) ?? UNLISTED.other);
     const vision = id === visionModel || spec.vision === true;
-    return { id, upstream, spec, isForText: models.includes(id), vision, subject: `${account} ${id}` };
+    const family = id.toLowerCase().replace(/^.*\/|[-:]\d[\d.]*[bm]\b.*$/g, "");
+    return {
+      id,
+      family,
+      upstream,
+      spec,
+      isForText: models.includes(id),
+      vision,
+      subject: `${account} ${id}`,
+    };
   });
 }
 
-export function offerModels(settings: Settings, secret: string, board: ConditionBoard, log: Log) {
-  const all = settings.upstreams.flatMap((upstream) => modelsOf(upstream, secret));
+export function offerModels(settings: Settings, secretHash: Sha256, board: ConditionBoard, log: Log) {
+  const all = settings.upstreams.flatMap((upstream) => modelsOf(upstream, secretHash));
   const forText = all.filter(({ isForText }) => isForText);
   const isChosenForImages = ({ id, upstream }: UpstreamModel) => Number(id === upstream.visionModel);
   const forImages = all
     .filter(({ vision }) => vision)
     .sort((a, b) => isChosenForImages(b) - isChosenForImages(a));
-  const textModelsOf = (upstream: UpstreamSettings) => forText.filter((model) => model.upstream === upstream);
+  const forTextAt = new Map(
+    settings.upstreams.map((upstream) => [upstream, forText.filter((model) => model.upstream === upstream)]),
+  );
+  const textModelsOf = (upstream: UpstreamSettings) => forTextAt.get(upstream) ?? [];
 
   /** Until a reply says otherwise, a Groq key is taken to be a free one. */
   function budgetOf(model: UpstreamModel): number {
