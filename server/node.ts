@@ -10,6 +10,8 @@ import type { Fetch } from "../shared/models/http.ts";
 import { createApp } from "./app.ts";
 import { rootCause } from "./errors.ts";
 import { openBackends } from "./node/backends.ts";
+import { chunksOf } from "./node/chunks.ts";
+import { directFetch } from "./node/direct-fetch.ts";
 import type { Connection, Log, ReplyStream } from "./platform.ts";
 import { createServices, type Services } from "./services.ts";
 import { readSettings, type Variables } from "./settings.ts";
@@ -20,6 +22,7 @@ export interface ServerOptions {
   host: string;
   port: number;
   dataDir: string;
+  /** Reaches upstreams if `env` names a forward proxy. */
   fetch: Fetch;
   log: Log;
 }
@@ -49,6 +52,14 @@ function replyStream(outgoing: ServerResponse, headers: Record<string, string>):
   };
 }
 
+function bodyOf(incoming: IncomingMessage): ReturnType<Connection["body"]> {
+  // A small body has come whole by now, although Node may not yet call the message complete.
+  const { readableLength: length } = incoming;
+  if (length > 0 && length === Number(incoming.headers["content-length"])) return [incoming.read()];
+  // One that is refused half way must leave the socket open for the refusal.
+  return chunksOf(incoming, { destroyOnReturn: false });
+}
+
 function nodeConnection(
   incoming: IncomingMessage,
   outgoing: ServerResponse,
@@ -56,11 +67,7 @@ function nodeConnection(
 ): Connection {
   return {
     peer: incoming.socket.remoteAddress,
-    // A small body has come whole by now. One that is refused half way must leave the socket open for the refusal.
-    body: () =>
-      incoming.complete
-        ? [incoming.read() ?? new Uint8Array()]
-        : incoming.iterator({ destroyOnReturn: false }),
+    body: () => bodyOf(incoming),
     onLeave(listener) {
       if (outgoing.destroyed) listener();
       else outgoing.on("close", () => outgoing.writableEnded || listener());
@@ -69,6 +76,9 @@ function nodeConnection(
     defer,
   };
 }
+
+const namesForwardProxy = (env: Variables): boolean =>
+  ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"].some((name) => env[name]);
 
 /** Runs `job` now and after each pause, until the signal aborts. */
 async function repeat(pauseMs: number, signal: AbortSignal, job: () => Promise<void>): Promise<void> {
@@ -134,7 +144,7 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
   const services = await createServices({
     ...backends,
     settings,
-    fetch,
+    fetch: namesForwardProxy(env) ? fetch : directFetch(),
     sha256: (text) => hash("sha256", text),
     log,
   }).catch(closeAndThrow);
