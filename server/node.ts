@@ -12,6 +12,7 @@ import { rootCause } from "./errors.ts";
 import { openBackends } from "./node/backends.ts";
 import { chunksOf } from "./node/chunks.ts";
 import { directFetch } from "./node/direct-fetch.ts";
+import { tuneHeap } from "./node/heap.ts";
 import type { Connection, Log, ReplyStream } from "./platform.ts";
 import { createServices, type Services } from "./services.ts";
 import { readSettings, type Variables } from "./settings.ts";
@@ -134,6 +135,7 @@ async function introduction({ settings, health }: Services): Promise<string[]> {
 /** Starts the proxy on Node. Throws a `UsageError` that names the setting if it cannot. */
 export async function startServer({ env, host, port, dataDir, fetch, log }: ServerOptions) {
   const settings = readSettings(env);
+  tuneHeap();
   const backends = await openBackends(settings, dataDir);
   for (const { what, remedy } of backends.problems ?? [])
     log({ event: "warning", message: `${what} ${remedy}` });
