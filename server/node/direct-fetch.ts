@@ -63,7 +63,8 @@ export function directFetch(): Fetch {
           resolve(responseOf(message, address));
         })
         .on("error", (error) => {
-          if (!isAnswered && wasUnheard(outgoing, error)) resolve(send(address, request));
+          if (isAnswered || signal?.aborted) return;
+          if (wasUnheard(outgoing, error)) resolve(send(address, request));
           else reject(error);
         })
         .end(body);

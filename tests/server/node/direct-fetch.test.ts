@@ -42,13 +42,17 @@ test("sends again when a kept connection is closed under it, but not when a new 
   expect(requests).toHaveLength(3);
 });
 
-test("hangs up when it is aborted before the reply", async () => {
-  const { url, server } = await httpServer(() => {});
-  const controller = new AbortController();
-  const pending = directFetch()(url, { ...POST, signal: controller.signal });
+test("hangs up when it is aborted before the reply, and does not take that for a stale connection", async () => {
+  const { url, server, requests } = await httpServer(({ body }, response) => body === "é" && response.end());
+  const [fetch, controller] = [directFetch(), new AbortController()];
+  await textOf(await fetch(url, POST));
+  await new Promise(setImmediate);
+  const pending = fetch(url, { method: "POST", body: '"wait"', signal: controller.signal });
   const [, response] = await once(server, "request");
   controller.abort(new Error("Enough."));
   await Promise.all([expect(pending).rejects.toThrow("Enough."), once(response, "close")]);
+  await textOf(await fetch(url, POST));
+  expect(requests.filter(({ body }) => body === "é")).toHaveLength(2);
 });
 
 test("hangs up when the body is left unfinished", async () => {
