@@ -105,7 +105,7 @@ const ADD_TOKENS = `INSERT INTO limiter_tokens (day, subject, tokens, paced)
   ON CONFLICT DO UPDATE SET tokens = tokens + :charged, paced = paced + :paced`;
 
 // A refused request has no charge, so its row is ignored. INSERT ... SELECT and RETURNING would say this
-// more plainly, but SQLite builds a temporary table for each, which costs more than all the look-ups.
+// more plainly, but SQLite builds a temporary table for each, on every request.
 const admit = change<SpendingRow & { opened: number; turns: number; servedBy: string | null }>(
   `INSERT OR IGNORE INTO limiter_requests (install, id, charge, started_at, turns) VALUES (:install, :id,
    (SELECT coalesce(charge, :id) FROM ${STANDING} WHERE ${REFUSAL} IS NULL), :now, ${turnsOf("install")})`,

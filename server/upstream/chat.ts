@@ -123,6 +123,7 @@ export function chatUpstream(
     const replyTokens = Math.min(plan.replyTokens, models.replyTokens(model, request));
     // OpenAI's newer models refuse the old name, and many compatible servers ignore the new one.
     const takesNewName = isGroq || model.spec.price !== undefined;
+    // V8 is slow to add fields to a spread copy.
     return Object.assign({}, request, {
       model: model.id,
       messages: messagesFor(model, request.messages, isOwnReasoning),
