@@ -23,8 +23,8 @@ export interface ServerOptions {
   host: string;
   port: number;
   dataDir: string;
-  /** Reaches upstreams if `env` names a forward proxy. */
-  fetch: Fetch;
+  /** For a network on which upstreams cannot be reached directly. */
+  fetch?: Fetch;
   log: Log;
 }
 
@@ -77,9 +77,6 @@ function nodeConnection(
     defer,
   };
 }
-
-const namesForwardProxy = (env: Variables): boolean =>
-  ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"].some((name) => env[name]);
 
 /** Runs `job` now and after each pause, until the signal aborts. */
 async function repeat(pauseMs: number, signal: AbortSignal, job: () => Promise<void>): Promise<void> {
@@ -146,7 +143,7 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
   const services = await createServices({
     ...backends,
     settings,
-    fetch: namesForwardProxy(env) ? fetch : directFetch(),
+    fetch: fetch ?? directFetch(),
     sha256: (text) => hash("sha256", text),
     log,
   }).catch(closeAndThrow);

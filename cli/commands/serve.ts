@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { resolvePaths } from "../config/paths.ts";
 import { createFetch } from "../system/net/fetch.ts";
+import { namesForwardProxy } from "../system/net/forward-proxy.ts";
 import type { Context } from "./command.ts";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
@@ -52,7 +53,7 @@ export function define(command: Command, context: Context): void {
         host,
         port,
         dataDir: resolve(cwd, dataDir ?? join(resolvePaths(context).home, "proxy")),
-        fetch: createFetch(env),
+        fetch: namesForwardProxy(env) ? createFetch(env) : undefined,
         log: logTo(stdout),
       });
       const stopped = stopSignal();

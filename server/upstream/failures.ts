@@ -22,7 +22,6 @@ export const upstreamError = (what: string, reason?: string, extras?: Extras): P
 const ABOUT_REQUEST = /\b(moderation|(input|prompt) was flagged|guardrail|content (policy|filter))/i;
 const ABOUT_ALLOWANCE = /\blimit exceeded\b/i;
 const ABOUT_PLACE = /\b(country|region|territory|location)\b/i;
-const ABOUT_KEY = /\b(api.?key|credentials?|authentication|token)\b/i;
 
 const keyRefused = () =>
   upstreamError("refused the operator's key. Tell the operator", "the upstream refused the key", {
@@ -49,7 +48,7 @@ function forbidden({ kind, message, details }: ModelError): ProxyError {
   }
   if (ABOUT_ALLOWANCE.test(message))
     return busy("day", HOUR, { trouble: "allowance_spent", strikesAll: true });
-  if (ABOUT_KEY.test(message)) return keyRefused();
+  if (!details.isNotAboutKey) return keyRefused();
   // Such as a firewall's page, which one prompt can bring on. It counts as any other fault does.
   return upstreamError("refused the request, and did not say why", "the upstream answered 403", {
     trouble: "down",

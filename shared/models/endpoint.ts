@@ -124,7 +124,7 @@ export function unfinished(): ModelError {
 function explained(cause: unknown, { name, key, advice }: Endpoint): ModelError {
   const { kind, message, details } = asModelError(cause);
   const lead =
-    kind === "auth" && key && !details.blockedNetwork ? `${name} refused the key from ${key.source}` : name;
+    kind === "auth" && key && !details.isNotAboutKey ? `${name} refused the key from ${key.source}` : name;
   // Some servers quote the key that they refuse. A short one is a stand-in, and may be an ordinary word.
   const text = key && key.value.length >= 12 ? message.replaceAll(key.value, "<key>") : message;
   // Our own advice says the same as the proxy's, and more.

@@ -33,6 +33,7 @@ const OUTPUT_TOO_LARGE = /too large.*\(OTPM\)|max_\w*tokens\W.*(less than or equ
 const TOO_LARGE =
   /request too large|(prompt|input) is too long|reduce the length|maximum context|exceeds?.*context|context length of only/i;
 const LOADING = /loading (the )?model|model\b.*\bloading/i;
+const ABOUT_KEY = /\b(?:(?:api.?)?key|credentials?|authentication|token)\b/i;
 const BLOCKED_NETWORK = /check your network settings/i;
 const ANOTHER_NETWORK =
   "The key is not at fault: this network is refused, as those of VPNs and data centres are. Turn the VPN off, or use another network.";
@@ -74,6 +75,7 @@ export function classifyFailure({ status, body, headers }: Failure): ModelError 
   if (httpStatus === 503 && LOADING.test(message)) details.loading = true;
   if (httpStatus === 403 && BLOCKED_NETWORK.test(message))
     Object.assign(details, { blockedNetwork: true, advice: ANOTHER_NETWORK });
+  if (kind === "auth" && httpStatus === 403 && !ABOUT_KEY.test(message)) details.isNotAboutKey = true;
   if (kind === "rate_limit")
     details.scope = spent || error.scope === "day" || /per.?day|[TR]PD/i.test(message) ? "day" : "minute";
   if (!spent && (kind === "rate_limit" || kind === "turn_limit" || kind === "unavailable"))

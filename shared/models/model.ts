@@ -171,6 +171,8 @@ export interface ModelErrorDetails {
   loading?: boolean;
   /** The refusal is of the caller's network, whatever the key. */
   blockedNetwork?: boolean;
+  /** A 403 whose words name no key. It may be about the request, or where it came from. */
+  isNotAboutKey?: boolean;
   /** A sentence for the user on what would help, such as what a key of their own would change. */
   advice?: string;
 }

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { fakeGroq } from "../support/fake-groq.ts";
@@ -6,6 +7,7 @@ import { machine } from "../support/machine.ts";
 import { startProxy } from "../support/proxy.ts";
 import { ADMIN_TOKEN, eventsOf, gate, NEVER, SIGNING_SECRET, times } from "../support/proxy-client.ts";
 import { serve } from "../support/serve.ts";
+import { tunnelTo } from "../support/tunnel.ts";
 
 // Windows has no way to ask another process to stop.
 const withSignals = test.skipIf(process.platform === "win32");
@@ -109,4 +111,14 @@ test("admin shows usage and installs, and limits, revokes and restores one", asy
   expect((await run(["admin", "revoke", "nobody"])).stderr).toMatch(/no install with that id\.\n$/);
   const refused = await run(["admin", "usage"], { env: { POLYCODE_ADMIN_TOKEN: "wrong" } });
   expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining("POLYCODE_ADMIN_TOKEN")]);
+});
+
+test("reaches its upstream through the network's own proxy", async () => {
+  const groq = await fakeGroq(["Hello."]);
+  const { url, tunnels, certificate } = await tunnelTo(groq.url);
+  const host = machine({ homeFiles: { "ca.pem": certificate } });
+  const network = { HTTPS_PROXY: url, NODE_EXTRA_CA_CERTS: join(host.userHome, "ca.pem") };
+  const proxy = await serve({ ...groq.env, GROQ_BASE_URL: "https://api.test", ...network }, host);
+  const reply = await (await proxy.install()).chat({ stream: true });
+  expect([reply.status, tunnels]).toEqual([200, [["api.test:443", undefined]]]);
 });

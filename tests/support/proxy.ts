@@ -4,7 +4,6 @@
 //   const proxy = await startProxy(groq.env);
 //   await machine({ env: proxy.env }).run(["-p", "hi"]);
 import { onTestFinished, vi } from "vitest";
-import { createFetch } from "../../cli/system/net/fetch.ts";
 import { startServer } from "../../server/node.ts";
 import { type FakeGroqOptions, fakeGroq, type Step } from "./fake-groq.ts";
 import { tempDir } from "./machine.ts";
@@ -23,7 +22,6 @@ export async function startProxy(
     host: "127.0.0.1",
     port: 0,
     dataDir,
-    fetch: createFetch({}),
     log: (fields) => logs.push(fields),
   });
   let closed: Promise<void> | undefined;

@@ -12,6 +12,10 @@ export interface ForwardProxy {
 
 const LOOPBACK = /^(localhost|.+\.localhost|127(\.\d+){3}|\[::1\])$/;
 
+export function namesForwardProxy(env: Env): boolean {
+  return Object.keys(env).some((name) => /^https?_proxy$/i.test(name) && env[name]);
+}
+
 /** Undefined when `url` is to be reached directly, as this machine always is. */
 export function forwardProxyFor(url: URL, env: Env): ForwardProxy | undefined {
   const secure = url.protocol === "https:";

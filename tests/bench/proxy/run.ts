@@ -68,7 +68,10 @@ async function post(target: Target, body: string, turn: number, opensTurn = true
 
 /** By count and not by time: on a slow machine the compiler would still be at work. */
 async function warmUp(target: Target) {
-  for (let served = 0; served < 6000; ) served += (await load(target, 3)).complete;
+  for (let [served, round] = [0, 0]; served < 6000; round++) {
+    if (round === 100) throw new Error(`${target.name} served only ${served} requests.`);
+    served += (await load(target, 3)).complete;
+  }
 }
 
 /** Interleaved, so that a noisy moment touches every target alike. */
@@ -122,6 +125,11 @@ function printTable(headings: string[], rows: unknown[][]) {
   console.log();
 }
 
+function judge(name: string, value: number, target: string, isMet: boolean) {
+  console.log(`${name}: ${value.toFixed(2)} (${target})${isMet ? "" : " MISSED"}`);
+  if (!isMet) process.exitCode = 1;
+}
+
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}`);
 console.log(`Load average before the run: ${loadavg()[0].toFixed(1)}\n`);
 
@@ -152,13 +160,25 @@ try {
     ]),
   );
 
+  const [theirs, ...ours] = gateways;
+  const ratio = Math.min(...ours.map(({ rate }) => rate)) / theirs.rate;
+  const added = Math.max(...ours.map(({ p50 }) => p50)) - direct.p50;
+  const failed = gateways.reduce((sum, each) => sum + each.failed, 0);
+  judge("The slowest path ÷ Portkey", ratio, "at least 3.5", ratio >= 3.5);
+  judge("Added ms at the median", added, "at most 1.5", added <= 1.5);
+  judge("Failed requests", failed, "none", failed === 0);
+
   if (!process.argv.includes("--speed-only")) {
+    const [own, shared] = await Promise.all([embedded, replica].map(measureMemory));
+    console.log();
     printTable(
       ["Resident MB", "To 25,000 requests", "50,000", "75,000", "100,000", "Then 1,000 open streams"],
-      await Promise.all(
-        [embedded, replica].map(async (target) => [target.name, ...(await measureMemory(target))]),
-      ),
+      [
+        [embedded.name, ...own],
+        [replica.name, ...shared],
+      ],
     );
+    judge("Embedded memory at 100,000 ÷ at 25,000", own[3] / own[0], "at most 1.05", own[3] <= own[0] * 1.05);
   }
 } finally {
   agent.destroy();
