@@ -97,6 +97,14 @@ describe("Groq", () => {
     expect(details.advice).toContain("VPN");
   });
 
+  test.each([
+    ["Your input was flagged.", /^Groq: Your input/],
+    ["This API key lacks permission.", /^Groq refused the key/],
+  ])("a 403 that says %j is blamed on the key only if it names one", async (message, expected) => {
+    const { model } = await groqPlaying([{ status: 403, error: { message } }]);
+    expect((await failure(ask(model))).message).toMatch(expected);
+  });
+
   test("a call that outruns its allowance is refused, with its text closed", async () => {
     const { model } = await groqPlaying([{ calls: [["write_file", { content: "word ".repeat(200) }]] }]);
     const { kind, details } = await failure(ask(model));
