@@ -92,8 +92,13 @@ export async function takeSnapshot(
   const isUsable =
     previous?.top === top &&
     bytesIn(join(project.store, previous.series)) < 2 * bytes &&
-    (!previous.commit || (!copyAll && (await hasCommit(project, previous.commit))));
-  if (isUsable) return scan(project, previous, signal);
+    !(previous.commit && copyAll);
+  if (isUsable) {
+    // Git answers during the scan, which is wasted only if the commit has gone.
+    const isKept = !previous.commit || hasCommit(project, previous.commit);
+    const snapshot = await scan(project, previous, signal);
+    if (await isKept) return snapshot;
+  }
   const commit = copyAll ? null : gitCommit(project.cwd);
   return scan(project, { top, series: newSeries(), commit, time: 0, folders: new Map() }, signal);
 }

@@ -6,15 +6,16 @@ import { expect, test } from "vitest";
 import { fakeGroq } from "../support/fake-groq.ts";
 import { BIN, machine, preloading, tempDir } from "../support/machine.ts";
 
-/** A copy of the build as it is shipped, after its first turn. */
-async function installed() {
+/** A copy of the build as it is shipped, after its first turn, which makes `calls`. */
+async function installed(calls = []) {
   const dist = tempDir();
   cpSync(dirname(BIN), dist, { recursive: true, filter: (path) => !path.includes(".v8") });
-  const groq = await fakeGroq(["Hello.", "Hello.", "Hello."]);
+  const groq = await fakeGroq([...(calls.length > 0 ? [{ calls }] : []), "Hello.", "Hello.", "Hello."]);
   const { cwd, env } = machine({ env: groq.env });
   const run = (args, flags = []) =>
     promisify(execFile)(process.execPath, [...flags, join(dist, "polycode.cjs"), ...args], { cwd, env });
-  const expectTurn = async (...flags) => expect((await run(["-p", "say hi"], flags)).stdout).toBe("Hello.\n");
+  const expectTurn = async (...flags) =>
+    expect((await run(["-p", "--allow-all", "say hi"], flags)).stdout).toBe("Hello.\n");
   const cacheFiles = () =>
     readdirSync(dist).flatMap((name) => (name.includes(".v8") ? join(dist, name) : []));
   await run(["--help"]);
@@ -55,6 +56,17 @@ test("a new kind of turn adds to the cache, and a known kind leaves it alone", a
   expect(contents() === first).toBe(true);
   await run(["-p", "what is a closure"]);
   expect(contents().length).toBeGreaterThan(first.length);
+});
+
+test("what a turn that parsed code stored is taken by the next, which adds to it", async () => {
+  const { expectTurn, cacheFiles } = await installed([["write_file", { path: "a.ts", content: "f(1);" }]]);
+  const contents = () =>
+    cacheFiles()
+      .map((path) => readFileSync(path, "base64"))
+      .join();
+  const first = contents();
+  await expectTurn();
+  expect(contents() === first).toBe(false);
 });
 
 test("an install that cannot be written to keeps its cache among the user's files", async () => {
