@@ -33,7 +33,10 @@ async function toCommonJs(text) {
   return code;
 }
 
-/** esbuild leaves regular expressions as they are, and one wide character makes V8 widen the whole text. @param {string} code */
+/**
+ * esbuild leaves regular expressions as they are, and one wide character makes V8 widen the whole text.
+ * @param {string} code
+ */
 const inAscii = (code) =>
   code.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
