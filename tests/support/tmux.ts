@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { eventually } from "./agent-script.ts";
 import { tempDir } from "./machine.ts";
+import { ended } from "./processes.ts";
 
 /** A terminal in a tmux server of its own. */
 export function terminal({ cwd, env }, command, { columns = 140, rows = 50 } = {}) {
@@ -16,7 +17,12 @@ export function terminal({ cwd, env }, command, { columns = 140, rows = 50 } = {
     });
   const tmux = (...args) => call(args);
   tmux("new-session", "-d", "-x", String(columns), "-y", String(rows), command);
-  onTestFinished(() => void tmux("kill-server"));
+  // A shell saves its history as it leaves, into a home that is about to be removed.
+  onTestFinished(async () => {
+    const shell = Number(tmux("display-message", "-p", "#{pane_pid}"));
+    tmux("kill-server");
+    await ended(shell);
+  });
   /** With the scrollback, and with folded lines joined. */
   const screen = (...flags) => tmux("capture-pane", "-p", "-J", "-S", "-", ...flags);
   return {
