@@ -4,6 +4,8 @@ import { basename, dirname, join } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../shared/errors.ts";
 import { sha256 } from "./sha256.ts";
 
+/** A file's time may lag the clock by this much. */
+export const CLOCK_SLACK_MS = 2000;
 const RENAME_ATTEMPTS = 20;
 const RENAME_PAUSE_MS = 50;
 

@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { FileChanged, type Workspace } from "../../shared/files/workspace.ts";
 import { gitCommit } from "../history/git-commit.ts";
-import { explainDiskError, removeFile } from "../system/files.ts";
+import { CLOCK_SLACK_MS, explainDiskError, removeFile } from "../system/files.ts";
 import { sameBytes } from "./disk.ts";
 import {
   type Change,
@@ -25,9 +25,6 @@ import {
 } from "./journal.ts";
 import { changesSince, type Project, type Snapshot, takeSnapshot } from "./snapshot.ts";
 import { pruneHome, storesUsedSince } from "./store.ts";
-
-/** A file's time may lag the clock by this much. */
-const CLOCK_SLACK_MS = 2000;
 
 /** The project at one moment, and what other sessions had named by then. */
 interface Baseline {

@@ -2,8 +2,7 @@
 import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import https from "node:https";
 import { urlToHttpOptions } from "node:url";
-import { codeOf } from "../../shared/errors.ts";
-import type { Fetch, HttpRequest, HttpResponse } from "../../shared/models/http.ts";
+import { type Fetch, type HttpRequest, type HttpResponse, wasUnheard } from "../../shared/models/http.ts";
 import { chunksOf } from "./chunks.ts";
 
 type Opener = (method: string, headers: Record<string, string>) => ClientRequest;
@@ -36,10 +35,6 @@ function responseOf(message: IncomingMessage, url: string): HttpResponse {
   const body = chunksOf(message, { destroyOnReturn: true });
   return { ok: status >= 200 && status < 300, status, url, headers, body };
 }
-
-/** The server had closed a kept-alive connection, so it never read this request. */
-const wasUnheard = (outgoing: ClientRequest, error: Error) =>
-  outgoing.reusedSocket && /^(ECONNRESET|EPIPE)$/.test(codeOf(error) ?? "");
 
 /** A `fetch` that follows no redirect and knows no forward proxy. */
 export function directFetch(): Fetch {

@@ -1,4 +1,5 @@
 // The part of the Fetch API that polycode uses. A browser's `fetch` fits it as it is; the CLI has a lighter one.
+import { codeOf } from "../errors.ts";
 
 export interface HttpRequest {
   method?: string;
@@ -20,6 +21,11 @@ export interface HttpResponse {
 }
 
 export type Fetch = (url: string, request?: HttpRequest) => Promise<HttpResponse>;
+
+/** Whether the server had closed a kept-alive connection, and so never read the request. It is safe to send again. */
+export function wasUnheard(request: { reusedSocket: boolean } | undefined, error: unknown): boolean {
+  return Boolean(request?.reusedSocket) && /^(ECONNRESET|EPIPE)$/.test(codeOf(error) ?? "");
+}
 
 /** The body as UTF-8 text. Reading stops once `maxBytes` have arrived. */
 export async function textOf({ body }: Pick<HttpResponse, "body">, maxBytes = 1 << 20): Promise<string> {

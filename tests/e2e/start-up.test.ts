@@ -18,11 +18,15 @@ async function installed(calls = []) {
     expect((await run(["-p", "--allow-all", "say hi"], flags)).stdout).toBe("Hello.\n");
   const cacheFiles = () =>
     readdirSync(dist).flatMap((name) => (name.includes(".v8") ? join(dist, name) : []));
+  const contents = () =>
+    cacheFiles()
+      .map((path) => readFileSync(path, "base64"))
+      .join();
   await run(["--help"]);
   expect(cacheFiles()).toEqual([]);
   await expectTurn();
   expect(cacheFiles()).not.toEqual([]);
-  return { run, expectTurn, cacheFiles };
+  return { run, expectTurn, cacheFiles, contents };
 }
 
 test.each([
@@ -38,19 +42,14 @@ test.each([
 });
 
 test("a cache that V8 rejects is kept for the runs that it suits", async () => {
-  const { expectTurn, cacheFiles } = await installed();
-  const contents = () => cacheFiles().map((path) => readFileSync(path, "base64"));
+  const { expectTurn, contents } = await installed();
   const before = contents();
   await expectTurn("--no-opt");
   expect(contents()).toEqual(before);
 });
 
 test("a new kind of turn adds to the cache, and a known kind leaves it alone", async () => {
-  const { run, expectTurn, cacheFiles } = await installed();
-  const contents = () =>
-    cacheFiles()
-      .map((path) => readFileSync(path, "base64"))
-      .join();
+  const { run, expectTurn, contents } = await installed();
   const first = contents();
   await expectTurn();
   expect(contents() === first).toBe(true);
@@ -59,11 +58,7 @@ test("a new kind of turn adds to the cache, and a known kind leaves it alone", a
 });
 
 test("what a turn that parsed code stored is taken by the next, which adds to it", async () => {
-  const { expectTurn, cacheFiles } = await installed([["write_file", { path: "a.ts", content: "f(1);" }]]);
-  const contents = () =>
-    cacheFiles()
-      .map((path) => readFileSync(path, "base64"))
-      .join();
+  const { expectTurn, contents } = await installed([["write_file", { path: "a.ts", content: "f(1);" }]]);
   const first = contents();
   await expectTurn();
   expect(contents() === first).toBe(false);

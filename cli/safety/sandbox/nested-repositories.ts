@@ -4,7 +4,7 @@ import { existsSync, lstatSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { isInside } from "../../system/file-tree.ts";
-import { ifExists } from "../../system/files.ts";
+import { CLOCK_SLACK_MS, ifExists } from "../../system/files.ts";
 import { ifReadable } from "../../workspace/walk.ts";
 import { fileFinder } from "../find-files.ts";
 import { addsRiskySetting, askGit, commonFolderOf, GIT_CONFIGS, gitFolders, ownGitFolderOf } from "../git.ts";
@@ -12,8 +12,6 @@ import { realPath } from "../places.ts";
 import { type Content, contentsOf, isFile, putBack } from "./put-back.ts";
 
 const MOST_FOLDERS = 5000;
-/** A file's time may lag the clock by this much. */
-const CLOCK_SLACK_MS = 2000;
 const SUBMODULE_ENTRY = /(?<=(?:^|\0)160000 \w+ \d\t)[^\0]+/g;
 
 /** Gives the watch for one command. That gives its check, which lists what it has put back. */

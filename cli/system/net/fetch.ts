@@ -1,6 +1,6 @@
 import * as http from "node:http";
 import { codeOf, messageOf } from "../../../shared/errors.ts";
-import type { Fetch, HttpRequest, HttpResponse } from "../../../shared/models/http.ts";
+import { type Fetch, type HttpRequest, type HttpResponse, wasUnheard } from "../../../shared/models/http.ts";
 import type { Env } from "../../config/config.ts";
 import { type ForwardProxy, forwardProxyFor } from "./forward-proxy.ts";
 
@@ -85,9 +85,7 @@ export async function send(
     });
   } catch (error) {
     signal?.throwIfAborted();
-    // The server had closed a kept-alive connection, so it never read this request.
-    if (outgoing?.reusedSocket && /^(ECONNRESET|EPIPE)$/.test(codeOf(error) ?? ""))
-      return send(url, options, proxy);
+    if (wasUnheard(outgoing, error)) return send(url, options, proxy);
     const through = proxy ? ` through ${proxy.name}` : "";
     throw new Error(`Could not reach ${url.host}${through}: ${explain(error)}`, { cause: error });
   }
