@@ -61,6 +61,21 @@ export interface Spending {
   service: Tokens;
 }
 
+/** A `Spending` as a ledger reads it. */
+export type Counters = [
+  install: number,
+  address: number,
+  addressPaced: number,
+  all: number,
+  allPaced: number,
+];
+
+export const spendingOf = ([install, address, addressPaced, all, allPaced]: Counters): Spending => ({
+  install,
+  address: { charged: address, paced: addressPaced },
+  service: { charged: all, paced: allPaced },
+});
+
 export interface Verdict {
   /** The first limit in the order of `Refusal` that stood in the way. A refused claim changes nothing. */
   refusal: Refusal | null;

@@ -4,12 +4,13 @@ import { DAY, SECOND, startOf } from "../time.ts";
 import {
   CLOCK_SLACK,
   type Claim,
+  type Counters,
   type Ledger,
   LONGEST_REQUEST,
   REGISTRATION_WINDOW,
   type Refusal,
-  type Spending,
   STEPS_PER_TURN,
+  spendingOf,
   TOPIC_LENGTH,
   TOPICS_PER_TURN,
   TURN_WINDOW,
@@ -24,75 +25,71 @@ const PREFIX = "{polycode}:";
 const SPENDING = `local spent = redis.call('MGET', unpack(KEYS, 1, 5))
 for i = 1, 5 do spent[i] = tonumber(spent[i]) or 0 end`;
 
-// `turns` and `addressTurns` hold charges by time. `turn` holds, for one turn's name, who served it, its
-// latest charge, that charge's topics, and the steps of each of its charges.
-const CLAIM = `local turns, addressTurns, turn, open, request = unpack(KEYS, 6)
-local id = ARGV[1]
+// `turns` and `addressTurns` hold charges by time, and `open` holds requests by when they must have ended.
+// `turn` holds, for one turn's name, who served it, its latest charge, that charge's topics, the steps of
+// each of its charges, and the charge of each open request.
+const CLAIM = `local turns, addressTurns, turn, open = unpack(KEYS, 6)
+local id, request = ARGV[1], 'open:' .. ARGV[1]
 local function spend(charged, paced)
   for i, amount in ipairs({charged, charged, paced, charged, paced}) do
     if redis.call('INCRBY', KEYS[i], amount) == tonumber(amount) then redis.call('PEXPIRE', KEYS[i], ${2 * DAY}) end
   end
 end`;
 
+// Most requests join a turn, so what has expired is cleared away only by one that opens a turn.
 const ADMIT = `${CLAIM}
 ${SPENDING}
 local topic, numbers = ARGV[2], {}
-for i = 3, #ARGV do numbers[i - 2] = tonumber(ARGV[i]) end
-local now, charged, paced, turnsPerInstall, turnsPerAddress, streams, tokensPerInstall, tokensPerAddress,
+for number in string.gmatch(ARGV[5], '%S+') do numbers[#numbers + 1] = tonumber(number) end
+local charged, paced = tonumber(ARGV[3]), tonumber(ARGV[4])
+local now, turnsPerInstall, turnsPerAddress, streams, tokensPerInstall, tokensPerAddress,
   tokensPerDay, lightShare, lightLine, heavyLine = unpack(numbers)
 local byInstall, byAddress, pacedByAddress, byAll, pacedByAll = unpack(spent)
+local expired = now - ${TURN_WINDOW}
 
-local function count(log, since)
-  redis.call('ZREMRANGEBYSCORE', log, '-inf', since)
-  return redis.call('ZCARD', log)
-end
-local function add(log, score, keep)
-  redis.call('ZADD', log, score, id)
-  redis.call('PEXPIRE', log, keep)
-end
-
-local used = count(turns, now - ${TURN_WINDOW})
+local used = redis.call('ZCOUNT', turns, expired + 1, '+inf')
 local charge, topics, servedBy = unpack(redis.call('HMGET', turn, 'charge', 'topics', 'servedBy'))
+local steps = charge and tonumber(redis.call('HGET', turn, charge))
 local isKnown = charge and string.find(topics, topic, 1, true)
-local joins = charge and redis.call('ZSCORE', turns, charge)
-  and tonumber(redis.call('HGET', turn, charge)) < ${STEPS_PER_TURN}
-  and (isKnown or #topics < ${TOPICS_PER_TURN * TOPIC_LENGTH})
+local joins = charge and tonumber(redis.call('ZSCORE', turns, charge) or expired) > expired
+  and steps < ${STEPS_PER_TURN} and (isKnown or #topics < ${TOPICS_PER_TURN * TOPIC_LENGTH})
 local isLight = pacedByAddress == 0 or pacedByAddress + paced <= lightShare
-redis.call('ZREMRANGEBYSCORE', open, now + ${2 * LONGEST_REQUEST}, '+inf')
 
 local refusal = (not joins and used >= turnsPerInstall and 'turn_limit')
-  or (not joins and count(addressTurns, now - ${TURN_WINDOW}) >= turnsPerAddress and 'address_limit')
-  or (count(open, now) >= streams and 'stream_limit')
+  or (not joins and redis.call('ZCOUNT', addressTurns, expired + 1, '+inf') >= turnsPerAddress and 'address_limit')
+  or (redis.call('ZCOUNT', open, now + 1, now + ${2 * LONGEST_REQUEST - 1}) >= streams and 'stream_limit')
   or (charged + byAll > tokensPerDay and 'service_limit')
   or (charged + byInstall > math.min(tokensPerInstall, tokensPerDay - byAll) and 'token_limit')
   or (charged + byAddress > tokensPerAddress and 'token_limit')
   or (pacedByAll >= (isLight and lightLine or heavyLine) and 'not_yet_released')
 if refusal then return {refusal, 0, used, '', unpack(spent)} end
 
-if not joins then
-  charge = id
-  add(turns, now, ${TURN_WINDOW})
-  add(addressTurns, now, ${TURN_WINDOW})
-  redis.call('HSET', turn, 'charge', id, 'topics', topic)
-  redis.call('PEXPIRE', turn, ${TURN_WINDOW + LONGEST_REQUEST})
-elseif not isKnown then
-  redis.call('HSET', turn, 'topics', topics .. topic)
+if joins then
+  redis.call('HSET', turn, request, charge, charge, steps + 1, 'topics', isKnown and topics or topics .. topic)
+else
+  for _, log in ipairs({turns, addressTurns}) do
+    redis.call('ZREMRANGEBYSCORE', log, '-inf', expired)
+    redis.call('ZADD', log, now, id)
+    redis.call('PEXPIRE', log, ${TURN_WINDOW})
+  end
+  redis.call('ZREMRANGEBYSCORE', open, '-inf', now)
+  redis.call('HSET', turn, request, id, id, 1, 'topics', topic, 'charge', id)
+  redis.call('PEXPIRE', turn, ${TURN_WINDOW + 2 * LONGEST_REQUEST})
 end
-redis.call('HINCRBY', turn, charge, 1)
-add(open, now + ${LONGEST_REQUEST}, ${LONGEST_REQUEST})
-redis.call('SET', request, charge, 'PX', ${2 * LONGEST_REQUEST})
-spend(ARGV[4], ARGV[5])
+redis.call('ZADD', open, now + ${LONGEST_REQUEST}, id)
+redis.call('PEXPIRE', open, '${LONGEST_REQUEST}')
+spend(ARGV[3], ARGV[4])
 local opened = joins and 0 or 1
 return {'', opened, used + opened, servedBy or '', unpack(spent)}`;
 
 const SETTLE = `${CLAIM}
-local charge = redis.call('GETDEL', request)
+local charge = redis.call('HGET', turn, request)
 if not charge then return 0 end
+redis.call('HDEL', turn, request)
 redis.call('ZREM', open, id)
 spend(ARGV[2], ARGV[3])
-if redis.call('HEXISTS', turn, charge) == 0 then return 1 end
 if ARGV[5] ~= '' then redis.call('HSET', turn, 'servedBy', ARGV[5]) end
-if redis.call('HINCRBY', turn, charge, ARGV[4]) <= 0 then
+if ARGV[4] ~= '0' and redis.call('HINCRBY', turn, charge, ARGV[4]) <= 0 then
   redis.call('ZREM', turns, charge)
   redis.call('ZREM', addressTurns, charge)
 end
@@ -128,26 +125,17 @@ return {sum}`;
 const turnsKey = (kind: string, id: string) => `${PREFIX}turns:${kind}:${id}`;
 const tokensKey = (now: number) => `${PREFIX}tokens:${startOf(DAY, now)}`;
 
-type Counters = [number, number, number, number, number];
-
 function counterKeys(install: string, address: string, now: number): string[] {
   const day = tokensKey(now);
   return [`${day}:${install}`, `${day}:${address}`, `${day}:${address}:paced`, day, `${day}:paced`];
 }
 
-const spendingOf = ([install, byAddress, pacedByAddress, byAll, pacedByAll]: Counters): Spending => ({
-  install,
-  address: { charged: byAddress, paced: pacedByAddress },
-  service: { charged: byAll, paced: pacedByAll },
-});
-
-const keysOf = ({ id, now, install, address, turn }: Claim) => [
+const keysOf = ({ now, install, address, turn }: Claim) => [
   ...counterKeys(install, address, now),
   turnsKey("install", install),
   turnsKey("address", address),
   `${PREFIX}turn:${install}:${turn}`,
   `${PREFIX}open:${install}`,
-  `${PREFIX}request:${id}`,
 ];
 
 export function redisLedger(compile: (lua: string) => Script): Ledger {
@@ -167,12 +155,17 @@ export function redisLedger(compile: (lua: string) => Script): Ledger {
   return {
     async admit(claim) {
       const { id, topic, now, tokens, limits, pace } = claim;
+      // As one argument, since the client's work grows with their number.
+      const terms = `${now} ${limits.turnsPerInstall} ${limits.turnsPerAddress} ${limits.streamsPerInstall}
+        ${limits.tokensPerInstall} ${limits.tokensPerAddress} ${limits.tokensPerDay}
+        ${pace.lightShare} ${pace.lightLine} ${pace.heavyLine}`;
       const [refusal, opened, turns, servedBy, ...counters] = await admit(
         keysOf(claim),
-        ...[id, topic, now, tokens.charged, tokens.paced],
-        ...[limits.turnsPerInstall, limits.turnsPerAddress, limits.streamsPerInstall],
-        ...[limits.tokensPerInstall, limits.tokensPerAddress, limits.tokensPerDay],
-        ...[pace.lightShare, pace.lightLine, pace.heavyLine],
+        id,
+        topic,
+        tokens.charged,
+        tokens.paced,
+        terms,
       );
       return {
         refusal: refusal || null,

@@ -1,15 +1,15 @@
 // The ledger on SQLite, for libSQL and D1 alike. D1 has no transactions, but runs a list of statements as
-// one. So the first statement of a change decides, and the others act on the row that it left.
+// one. So one statement of a change decides, and those after it act on the row that it left.
 import { DAY, startOf } from "../time.ts";
 import {
   CLOCK_SLACK,
-  type Claim,
+  type Counters,
   type Ledger,
   LONGEST_REQUEST,
   REGISTRATION_WINDOW,
   type Refusal,
-  type Spending,
   STEPS_PER_TURN,
+  spendingOf,
   TOPIC_LENGTH,
   TOPICS_PER_TURN,
   TURN_WINDOW,
@@ -19,23 +19,26 @@ import {
 type Values = Record<string, string | number>;
 export type Statement = [sql: string, values: (string | number)[]];
 
-/** Both give the first row that any statement yields. A write is atomic, and resolves once it is committed. */
+/** A row is the values of its columns. A change is atomic, and resolves once it is committed. */
 export interface SqlRunner {
   read(statement: Statement): Promise<unknown>;
-  write(statements: Statement[]): Promise<unknown>;
+  /** Gives the row of `first`. Where there are transactions, `rest` is shown that row before it chooses. */
+  write(first: Statement, rest: (row: unknown) => Statement[]): Promise<unknown>;
 }
 
 /** The little that is used of a Worker's binding. */
 export interface D1 {
-  prepare(sql: string): { bind(...values: unknown[]): { first(): Promise<unknown> } };
-  batch(statements: unknown[]): Promise<{ results: unknown[] }[]>;
+  prepare(sql: string): { bind(...values: unknown[]): { first(): Promise<object | null> } };
+  batch(statements: unknown[]): Promise<{ results: object[] }[]>;
 }
 
 export function d1Runner(d1: D1): SqlRunner {
   const bind = ([sql, values]: Statement) => d1.prepare(sql).bind(...values);
+  const valuesOf = (row: object | null | undefined) => (row ? Object.values(row) : undefined);
   return {
-    read: (statement) => bind(statement).first(),
-    write: async (statements) => (await d1.batch(statements.map(bind))).flatMap(({ results }) => results)[0],
+    read: async (statement) => valuesOf(await bind(statement).first()),
+    write: async (first, rest) =>
+      valuesOf((await d1.batch([first, ...rest(undefined)].map(bind)))[0]?.results[0]),
   };
 }
 
@@ -51,10 +54,10 @@ function query<Row>(text: string) {
   return (db: SqlRunner, values: Values) => db.read(bind(values)) as Promise<Row>;
 }
 
-function change<Row>(...texts: string[]) {
-  const binds = texts.map(compile);
+function change<Row>(firstText: string, ...texts: string[]) {
+  const [first, rest] = [compile(firstText), texts.map(compile)];
   return (db: SqlRunner, values: Values) =>
-    db.write(binds.map((bind) => bind(values))) as Promise<Row | undefined>;
+    db.write(first(values), () => rest.map((bind) => bind(values))) as Promise<Row | undefined>;
 }
 
 /** A running count less the rows that await pruning, so that a large limit costs no more than a small one. */
@@ -62,30 +65,37 @@ const turnsOf = (column: string) => `(
   coalesce((SELECT turns FROM limiter_turn_counts WHERE subject = :${column}), 0)
   - (SELECT count(*) FROM limiter_turns WHERE ${column} = :${column} AND charged_at <= :now - ${TURN_WINDOW}))`;
 
-const tokensOf = (subject: string, column: "tokens" | "paced") =>
-  `coalesce((SELECT ${column} FROM limiter_tokens WHERE day = :day AND subject = ${subject}), 0)`;
+const TOKENS = "coalesce((SELECT tokens FROM limiter_tokens WHERE day = :day AND subject = :subject), 0)";
 
-type SpendingRow = Record<"byInstall" | "byAddress" | "pacedByAddress" | "byAll" | "pacedByAll", number>;
-const SPENDING = `${tokensOf(":install", "tokens")} AS byInstall,
-  ${tokensOf(":address", "tokens")} AS byAddress, ${tokensOf(":address", "paced")} AS pacedByAddress,
-  ${tokensOf("''", "tokens")} AS byAll, ${tokensOf("''", "paced")} AS pacedByAll`;
-
-const spendingOf = (row: SpendingRow): Spending => ({
-  install: row.byInstall,
-  address: { charged: row.byAddress, paced: row.pacedByAddress },
-  service: { charged: row.byAll, paced: row.pacedByAll },
-});
+/** The whole service's row has an empty subject. */
+const SPENDING = `coalesce(own.tokens, 0) AS byInstall,
+  coalesce(network.tokens, 0) AS byAddress, coalesce(network.paced, 0) AS pacedByAddress,
+  coalesce(service.tokens, 0) AS byAll, coalesce(service.paced, 0) AS pacedByAll
+  FROM (SELECT 1)
+  LEFT JOIN limiter_tokens AS own ON own.day = :day AND own.subject = :install
+  LEFT JOIN limiter_tokens AS network ON network.day = :day AND network.subject = :address
+  LEFT JOIN limiter_tokens AS service ON service.day = :day AND service.subject = ''`;
 
 const THIS_TURN = "limiter_turns WHERE install = :install AND turn = :turn";
 
 const STANDING = `(SELECT
   (SELECT id FROM ${THIS_TURN} AND +charged_at > :now - ${TURN_WINDOW} AND steps < ${STEPS_PER_TURN}
     AND (instr(topics, :topic) OR length(topics) < ${TOPICS_PER_TURN * TOPIC_LENGTH})) AS charge,
+  ${turnsOf("install")} AS turns,
+  (SELECT max(served_by) FROM ${THIS_TURN}) AS servedBy,
   ${SPENDING}
   LIMIT 1 OFFSET 0)`; // The offset stops SQLite from inlining, and so repeating, these look-ups.
 
+type Standing = [
+  refusal: Refusal | null,
+  charge: string | null,
+  turns: number,
+  servedBy: string | null,
+  ...Counters,
+];
+
 const REFUSAL = `CASE
-  WHEN charge IS NULL AND ${turnsOf("install")} >= :turnsPerInstall THEN 'turn_limit'
+  WHEN charge IS NULL AND turns >= :turnsPerInstall THEN 'turn_limit'
   WHEN charge IS NULL AND ${turnsOf("address")} >= :turnsPerAddress THEN 'address_limit'
   WHEN (SELECT count(*) FROM limiter_requests
     WHERE install = :install AND abs(:now - started_at) < ${LONGEST_REQUEST}) >= :streamsPerInstall THEN 'stream_limit'
@@ -99,30 +109,37 @@ const REFUSAL = `CASE
 const THIS_REQUEST = "limiter_requests WHERE install = :install AND id = :id";
 const IS_OPEN = `EXISTS (SELECT 1 FROM ${THIS_REQUEST})`;
 const ITS_TURN = `install = :install AND turn = :turn AND id = (SELECT charge FROM ${THIS_REQUEST})`;
-/** The whole service's row has an empty subject. */
 const ADD_TOKENS = `INSERT INTO limiter_tokens (day, subject, tokens, paced)
   SELECT :day, column1, :charged, :paced FROM (VALUES (:install), (:address), ('')) WHERE ${IS_OPEN}
   ON CONFLICT DO UPDATE SET tokens = tokens + :charged, paced = paced + :paced`;
 
-// A refused request has no charge, so its row is ignored. INSERT ... SELECT and RETURNING would say this
-// more plainly, but SQLite builds a temporary table for each, on every request.
-const admit = change<SpendingRow & { opened: number; turns: number; servedBy: string | null }>(
-  `INSERT OR IGNORE INTO limiter_requests (install, id, charge, started_at, turns) VALUES (:install, :id,
-   (SELECT coalesce(charge, :id) FROM ${STANDING} WHERE ${REFUSAL} IS NULL), :now, ${turnsOf("install")})`,
-  `SELECT charge = id AS opened, turns + (charge = id) AS turns,
-   (SELECT max(served_by) FROM ${THIS_TURN}) AS servedBy, ${SPENDING} FROM ${THIS_REQUEST}`,
-  ADD_TOKENS,
-  `INSERT INTO limiter_turns (install, turn, id, charged_at, address, steps, topics)
-   SELECT :install, :turn, charge, :now, :address, 1, :topic FROM ${THIS_REQUEST}
-   ON CONFLICT DO UPDATE SET steps = steps + 1, topics = iif(instr(topics, :topic), topics, topics || :topic)`,
-  `INSERT INTO limiter_turn_counts
-   SELECT column1, 1 FROM (VALUES (:install), (:address)) WHERE EXISTS (SELECT 1 FROM ${THIS_REQUEST} AND charge = id)
-   ON CONFLICT DO UPDATE SET turns = turns + 1`,
-);
+const standing = compile(`SELECT ${REFUSAL} AS refusal, * FROM ${STANDING}`);
 
-const explain = query<SpendingRow & { refusal: Refusal | null; turns: number }>(
-  `SELECT ${REFUSAL} AS refusal, ${turnsOf("install")} AS turns, * FROM ${STANDING}`,
+/** A refused request has no charge, so its row is ignored. */
+const openUnder = (charge: string) =>
+  compile(`INSERT OR IGNORE INTO limiter_requests (install, id, charge, started_at)
+    VALUES (:install, :id, ${charge}, :now)`);
+const open = openUnder(":charge");
+const openUnlessRefused = openUnder(
+  `(SELECT coalesce(charge, :id) FROM ${STANDING} WHERE ${REFUSAL} IS NULL)`,
 );
+const addTokens = compile(ADD_TOKENS);
+const addStep = compile(`INSERT INTO limiter_turns (install, turn, id, charged_at, address, steps, topics)
+  SELECT :install, :turn, charge, :now, :address, 1, :topic FROM ${THIS_REQUEST}
+  ON CONFLICT DO UPDATE SET steps = steps + 1, topics = iif(instr(topics, :topic), topics, topics || :topic)`);
+const countNewTurn = compile(`INSERT INTO limiter_turn_counts
+  SELECT column1, 1 FROM (VALUES (:install), (:address)) WHERE EXISTS (SELECT 1 FROM ${THIS_REQUEST} AND charge = id)
+  ON CONFLICT DO UPDATE SET turns = turns + 1`);
+
+/** What admits a request. Without its standing, the statements must find that out again for themselves. */
+function admission(values: Values, known: Standing | undefined): Statement[] {
+  if (!known) return [openUnlessRefused, addTokens, addStep, countNewTurn].map((bind) => bind(values));
+  const [refusal, charge] = known;
+  if (refusal) return [];
+  values.charge = charge ?? (values.id as string);
+  const statements = [open(values), addTokens(values), addStep(values)];
+  return charge ? statements : [...statements, countNewTurn(values)];
+}
 
 const COUNT_STEPS = `UPDATE limiter_turns SET served_by = iif(:servedBy = '', served_by, :servedBy),
   steps = steps + iif(id = (SELECT charge FROM ${THIS_REQUEST}), :steps - 1, 0)
@@ -146,7 +163,7 @@ function windowOf(column: string) {
   const misdated = `${own} AND charged_at > :now + ${CLOCK_SLACK}`;
   return {
     redate: change(`UPDATE limiter_turns SET charged_at = :now WHERE ${misdated}`),
-    read: query<{ used: number; freesAt: number | null; isMisdated: number }>(
+    read: query<[used: number, isMisdated: number, freesAt: number | null]>(
       `SELECT ${turnsOf(column)} AS used, EXISTS (SELECT 1 FROM limiter_turns WHERE ${misdated}) AS isMisdated,
         (SELECT charged_at + ${TURN_WINDOW} FROM limiter_turns WHERE ${own} AND charged_at > :now - ${TURN_WINDOW}
           ORDER BY charged_at LIMIT 1 OFFSET max(0, ${turnsOf(column)} - :limit)) AS freesAt`,
@@ -155,24 +172,22 @@ function windowOf(column: string) {
 }
 const windows = { install: windowOf("install"), address: windowOf("address") };
 
-const spending = query<SpendingRow>(`SELECT ${SPENDING}`);
-const spent = query<{ tokens: number }>(`SELECT ${tokensOf(":subject", "tokens")} AS tokens`);
-const spend = change<{ tokens: number }>(
+const spending = query<Counters>(`SELECT ${SPENDING}`);
+const spent = query<[tokens: number]>(`SELECT ${TOKENS} AS tokens`);
+const spend = change<[tokens: number]>(
   `INSERT INTO limiter_tokens (day, subject, tokens)
-   SELECT :day, :subject, :tokens WHERE ${tokensOf(":subject", "tokens")} + :tokens <= :cap
+   SELECT :day, :subject, :tokens WHERE ${TOKENS} + :tokens <= :cap
    ON CONFLICT DO UPDATE SET tokens = tokens + :tokens RETURNING tokens`,
 );
 
 const REGISTRATIONS = `limiter_registrations WHERE address = :address AND at > :now - ${REGISTRATION_WINDOW}`;
 
-const register = change<object>(
+const register = change<[at: number]>(
   `INSERT INTO limiter_registrations (address, at) SELECT :address, :now
    WHERE (SELECT count(*) FROM ${REGISTRATIONS}) < :limit RETURNING at`,
   `UPDATE limiter_registrations SET at = :now WHERE address = :address AND at > :now + ${CLOCK_SLACK}`,
 );
-const oldestRegistration = query<{ at: number }>(
-  `SELECT coalesce(min(at), :now) AS at FROM ${REGISTRATIONS}`,
-);
+const oldestRegistration = query<[at: number]>(`SELECT coalesce(min(at), :now) AS at FROM ${REGISTRATIONS}`);
 
 const EXPIRED = `limiter_turns WHERE charged_at <= :now - ${TURN_WINDOW}`;
 const prune = change(
@@ -186,54 +201,49 @@ const prune = change(
   `DELETE FROM limiter_registrations WHERE at <= :now - ${REGISTRATION_WINDOW}`,
 );
 
-const namesOf = ({ id, now, install, address, turn }: Claim) => ({
-  id,
-  install,
-  address,
-  turn,
-  day: startOf(DAY, now),
-});
-
 export function sqlLedger(db: SqlRunner): Ledger {
   return {
-    async admit(claim): Promise<Verdict> {
-      const { now, topic, tokens, limits, pace } = claim;
-      const values = Object.assign(namesOf(claim), { now, topic }, tokens, limits, pace);
-      // Room can appear between a refusal and the question why; then it is worth another try.
-      for (let attempt = 1; ; attempt++) {
-        const admitted = await admit(db, values);
-        if (admitted) {
-          const { opened, turns, servedBy } = admitted;
-          return {
-            refusal: null,
-            opened: opened === 1,
-            turns,
-            servedBy: servedBy ?? "",
-            spending: spendingOf(admitted),
-          };
-        }
-        const why = await explain(db, values);
-        const refusal = why.refusal ?? (attempt === 3 ? "stream_limit" : null);
-        if (refusal)
-          return { refusal, opened: false, turns: why.turns, servedBy: "", spending: spendingOf(why) };
-      }
+    async admit({ id, now, install, address, turn, topic, tokens, limits, pace }): Promise<Verdict> {
+      const values: Values = { id, now, install, address, turn, topic, day: startOf(DAY, now) };
+      Object.assign(values, tokens, limits, pace);
+      const row = await db.write(standing(values), (known) => admission(values, known as Standing));
+      const [refusal, charge, turns, servedBy, ...counters] = row as Standing;
+      const opened = !refusal && !charge;
+      return {
+        refusal,
+        opened,
+        turns: turns + Number(opened),
+        servedBy: refusal ? "" : (servedBy ?? ""),
+        spending: spendingOf(counters),
+      };
     },
 
-    async settle(claim, { tokens, steps, servedBy = "" }) {
-      const [charged, paced] = [tokens.charged - claim.tokens.charged, tokens.paced - claim.tokens.paced];
+    async settle({ id, now, install, address, turn, tokens: held }, { tokens, steps, servedBy = "" }) {
+      const [charged, paced] = [tokens.charged - held.charged, tokens.paced - held.paced];
       const leavesTurnAlone = steps === 1 && servedBy === "";
       const close = steps === 0 ? refund : leavesTurnAlone ? settleTokens : settle;
-      await close(db, Object.assign(namesOf(claim), { charged, paced, steps, servedBy }));
+      await close(db, {
+        id,
+        install,
+        address,
+        turn,
+        day: startOf(DAY, now),
+        charged,
+        paced,
+        steps,
+        servedBy,
+      });
     },
 
     async turns({ kind, id }, limit, now) {
       const values = { [kind]: id, limit, now };
-      let window = await windows[kind].read(db, values);
-      if (window.isMisdated) {
-        await windows[kind].redate(db, values);
-        window = await windows[kind].read(db, values);
+      const { read, redate } = windows[kind];
+      let [used, isMisdated, freesAt] = await read(db, values);
+      if (isMisdated) {
+        await redate(db, values);
+        [used, , freesAt] = await read(db, values);
       }
-      return { used: window.used, freesAt: window.freesAt };
+      return { used, freesAt };
     },
 
     spending: async (install, address, now) =>
@@ -241,12 +251,12 @@ export function sqlLedger(db: SqlRunner): Ledger {
 
     async spend(upstream, tokens, now, cap) {
       const values = { subject: `upstream ${upstream}`, tokens, day: startOf(DAY, now), cap };
-      return (await (tokens === 0 ? spent : spend)(db, values))?.tokens ?? null;
+      return (await (tokens === 0 ? spent : spend)(db, values))?.[0] ?? null;
     },
 
     async register(address, limit, now) {
       if (await register(db, { address, limit, now })) return { refusedUntil: null };
-      const { at } = await oldestRegistration(db, { address, now });
+      const [at] = await oldestRegistration(db, { address, now });
       return { refusedUntil: at + REGISTRATION_WINDOW };
     },
 

@@ -1,5 +1,4 @@
 import { open } from "node:fs/promises";
-import { setImmediate } from "node:timers/promises";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
 import Database from "libsql";
 import { UsageError } from "../../shared/errors.ts";
@@ -7,8 +6,11 @@ import { type SqlRunner, type Statement, sqlLedger } from "../limiter/sql-ledger
 import migrations from "../store/migrations/sqlite/bundled.json";
 import * as schema from "../store/sqlite-schema.ts";
 import { createStore } from "../store/store.ts";
+import { cohort } from "./cohort.ts";
 
 const SYNC_WITHIN_MS = 500;
+/** The limiter rewrites the same few pages, and a checkpoint copies each only once. */
+const CHECKPOINT_BYTES = 2 ** 24;
 /** Such a query has one row. libsql's cursor for several holds memory outside the heap until a full collection. */
 const BY_ID = /where "installs"\."id" = \?/;
 
@@ -23,12 +25,16 @@ function migrate(db: Database.Database, path: string): void {
   }).immediate();
 }
 
-/** Compiling a statement costs far more than running it, and the proxy has a fixed few. */
+/** Compiling a statement costs far more than running it, and the proxy has a fixed few. Rows are arrays. */
 function statementCache(db: Database.Database) {
   const statements = new Map<string, Database.Statement>();
+  function prepare(sql: string) {
+    const statement = db.prepare(sql);
+    statements.set(sql, statement.reader ? statement.raw() : statement);
+    return statement;
+  }
   return <T>(sql: string, run: (statement: Database.Statement) => T): T => {
-    const statement = statements.get(sql) ?? db.prepare(sql);
-    statements.set(sql, statement);
+    const statement = statements.get(sql) ?? prepare(sql);
     try {
       return run(statement);
     } catch (error) {
@@ -48,7 +54,7 @@ function groupCommits(db: Database.Database) {
   let committed: Promise<void> | undefined;
 
   async function commit() {
-    await setImmediate();
+    await cohort();
     committed = undefined;
     const changes = waiting.splice(0);
     db.exec("BEGIN IMMEDIATE");
@@ -86,12 +92,14 @@ export async function syncPath(path: string, flags = "r"): Promise<void> {
 /** The store and the ledger in one libSQL file. */
 export function openLibsql(path: string) {
   const db = new Database(path);
+  // Every request has a few rows logged, each with its whole page. A file that exists keeps its own size.
+  db.exec("PRAGMA page_size = 1024");
   db.exec("PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
   migrate(db, path);
   // Waiting for a lock blocks the whole process, so once serving it is brief.
   db.exec("PRAGMA busy_timeout = 100; PRAGMA temp_store = MEMORY");
-  // The limiter rewrites the same few pages, and a checkpoint copies each only once. This makes one every 16 MB.
-  db.exec("PRAGMA wal_autocheckpoint = 4000");
+  const { page_size } = db.prepare("PRAGMA page_size").get() as { page_size: number };
+  db.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_BYTES / page_size}`);
 
   const using = statementCache(db);
   const commits = groupCommits(db);
@@ -113,17 +121,22 @@ export function openLibsql(path: string) {
     (...args: Args) =>
       change(...args).finally(syncLog);
 
-  const firstRow = ([sql, values]: Statement) => using(sql, (statement) => statement.get(values));
+  const rowOf = ([sql, values]: Statement) => using(sql, (statement) => statement.get(values));
   const runner: SqlRunner = {
-    read: async (statement) => firstRow(statement),
-    write: (statements) => write(() => statements.map(firstRow).find(Boolean)),
+    read: async (statement) => rowOf(statement),
+    write: (first, rest) =>
+      write(() => {
+        const row = rowOf(first);
+        for (const statement of rest(row)) rowOf(statement);
+        return row;
+      }),
   };
 
   const orm = drizzle(async (sql, values, method) => {
     const run = () =>
       using(sql, (statement) => {
-        if (BY_ID.test(sql)) return [statement.raw().get(values)].filter(Boolean);
-        if (method !== "run") return statement.raw().all(values);
+        if (BY_ID.test(sql)) return [statement.get(values)].filter(Boolean);
+        if (method !== "run") return statement.all(values);
         statement.run(values);
         return [];
       });

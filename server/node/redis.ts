@@ -38,10 +38,10 @@ export async function openRedis(url: string) {
   const info = await redis.info().catch(() => "");
   const isForgetful = /^aof_enabled:0|^maxmemory_policy:(?!noeviction)/m.test(info);
 
-  /** The commands of one event-loop turn share a packet, and Redis appends them to its file at once. */
+  /** While Redis is busy, the commands of one event-loop turn share a packet and an append to its file. */
   function gather() {
-    const { stream } = redis;
-    if (stream.writableCorked) return;
+    const { stream, commandQueue } = redis;
+    if (stream.writableCorked || commandQueue.length === 0) return;
     stream.cork();
     setImmediate(() => stream.uncork());
   }

@@ -1,0 +1,1 @@
+ALTER TABLE limiter_requests DROP COLUMN turns;
