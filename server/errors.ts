@@ -95,11 +95,19 @@ export function deadlineFor(backend: "limiter" | "store"): Deadline {
         probedAt ??= 0;
         reject(unavailable(`no answer in ${DEADLINE_MS} ms`));
       }, DEADLINE_MS);
-      operation()
-        .then(resolve, (error) => reject(unavailable(rootCause(error))))
-        .finally(() => {
-          clearTimeout(timer);
-          probedAt = undefined;
-        });
+      const end = () => {
+        clearTimeout(timer);
+        probedAt = undefined;
+      };
+      operation().then(
+        (answer) => {
+          end();
+          resolve(answer);
+        },
+        (error) => {
+          end();
+          reject(unavailable(rootCause(error)));
+        },
+      );
     });
 }

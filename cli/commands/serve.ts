@@ -23,16 +23,20 @@ function stopSignal(): Promise<void> {
   });
 }
 
-/** The lines of one event-loop turn leave in one write. */
+/** The lines of one event-loop turn share a time, and leave in one write. */
 function logTo(stdout: Context["stdout"]): (fields: object) => void {
   let lines = "";
+  let time = "";
   function flush() {
     stdout.write(lines);
     lines = "";
   }
   return (fields) => {
-    if (!lines) setImmediate(flush);
-    lines += `${JSON.stringify({ time: new Date().toISOString(), ...fields })}\n`;
+    if (!lines) {
+      time = new Date().toISOString();
+      setImmediate(flush);
+    }
+    lines += `${JSON.stringify({ time, ...fields })}\n`;
   };
 }
 

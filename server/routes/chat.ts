@@ -26,6 +26,11 @@ import { admit } from "./metered.ts";
 
 type Failure = ProxyError | ClientLeft;
 
+interface Opened {
+  response: HttpResponse;
+  reader: ReplyReader;
+}
+
 const compiledChatRequest = z.compile(chatRequestSchema);
 
 const STREAM_HEADERS = {
@@ -58,26 +63,19 @@ function checkedHeader(c: RequestContext, name: string, pattern: RegExp, rule: s
   throw new ProxyError("invalid_request", `The header ${name} must be ${rule}.`);
 }
 
-async function readPlan(c: RequestContext, services: Services, install: string) {
-  const { maxBodyBytes: maxBytes, maxMessages } = services.settings;
-  const { body, bytes } = await readJson(c, services, compiledChatRequest, { sender: install, maxBytes });
-  if (body.messages.length > maxMessages) {
-    throw new ProxyError("body_too_large", `The request has over ${maxMessages} messages.`);
-  }
-  await services.conditions.freshen();
-  return services.chat.plan(body, bytes);
-}
-
 async function complete(c: RequestContext, services: Services): Promise<Response> {
   const { settings, models, limiter } = services;
   const report = c.get("report");
   const install = await authenticate(c, services);
   const turn = checkedHeader(c, HEADERS.turn, TURN_ID, "16 to 64 of A-Z, a-z, 0-9, _ and -");
   const head = checkedHeader(c, HEADERS.head, HEAD_HASH, "a SHA-256 hash in lower-case hex");
-  const plan = await readPlan(c, services, install.id);
+  const upload = { sender: install.id, maxBytes: settings.maxBodyBytes };
+  const { body, bytes } = await readJson(c, services, compiledChatRequest, upload);
+  await services.conditions.freshen();
+  const plan = services.chat.plan(body, bytes);
   const tokens = { charged: plan.mostTokens, paced: plan.likelyInputTokens };
   const admission = await admit(c, services, install, { turn, topic: plan.topic, tokens });
-  const { exchange, servedBy } = admission;
+  const { exchange, headers, servedBy } = admission;
   /** The one being tried, and then the one that answers. */
   let model = plan.candidates[0] as UpstreamModel;
   let reader: ReplyReader | undefined;
@@ -87,17 +85,19 @@ async function complete(c: RequestContext, services: Services): Promise<Response
     return admission.spendAt(next.upstream);
   }
 
-  async function open() {
-    const { response } = await services.chat.open(plan, { install: install.id, exchange, servedBy, choose });
+  async function open(): Promise<Opened> {
+    const response = await services.chat.open(plan, { install: install.id, exchange, servedBy, choose });
     reader = new ReplyReader(model.upstream.key);
     return { response, reader };
   }
 
-  async function headersWith(more: Record<string, string>): Promise<Record<string, string>> {
-    const { headers } = admission;
-    // A turn goes on without its receipt.
-    const receipt = head && (await services.witness.sign(install.id, head).catch(() => undefined));
+  /** A turn goes on without its receipt. */
+  async function addReceipt(head: string): Promise<void> {
+    const receipt = await services.witness.sign(install.id, head).catch(() => undefined);
     if (receipt) headers[HEADERS.receipt] = receipt;
+  }
+
+  function headersWith(more: Record<string, string>): Record<string, string> {
     headers[HEADERS.model] = model.id;
     headers[HEADERS.requestBudget] = String(models.budgetOf(model));
     return Object.assign(headers, more);
@@ -113,7 +113,7 @@ async function complete(c: RequestContext, services: Services): Promise<Response
     const isSpoilt = failure instanceof ProxyError && failure.code === "tool_use_failed";
     const worked = reader || exchange.signal.aborted || isSpoilt;
     const unsent = isSpoilt ? Math.ceil((failure.extras.failed_generation?.length ?? 0) / 4) : 0;
-    const usage = reader?.usage ?? {
+    const usage = reader?.usage() ?? {
       input: worked ? Math.min(inputTokensOf(plan, models.budgetOf(model)), plan.mostTokens) : 0,
       output: (reader?.events ?? 0) + unsent,
     };
@@ -136,34 +136,37 @@ async function complete(c: RequestContext, services: Services): Promise<Response
     });
   }
 
+  async function streamOn(stream: ReplyStream, opening: Opened | Promise<Opened>): Promise<void> {
+    exchange.onQuiet = () => stream.write(STILL_WORKING);
+    const failure = await relay(opening, stream, exchange, settings.clientTimeoutMs);
+    // Only a refund is worth the client's wait.
+    if (failure) {
+      noteFailure(report, failure);
+      await settle(failure);
+    }
+    if (failure instanceof ProxyError) stream.write(eventOf(failure.body));
+    stream.end();
+    if (!failure) await settle();
+  }
+
   try {
     const opening = open();
     if (!plan.request.stream) {
       const opened = await opening;
       const text = await opened.reader.whole(opened.response);
-      const headers = await headersWith({ "content-type": "application/json" });
+      if (head) await addReceipt(head);
       await settle();
-      return new Response(text, { headers });
+      return new Response(text, { headers: headersWith({ "content-type": "application/json" }) });
     }
 
     // A slow upstream sends nothing before its first token, so the stream may have to begin without it.
-    await new Promise((resolve, reject) => {
+    const opened = await new Promise<Opened | undefined>((resolve, reject) => {
       exchange.onQuiet = () => resolve(undefined);
       opening.then(resolve, reject);
     });
-    const stream = c.env.stream(await headersWith(STREAM_HEADERS));
-    exchange.onQuiet = () => stream.write(STILL_WORKING);
-    report.finished = relay(opening, stream, exchange, settings.clientTimeoutMs).then(async (failure) => {
-      if (!failure) {
-        // Only a refund is worth the client's wait.
-        stream.end();
-        return settle();
-      }
-      noteFailure(report, failure);
-      await settle(failure);
-      if (failure instanceof ProxyError) stream.write(eventOf(failure.body));
-      stream.end();
-    });
+    if (head) await addReceipt(head);
+    const stream = c.env.stream(headersWith(STREAM_HEADERS));
+    report.finished = streamOn(stream, opened ?? opening);
     return stream.response;
   } catch (error) {
     const failure = exchange.explain(error);
@@ -174,7 +177,7 @@ async function complete(c: RequestContext, services: Services): Promise<Response
 
 /** Copies events as they come, no faster than the client reads. Resolves to what went wrong, if anything. */
 async function relay(
-  opening: Promise<{ response: HttpResponse; reader: ReplyReader }>,
+  opening: Opened | Promise<Opened>,
   stream: ReplyStream,
   exchange: Exchange,
   patienceMs: number,
@@ -191,23 +194,21 @@ async function relay(
   }
 
   try {
-    const opened = await opening;
+    const opened = opening instanceof Promise ? await opening : opening;
     reader = opened.reader;
     for await (const chunk of opened.response.body ?? []) {
       const before = reader.events;
-      for (const events of reader.read(chunk)) {
-        const behind = stream.write(events);
-        if (behind) await catchUp(behind);
-      }
+      const behind = reader.pass(chunk, stream);
+      if (behind) await catchUp(behind);
       // Comments alone are no sign of life.
       if (reader.events > before) exchange.heard();
     }
-    for (const event of reader.end()) stream.write(event);
+    reader.end(stream);
     return undefined;
   } catch (error) {
     const failure = exchange.explain(error);
     // Clients hang up as soon as they have read the last event.
-    return failure instanceof ClientLeft && reader?.usage && reader.finished ? undefined : failure;
+    return failure instanceof ClientLeft && reader?.finished && reader.usage() ? undefined : failure;
   }
 }
 

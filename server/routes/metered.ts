@@ -36,11 +36,13 @@ export async function admit(
     topic,
     tokens,
   };
-  const { claim, verdict, refusal, turnsLeft } = await limiter.admit(application, defer);
+  const deciding = limiter.admit(application, defer);
+  // Made while the ledger is at work.
+  const exchange = new Exchange(c.env);
+  const { claim, verdict, refusal, turnsLeft } = await deciding;
   report.turnsRemaining = turnsLeft;
   if (refusal) throw refusal;
 
-  const exchange = new Exchange(c.env);
   const headers: Record<string, string> = { [HEADERS.turnsRemaining]: String(turnsLeft) };
   const tokensLeft = Math.max(0, limiter.room(verdict.spending, claim.now).tokens - tokens.paced);
   // Each later turn will cost at least this prompt.

@@ -15,7 +15,10 @@ export function conditionBoard(store: Store, inTime: Deadline) {
   /** Counts changes and saves. A reading that either overtook is out of date. */
   let version = 0;
 
-  const get = (subject: string): Condition => known.get(subject) ?? { subject, ...NOTHING_KNOWN };
+  function get(subject: string): Condition {
+    if (!known.has(subject)) known.set(subject, { subject, ...NOTHING_KNOWN });
+    return known.get(subject) as Condition;
+  }
 
   async function read(): Promise<void> {
     const before = version;

@@ -20,7 +20,7 @@ function add<Key>(counts: Map<Key, number>, key: Key, amount: number): void {
 export class Metrics {
   openRequests = 0;
   private readonly requests = new Map<string, number>();
-  private readonly tokens = new Map<string, number>();
+  private readonly tokens = { input: new Map<string, number>(), output: new Map<string, number>() };
   private readonly latencies = new Map<number, number>();
   private latencySumMs = 0;
   private turns = 0;
@@ -31,9 +31,8 @@ export class Metrics {
     this.turns += report.turns;
     this.costUsd += report.costUsd;
     if (!report.model) return;
-    const model = JSON.stringify(report.model);
-    add(this.tokens, `{model=${model},direction="input"}`, report.inputTokens);
-    add(this.tokens, `{model=${model},direction="output"}`, report.outputTokens);
+    add(this.tokens.input, report.model, report.inputTokens);
+    add(this.tokens.output, report.model, report.outputTokens);
     if (report.firstTokenMs === undefined) return;
     add(this.latencies, boundOf(report.firstTokenMs, COARSE_BOUNDS_MS) ?? Infinity, 1);
     this.latencySumMs += report.firstTokenMs;
@@ -45,11 +44,17 @@ export class Metrics {
       count += this.latencies.get(bound) ?? 0;
       return [`_bucket{le="${bound < Infinity ? bound / SECOND : "+Inf"}"}`, count];
     });
+    const tokens = Object.entries(this.tokens).flatMap(([direction, byModel]) =>
+      Array.from(
+        byModel,
+        ([model, sum]): Sample => [`{model=${JSON.stringify(model)},direction="${direction}"}`, sum],
+      ),
+    );
     return [
       family("requests_total", "counter", "Finished requests.", this.requests),
       family("open_requests", "gauge", "Requests in progress.", [["", this.openRequests]]),
       family("turns_total", "counter", "Turns charged and not refunded.", [["", this.turns]]),
-      family("tokens_total", "counter", "Tokens used upstream.", this.tokens),
+      family("tokens_total", "counter", "Tokens used upstream.", tokens),
       family("cost_usd_total", "counter", "Their cost at the catalogue's prices.", [["", this.costUsd]]),
       family("first_byte_seconds", "histogram", "Time until a model's first token.", [
         ...buckets,

@@ -110,7 +110,7 @@ function mostHopeful(first: ProxyError | undefined, second: ProxyError): ProxyEr
 }
 
 export function chatUpstream(
-  { upstreams }: Settings,
+  { upstreams, maxMessages }: Settings,
   models: Models,
   { fetch, sha256, ai }: { fetch: Fetch; sha256: Sha256; ai: WorkersAi | undefined },
 ) {
@@ -163,12 +163,13 @@ export function chatUpstream(
     for (const model of models.inOrder(candidates, turnUpstream)) {
       if (model.upstream === givenUp) continue;
       try {
-        await call.choose(model);
+        const choosing = call.choose(model);
+        if (choosing) await choosing;
         // Other servers name the field in their own ways, and some refuse it.
         const isUnderstood =
           model.upstream.kind === "groq" || !turnUpstream || model.upstream.name === turnUpstream;
         const body = bodyFor(model, plan, install, isUnderstood && model.family === turnFamily);
-        return { model, response: await ask(model, body, exchange) };
+        return await ask(model, body, exchange);
       } catch (error) {
         const explained = exchange.explain(error);
         if (!(explained instanceof ProxyError)) throw explained;
@@ -184,6 +185,9 @@ export function chatUpstream(
 
   return {
     plan(request: ChatRequest, bodyBytes: number): ChatPlan {
+      if (request.messages.length > maxMessages) {
+        throw new ProxyError("body_too_large", `The request has over ${maxMessages} messages.`);
+      }
       const images = imagesIn(request.messages);
       const textBytes = images.reduce((bytes, url) => bytes - url.length, bodyBytes);
       const fixedTokens = images.length * TOKENS_PER_IMAGE;
@@ -210,13 +214,13 @@ export function chatUpstream(
     },
 
     /** Opens the request at the first model to accept it, unless others have a better claim to scarce ones. */
-    async open(plan: ChatPlan, call: ChatCall): Promise<{ model: UpstreamModel; response: HttpResponse }> {
+    async open(plan: ChatPlan, call: ChatCall): Promise<HttpResponse> {
       const waitMs = fairShare.holdBackMs(call.install, Date.now());
       if (waitMs > 0) throw busy("minute", waitMs);
       try {
-        const opened = await firstToAnswer(plan, call);
+        const response = await firstToAnswer(plan, call);
         fairShare.served(call.install, plan.likelyInputTokens);
-        return opened;
+        return response;
       } catch (error) {
         if (error instanceof ProxyError && error.extras.scope === "minute") {
           fairShare.refused(call.install, error.extras.retryAfterMs ?? 0, Date.now());

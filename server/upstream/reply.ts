@@ -1,22 +1,27 @@
 // Passes an upstream's bytes on as they came. Only the rare event that may hold usage or an error is parsed.
 
-import { isJsonObject, tryParseJson } from "../../shared/json.ts";
+import { isJsonObject, tryParseObject } from "../../shared/json.ts";
 import type { Chunk } from "../../shared/models/chat-reply.ts";
 import { classifyFailure, numberOf } from "../../shared/models/failures.ts";
 import { type HttpResponse, textOf } from "../../shared/models/http.ts";
 import type { Usage } from "../../shared/models/model.ts";
-import { joinBytes } from "../platform.ts";
+import type { ProxyError } from "../errors.ts";
+import { joinBytes, type ReplyStream } from "../platform.ts";
 import { translate, upstreamError } from "./failures.ts";
 
 const MAX_EVENT_BYTES = 4_000_000;
 export const MAX_REPLY_BYTES = 32_000_000;
 const [LF, CR] = [10, 13];
 
-// Inside a JSON string these quotes would be escaped, so a model's own words cannot match.
-const NOTABLE = /"(?:usage"\s*:\s*\{|error"\s*:\s*["{]|finish_reason"\s*:\s*"[^"])|^error:|^data: ?\[DONE\]/m;
-const FINISHED = /"finish_reason"\s*:\s*"[^"]|^data: ?\[DONE\]/m;
+// Inside a JSON string these quotes would be escaped, so a model's own words cannot match. Each is
+// searched for by itself, since V8 skips through a text only for a pattern with one beginning.
+const FINISHED = /"finish_reason"\s*:\s*"[^"]/;
+const DONE = /^data: ?\[DONE\]/m;
+const COUNTED = /"completion_tokens"\s*:/;
 const GENERATED = /"(?:content|reasoning|reasoning_content|name|arguments)"\s*:\s*"[^"]/;
 const CALLS_TOOL = /"tool_calls"\s*:\s*\[\s*\{/;
+/** Only a sign, which a model's words can give too. */
+const MAY_FAIL = /error(?:"\s*:\s*["{]|:)/;
 const AFTER_EVENT = /(?<=\n\r?\n)/;
 
 const decoder = new TextDecoder();
@@ -32,97 +37,107 @@ function wholeLength(bytes: Uint8Array): number {
   return 0;
 }
 
+type Outlet = Pick<ReplyStream, "write">;
+
 /** Follows one reply from its first byte to its last. Its methods throw a `ProxyError` if the reply fails. */
 export class ReplyReader {
-  usage: Usage | undefined;
   /** When the first of the model's work was passed on. */
   answeredAt: number | undefined;
   callsTool = false;
   finished = false;
   /** Servers send about one token an event. */
   events = 0;
+  private wholeUsage: Usage | undefined;
+  /** The latest events that count tokens. They are parsed only once the client has had the reply. */
+  private counted = "";
   private unsent: Uint8Array[] = [];
   private unsentBytes = 0;
 
   constructor(private readonly key: string | undefined) {}
 
+  usage(): Usage | undefined {
+    let usage = this.wholeUsage;
+    for (const line of this.counted.split("\n")) {
+      if (COUNTED.test(line)) usage = usageIn(tryParseObject(dataOf(line)) ?? {}) ?? usage;
+    }
+    return usage;
+  }
+
   async whole(response: HttpResponse): Promise<string> {
     const text = await textOf(response, MAX_REPLY_BYTES);
-    if (!this.inspect(text)?.choices) throw upstreamError("sent something that is not a completion");
+    const completion: Chunk | undefined = tryParseObject(text);
+    const error = errorIn(completion);
+    if (error) throw this.failure(error);
+    if (!completion?.choices) throw upstreamError("sent something that is not a completion");
+    this.wholeUsage = usageIn(completion);
     this.answeredAt = Date.now();
     this.callsTool = CALLS_TOOL.test(text);
     return text;
   }
 
-  /** Yields whole events only, so that an error can always be added as an event of its own. */
-  *read(chunk: Uint8Array): Generator<Uint8Array> {
+  /** Passes on whole events only, so that an error can always be added as an event of its own. */
+  pass(chunk: Uint8Array, outlet: Outlet): Promise<void> | undefined {
     this.unsent.push(chunk);
     this.unsentBytes += chunk.length;
     if (this.unsentBytes > MAX_EVENT_BYTES + chunk.length)
       throw upstreamError("sent an event that never ends");
-    if (!chunk.includes(LF)) return;
+    if (!chunk.includes(LF)) return undefined;
     const bytes = joinBytes(this.unsent);
     const length = wholeLength(bytes);
     this.unsentBytes = bytes.length - length;
     this.unsent = this.unsentBytes > 0 ? [bytes.subarray(length)] : [];
-    if (length > 0) yield* this.follow(this.unsentBytes > 0 ? bytes.subarray(0, length) : bytes);
+    if (length === 0) return undefined;
+    return this.follow(this.unsentBytes > 0 ? bytes.subarray(0, length) : bytes, outlet);
   }
 
-  /** Yields a last event that lacks its blank line. */
-  *end(): Generator<Uint8Array> {
+  /** Passes on a last event that lacks its blank line. */
+  end(outlet: Outlet): void {
     const last = this.unsentBytes > 0 ? decoder.decode(joinBytes(this.unsent)).trim() : "";
-    if (last && (last.endsWith("[DONE]") || isJsonObject(tryParseJson(dataOf(last))))) {
-      yield* this.follow(encoder.encode(`${last}\n\n`));
+    if (last && (last.endsWith("[DONE]") || tryParseObject(dataOf(last)))) {
+      this.follow(encoder.encode(`${last}\n\n`), outlet);
     }
     if (!this.finished) throw upstreamError("broke off its reply", "no finish reason");
   }
 
-  private *follow(bytes: Uint8Array): Generator<Uint8Array> {
+  private follow(bytes: Uint8Array, outlet: Outlet): Promise<void> | undefined {
     const text = decoder.decode(bytes);
-    const notable = text.search(NOTABLE);
-    // Where the first event that needs a closer look begins.
-    let at = notable < 0 ? text.length : text.lastIndexOf("\n", notable) + 1;
-    try {
-      for (const event of notable < 0 ? [] : text.slice(at).split(AFTER_EVENT)) {
-        if (/^error:/m.test(event)) this.fail(dataOf(event));
-        this.inspect(dataOf(event));
-        this.finished ||= FINISHED.test(event);
-        at += event.length;
-      }
-    } catch (error) {
-      const good = text.slice(0, at);
-      this.count(good);
-      const sent = encoder.encode(good);
-      if (at > 0) yield sent.subarray(0, wholeLength(sent));
-      throw error;
-    }
-    this.count(text);
-    yield bytes;
+    if (MAY_FAIL.test(text)) this.stopAtError(text, outlet);
+    this.note(text);
+    return outlet.write(bytes);
   }
 
-  private count(text: string): void {
+  private stopAtError(text: string, outlet: Outlet): void {
+    let good = "";
+    for (const event of text.split(AFTER_EVENT)) {
+      const error = /^error:/m.test(event) ? dataOf(event) : errorIn(tryParseObject(dataOf(event)));
+      if (error !== undefined) {
+        this.note(good);
+        if (good) outlet.write(encoder.encode(good));
+        throw this.failure(error);
+      }
+      good += event;
+    }
+  }
+
+  private note(text: string): void {
     for (let at = text.indexOf("data:"); at >= 0; at = text.indexOf("\ndata:", at + 1)) this.events++;
+    this.finished ||= DONE.test(text) || FINISHED.test(text);
+    this.callsTool ||= CALLS_TOOL.test(text);
     if (this.answeredAt === undefined && (this.finished || GENERATED.test(text)))
       this.answeredAt = Date.now();
-    this.callsTool ||= CALLS_TOOL.test(text);
+    const counted = text.search(COUNTED);
+    if (counted >= 0) this.counted = text.slice(text.lastIndexOf("\n", counted) + 1);
   }
 
-  private inspect(json: string): Chunk | undefined {
-    const parsed = json.startsWith("[") ? undefined : tryParseJson(json);
-    if (!isJsonObject(parsed)) return undefined;
-    const chunk: Chunk = parsed;
-    const error = parsed.error ?? chunk.x_groq?.error;
-    if (error) this.fail(error);
-    this.usage = usageIn(chunk) ?? this.usage;
-    return chunk;
-  }
-
-  private fail(body: unknown): never {
+  private failure(body: unknown): ProxyError {
     // Within a stream, the status is a field of the error.
     const status = isJsonObject(body) ? numberOf(body.status_code ?? body.code) : undefined;
-    throw translate(classifyFailure({ body }), status, this.key);
+    return translate(classifyFailure({ body }), status, this.key);
   }
 }
+
+const errorIn = (chunk: (Chunk & { error?: unknown }) | undefined): unknown =>
+  chunk?.error || chunk?.x_groq?.error || undefined;
 
 /** Only a full count is used, since budgets rest on it; and in whole numbers, as the ledgers keep them. */
 function usageIn({ usage, x_groq }: Chunk): Usage | undefined {

@@ -14,12 +14,15 @@ function relay(stream: string, size = Infinity) {
   const reader = new ReplyReader(undefined);
   const bytes = Buffer.from(stream);
   let sent = "";
+  const outlet = {
+    write(events) {
+      sent += Buffer.from(events);
+    },
+  };
   try {
-    for (let at = 0; at < bytes.length; at += size) {
-      for (const events of reader.read(bytes.subarray(at, at + size))) sent += Buffer.from(events);
-    }
-    for (const events of reader.end()) sent += Buffer.from(events);
-    return { sent, usage: reader.usage };
+    for (let at = 0; at < bytes.length; at += size) reader.pass(bytes.subarray(at, at + size), outlet);
+    reader.end(outlet);
+    return { sent, usage: reader.usage() };
   } catch (error) {
     return { sent, code: error.code };
   }
@@ -28,7 +31,9 @@ function relay(stream: string, size = Infinity) {
 test("passes any reply on unchanged, however it is cut up and whatever the model says", () => {
   const tricky = fc.constantFrom(
     '"error":{"code":"x"}',
-    '"usage":{"prompt_tokens":1}',
+    '"usage":{"prompt_tokens":1,"completion_tokens":1}',
+    "completion_tokens",
+    "\n\ndata: [DONE]",
     "\n\nerror: x",
     "한글🙂",
   );
@@ -58,9 +63,18 @@ test.each([
 test("gives up on an event that never ends", () => {
   const reader = new ReplyReader(undefined);
   const megabyte = Buffer.alloc(1e6, "a");
-  expect(() => Array.from({ length: 10 }, () => [...reader.read(megabyte)])).toThrow(/never ends/);
+  const outlet = { write: () => expect.unreachable() };
+  expect(() => Array.from({ length: 10 }, () => reader.pass(megabyte, outlet))).toThrow(/never ends/);
 });
 
 test("completes a last event that lacks its blank line", () => {
   expect(relay(LAST.trimEnd()).sent).toBe(LAST);
+});
+
+test.each([1, Infinity])("takes the last count from a server that counts in every event (%d)", (size) => {
+  const counting = (completion_tokens) =>
+    event({ choices: [], usage: { prompt_tokens: 7, completion_tokens } });
+  const stream =
+    counting(1) + counting(2) + LAST + event({ choices: [], usage: {} }) + saying("completion_tokens");
+  expect(relay(stream, size).usage).toEqual({ input: 7, output: 3 });
 });
