@@ -10,7 +10,7 @@ import type { Fetch } from "../shared/models/http.ts";
 import { createApp } from "./app.ts";
 import { rootCause } from "./errors.ts";
 import { openBackends } from "./node/backends.ts";
-import { chunksOf } from "./node/chunks.ts";
+import { cohort } from "./node/cohort.ts";
 import { directFetch } from "./node/direct-fetch.ts";
 import { tuneHeap } from "./node/heap.ts";
 import type { Connection, Log, ReplyStream } from "./platform.ts";
@@ -30,12 +30,8 @@ export interface ServerOptions {
 
 function replyStream(outgoing: ServerResponse, headers: Record<string, string>): ReplyStream {
   outgoing.writeHead(200, headers);
-  // What arrived with the upstream's headers, which may be the whole reply, leaves in one packet with ours.
-  // The socket is corked, not the response: Node 22 ends a corked response ahead of its own chunks.
-  const { socket } = outgoing;
-  socket?.cork();
-  outgoing.flushHeaders();
-  setImmediate(() => socket?.uncork());
+  // What came with the upstream's headers, which may be the whole reply, leaves in one packet with ours.
+  cohort().then(() => outgoing.writableEnded || outgoing.flushHeaders());
   return {
     response: RESPONSE_ALREADY_SENT,
     write(bytes) {
@@ -54,11 +50,14 @@ function replyStream(outgoing: ServerResponse, headers: Record<string, string>):
 }
 
 function bodyOf(incoming: IncomingMessage): ReturnType<Connection["body"]> {
-  // A small body has come whole by now, although Node may not yet call the message complete.
   const { readableLength: length } = incoming;
-  if (length > 0 && length === Number(incoming.headers["content-length"])) return [incoming.read()];
   // One that is refused half way must leave the socket open for the refusal.
-  return chunksOf(incoming, { destroyOnReturn: false });
+  if (length === 0 || length !== Number(incoming.headers["content-length"]))
+    return incoming.iterator({ destroyOnReturn: false });
+  // A small body has come whole by now, although Node may not yet call the message complete.
+  const whole = incoming.read();
+  incoming.resume();
+  return whole;
 }
 
 function nodeConnection(
@@ -140,10 +139,15 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
     await backends.close();
     throw error;
   }
-  const services = await createServices({
+  const send = fetch ?? directFetch();
+  const services: Services = await createServices({
     ...backends,
     settings,
-    fetch: fetch ?? directFetch(),
+    async fetch(address, request) {
+      const response = await send(address, request);
+      if (services.metrics.openRequests > 1) await cohort();
+      return response;
+    },
     sha256: (text) => hash("sha256", text),
     log,
   }).catch(closeAndThrow);
@@ -168,9 +172,11 @@ export async function startServer({ env, host, port, dataDir, fetch, log }: Serv
       // Longer than load balancers keep an idle connection, so that none reuses one that is closing.
       keepAliveTimeout: 65 * SECOND,
     },
-    getRequestListener((request, { incoming, outgoing }) =>
-      app.fetch(request, nodeConnection(incoming as IncomingMessage, outgoing as ServerResponse, defer)),
-    ),
+    getRequestListener((request, { incoming, outgoing }) => {
+      const connection = nodeConnection(incoming as IncomingMessage, outgoing as ServerResponse, defer);
+      const answer = () => app.fetch(request, connection);
+      return services.metrics.openRequests > 0 ? cohort().then(answer) : answer();
+    }),
   );
   const drain = drainer(server);
   const url = await listen(server, host, port).catch(closeAndThrow);

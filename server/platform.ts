@@ -8,7 +8,8 @@ import type { HttpResponse } from "../shared/models/http.ts";
 export interface Connection {
   /** The address of whatever opened the socket. */
   peer: string | undefined;
-  body(): AsyncIterable<Uint8Array> | Uint8Array[];
+  /** Whole, if it is all there already. */
+  body(): Uint8Array | AsyncIterable<Uint8Array>;
   /** Calls back if the client hangs up before the reply is complete, or already has. */
   onLeave(listener: () => void): void;
   /** Begins a 200 reply. The handler must return its `response`. */

@@ -22,19 +22,27 @@ const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x
 /** Where the string that `at` is in ends, or else where the next chunk's reading begins, past this one's end. */
 function endOfString(chunk: Uint8Array, at: number): number {
   let end = at;
-  while (end < chunk.length && chunk[end] !== QUOTE) end += chunk[end] === BACKSLASH ? 2 : 1;
+  for (; end < chunk.length && chunk[end] !== QUOTE; end++) if (chunk[end] === BACKSLASH) end++;
   return end;
 }
 
-/** Follows a body's bytes as they arrive, so that one too deep or too full is never held, let alone parsed. */
+const tooLarge = (maxBytes: number) =>
+  new ProxyError("body_too_large", `The body is over ${maxBytes} bytes.`);
+
+/** Follows a body's bytes as they arrive, so that one too long, deep or full is never held, let alone parsed. */
 class Shape {
+  private bytes = 0;
   private depth = 0;
   private values = 0;
   private inString = false;
   /** Where the next chunk's reading begins: 1 if its first byte is escaped. */
   private skip = 0;
 
+  constructor(private readonly maxBytes: number) {}
+
   check(chunk: Uint8Array): void {
+    this.bytes += chunk.length;
+    if (this.bytes > this.maxBytes) throw tooLarge(this.maxBytes);
     let at = this.skip;
     for (; at < chunk.length; at++) {
       if (this.inString) at = endOfString(chunk, at);
@@ -86,24 +94,21 @@ export function bodyReader(timeoutMs: number) {
     return total;
   }
 
-  async function collect({ connection, sender, maxBytes, contentLength }: Upload): Promise<Uint8Array> {
-    const tooLarge = () => new ProxyError("body_too_large", `The body is over ${maxBytes} bytes.`);
-    if (Number(contentLength) > maxBytes) throw tooLarge();
+  async function collect(body: AsyncIterable<Uint8Array>, { sender, maxBytes }: Upload): Promise<Uint8Array> {
     const chunks: Uint8Array[] = [];
-    const shape = new Shape();
+    const shape = new Shape(maxBytes);
     let size = 0;
     try {
-      for await (const chunk of connection.body()) {
+      for await (const chunk of body) {
         size += chunk.length;
         const senderHolds = hold(sender, chunk.length);
-        if (size > maxBytes) throw tooLarge();
+        shape.check(chunk);
         if (senderHolds > Math.max(UPLOADS_PER_SENDER * maxBytes, 1e6)) {
           throw new ProxyError("stream_limit", "Too many uploads at once. Wait for one to finish.", {
             scope: "minute",
             retryAfterMs: SECOND,
           });
         }
-        shape.check(chunk);
         chunks.push(chunk);
       }
     } catch (error) {
@@ -114,17 +119,22 @@ export function bodyReader(timeoutMs: number) {
     return joinBytes(chunks);
   }
 
-  return async <T>(upload: Upload, schema: z.ZodMiniType<T>): Promise<{ body: T; bytes: number }> => {
-    const bytes = await new Promise<Uint8Array>((resolve, reject) => {
+  const inTime = (collecting: Promise<Uint8Array>) =>
+    new Promise<Uint8Array>((resolve, reject) => {
       const timer = setTimeout(
         () =>
           reject(new ProxyError("request_timeout", `The body took over ${timeoutMs / SECOND} s to arrive.`)),
         timeoutMs,
       );
-      collect(upload)
-        .then(resolve, reject)
-        .finally(() => clearTimeout(timer));
+      collecting.then(resolve, reject).finally(() => clearTimeout(timer));
     });
+
+  return async <T>(upload: Upload, schema: z.ZodMiniType<T>): Promise<{ body: T; bytes: number }> => {
+    const { connection, maxBytes, contentLength } = upload;
+    if (Number(contentLength) > maxBytes) throw tooLarge(maxBytes);
+    let bytes = connection.body();
+    if (bytes instanceof Uint8Array) new Shape(maxBytes).check(bytes);
+    else bytes = await inTime(collect(bytes, upload));
     const json = bytes.length === 0 ? {} : tryParseJson(decoder.decode(bytes));
     if (json === undefined) throw new ProxyError("invalid_request", "The body is not JSON.");
     return { body: validated(schema, json), bytes: bytes.length };

@@ -38,7 +38,7 @@ test("sends again when a kept connection is closed under it, but not when a new 
   const fetch = directFetch();
   await textOf(await fetch(url, POST));
   await new Promise(setImmediate);
-  await expect(fetch(url, POST)).rejects.toMatchObject({ code: "ECONNRESET" });
+  await expect(fetch(url, POST)).rejects.toMatchObject({ code: "UND_ERR_SOCKET" });
   expect(requests).toHaveLength(3);
 });
 
@@ -69,5 +69,5 @@ test("reads a body that outgrows every buffer", async () => {
 
 test("takes no broken body for a whole one", async () => {
   const { url } = await httpServer((_, response) => response.write("Half", () => response.destroy()));
-  await expect(textOf(await directFetch()(url, POST))).rejects.toThrow("broke off");
+  await expect(textOf(await directFetch()(url, POST))).rejects.toThrow("other side closed");
 });
