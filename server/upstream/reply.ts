@@ -17,7 +17,7 @@ const [LF, CR] = [10, 13];
 // searched for by itself, since V8 skips through a text only for a pattern with one beginning.
 const FINISHED = /"finish_reason"\s*:\s*"[^"]/;
 const DONE = /^data: ?\[DONE\]/m;
-const COUNTED = /"completion_tokens"\s*:/;
+const COUNTED = '"completion_tokens":';
 const GENERATED = /"(?:content|reasoning|reasoning_content|name|arguments)"\s*:\s*"[^"]/;
 const CALLS_TOOL = /"tool_calls"\s*:\s*\[\s*\{/;
 /** Only a sign, which a model's words can give too. */
@@ -47,20 +47,15 @@ export class ReplyReader {
   finished = false;
   /** Servers send about one token an event. */
   events = 0;
-  private wholeUsage: Usage | undefined;
-  /** The latest events that count tokens. They are parsed only once the client has had the reply. */
-  private counted = "";
+  /** The latest JSON that counts tokens. It is parsed only once the client has had the reply. */
+  private counted: string | undefined;
   private unsent: Uint8Array[] = [];
   private unsentBytes = 0;
 
   constructor(private readonly key: string | undefined) {}
 
   usage(): Usage | undefined {
-    let usage = this.wholeUsage;
-    for (const line of this.counted.split("\n")) {
-      if (COUNTED.test(line)) usage = usageIn(tryParseObject(dataOf(line)) ?? {}) ?? usage;
-    }
-    return usage;
+    return this.counted === undefined ? undefined : usageIn(tryParseObject(this.counted) ?? {});
   }
 
   async whole(response: HttpResponse): Promise<string> {
@@ -69,7 +64,7 @@ export class ReplyReader {
     const error = errorIn(completion);
     if (error) throw this.failure(error);
     if (!completion?.choices) throw upstreamError("sent something that is not a completion");
-    this.wholeUsage = usageIn(completion);
+    this.counted = text;
     this.answeredAt = Date.now();
     this.callsTool = CALLS_TOOL.test(text);
     return text;
@@ -125,8 +120,9 @@ export class ReplyReader {
     this.callsTool ||= CALLS_TOOL.test(text);
     if (this.answeredAt === undefined && (this.finished || GENERATED.test(text)))
       this.answeredAt = Date.now();
-    const counted = text.search(COUNTED);
-    if (counted >= 0) this.counted = text.slice(text.lastIndexOf("\n", counted) + 1);
+    const at = text.lastIndexOf(COUNTED);
+    if (at >= 0)
+      this.counted = text.slice(text.lastIndexOf("\ndata:", at) + 1 + "data:".length, text.indexOf("\n", at));
   }
 
   private failure(body: unknown): ProxyError {
