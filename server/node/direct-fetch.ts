@@ -2,8 +2,7 @@
 // undici's callbacks, since the streams of node:http or of `fetch` cost more than the rest of the relay.
 import { urlToHttpOptions } from "node:url";
 import { buildConnector, Client, type Dispatcher } from "undici";
-import { codeOf } from "../../shared/errors.ts";
-import type { Fetch, HttpRequest, HttpResponse } from "../../shared/models/http.ts";
+import { type Fetch, type HttpRequest, type HttpResponse, wasClosed } from "../../shared/models/http.ts";
 import { joinBytes } from "../platform.ts";
 import { MINUTE } from "../time.ts";
 
@@ -12,9 +11,6 @@ const MAX_UNREAD_BYTES = 16_000;
 
 type Controller = Dispatcher.DispatchController;
 type Fields = Record<string, string | string[] | undefined>;
-
-/** On a kept connection this means that the server never read the request, so it is safe to send again. */
-const wasClosed = (error: Error) => /^(ECONNRESET|EPIPE|UND_ERR_SOCKET)$/.test(codeOf(error) ?? "");
 
 class ResponseHeaders {
   constructor(private readonly fields: Fields) {}
@@ -42,7 +38,7 @@ class Call implements Dispatcher.DispatchHandler, AsyncIterableIterator<Uint8Arr
     private readonly url: string,
     private readonly answer: (response: HttpResponse) => void,
     private readonly fail: (error: Error) => void,
-    private readonly freeConnection: () => void,
+    private readonly keepConnection: () => void,
   ) {}
 
   abort(reason: Error): void {
@@ -78,13 +74,12 @@ class Call implements Dispatcher.DispatchHandler, AsyncIterableIterator<Uint8Arr
 
   onResponseEnd(): void {
     this.isComplete = true;
-    this.freeConnection();
+    this.keepConnection();
     this.wake?.();
   }
 
   onResponseError(_: Controller, error: Error): void {
     this.failure ??= error;
-    this.freeConnection();
     this.fail(error);
     this.wake?.();
   }
@@ -137,8 +132,12 @@ function senderTo(address: string) {
       signal?.throwIfAborted();
       const client = idle.pop() ?? new Client(url.origin, options);
       const isReused = client.stats.connected;
-      const fail = (error: Error) =>
-        isReused && !call.isAnswered && wasClosed(error) ? resolve(send(request)) : reject(error);
+      function fail(error: Error) {
+        if (isReused && !call.isAnswered && wasClosed(error)) resolve(send(request));
+        else reject(error);
+        // A client that has failed is not kept: after a wrong certificate, it would never send again.
+        void client.destroy();
+      }
       const call = new Call(address, resolve, fail, () => idle.push(client));
       signal?.addEventListener("abort", () => call.abort(signal.reason));
       client.dispatch({ path, method, body, headers: Object.assign({}, standing, headers) }, call);

@@ -22,10 +22,9 @@ export interface HttpResponse {
 
 export type Fetch = (url: string, request?: HttpRequest) => Promise<HttpResponse>;
 
-/** Whether the server had closed a kept-alive connection, and so never read the request. It is safe to send again. */
-export function wasUnheard(request: { reusedSocket: boolean } | undefined, error: unknown): boolean {
-  return Boolean(request?.reusedSocket) && /^(ECONNRESET|EPIPE)$/.test(codeOf(error) ?? "");
-}
+/** On a kept connection this means that the server never read the request, so it is safe to send again. */
+export const wasClosed = (error: unknown): boolean =>
+  /^(ECONNRESET|EPIPE|UND_ERR_SOCKET)$/.test(codeOf(error) ?? "");
 
 /** The body as UTF-8 text. Reading stops once `maxBytes` have arrived. */
 export async function textOf({ body }: Pick<HttpResponse, "body">, maxBytes = 1 << 20): Promise<string> {

@@ -6,7 +6,7 @@ import { fakeGroq, GROQ_KEY, GROQ_ORG, groqErrors } from "../support/fake-groq.t
 import { FORMATS, whole, wireServer } from "../support/fake-wires.ts";
 import { machine } from "../support/machine.ts";
 import { startProxy } from "../support/proxy.ts";
-import { tunnelTo } from "../support/tunnel.ts";
+import { tunnelTo } from "../support/tls.ts";
 
 const JSON_OUTPUT = ["--output-format", "json"];
 

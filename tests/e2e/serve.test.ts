@@ -7,7 +7,7 @@ import { machine } from "../support/machine.ts";
 import { startProxy } from "../support/proxy.ts";
 import { ADMIN_TOKEN, eventsOf, gate, NEVER, SIGNING_SECRET, times } from "../support/proxy-client.ts";
 import { serve } from "../support/serve.ts";
-import { tunnelTo } from "../support/tunnel.ts";
+import { httpsFront, tunnelTo } from "../support/tls.ts";
 
 // Windows has no way to ask another process to stop.
 const withSignals = test.skipIf(process.platform === "win32");
@@ -111,6 +111,30 @@ test("admin shows usage and installs, and limits, revokes and restores one", asy
   expect((await run(["admin", "revoke", "nobody"])).stderr).toMatch(/no install with that id\.\n$/);
   const refused = await run(["admin", "usage"], { env: { POLYCODE_ADMIN_TOKEN: "wrong" } });
   expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining("POLYCODE_ADMIN_TOKEN")]);
+});
+
+async function serveOverHttps({ certifiedAs = "localhost", isTrusted = true }) {
+  const groq = await fakeGroq(["Hello.", "Hello again."]);
+  const { url, names, certificate } = await httpsFront(groq.url, certifiedAs);
+  const host = machine({ homeFiles: { "ca.pem": certificate } });
+  const trust = isTrusted && { NODE_EXTRA_CA_CERTS: join(host.userHome, "ca.pem") };
+  const proxy = await serve({ ...groq.env, GROQ_BASE_URL: url, ...trust }, host);
+  return { groq, names, user: await proxy.install() };
+}
+
+test("reaches its upstream over HTTPS, on a connection that it keeps", async () => {
+  const { names, user } = await serveOverHttps({});
+  expect((await user.chat({ stream: true })).text).toContain("[DONE]");
+  expect((await user.chat()).body.choices[0].message.content).toBe("Hello again.");
+  expect(names).toEqual(["localhost"]);
+});
+
+test.each([
+  ["that nobody vouches for", { isTrusted: false }],
+  ["of another host", { certifiedAs: "api.test" }],
+])("sends nothing to an upstream with a certificate %s", async (_, fault) => {
+  const { groq, user } = await serveOverHttps(fault);
+  expect([(await user.chat({ stream: true })).status, groq.chats]).toEqual([502, []]);
 });
 
 test("reaches its upstream through the network's own proxy", async () => {

@@ -1,6 +1,6 @@
 import * as http from "node:http";
 import { codeOf, messageOf } from "../../../shared/errors.ts";
-import { type Fetch, type HttpRequest, type HttpResponse, wasUnheard } from "../../../shared/models/http.ts";
+import { type Fetch, type HttpRequest, type HttpResponse, wasClosed } from "../../../shared/models/http.ts";
 import type { Env } from "../../config/config.ts";
 import { type ForwardProxy, forwardProxyFor } from "./forward-proxy.ts";
 
@@ -85,7 +85,7 @@ export async function send(
     });
   } catch (error) {
     signal?.throwIfAborted();
-    if (wasUnheard(outgoing, error)) return send(url, options, proxy);
+    if (outgoing?.reusedSocket && wasClosed(error)) return send(url, options, proxy);
     const through = proxy ? ` through ${proxy.name}` : "";
     throw new Error(`Could not reach ${url.host}${through}: ${explain(error)}`, { cause: error });
   }

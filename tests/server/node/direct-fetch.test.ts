@@ -1,4 +1,6 @@
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { directFetch } from "../../../server/node/direct-fetch.ts";
 import { textOf } from "../../../shared/models/http.ts";
@@ -70,4 +72,80 @@ test("reads a body that outgrows every buffer", async () => {
 test("takes no broken body for a whole one", async () => {
   const { url } = await httpServer((_, response) => response.write("Half", () => response.destroy()));
   await expect(textOf(await directFetch()(url, POST))).rejects.toThrow("other side closed");
+});
+
+test("signs in as the address says, unless the request has a key", async () => {
+  const { url, requests } = await httpServer((_, response) => response.end());
+  const [fetch, address] = [directFetch(), url.replace("//", "//me:p%40ss@")];
+  await textOf(await fetch(address, POST));
+  await textOf(await fetch(address, { ...POST, headers: { authorization: "Bearer k" } }));
+  expect(requests.map(({ headers }) => headers.authorization)).toEqual([
+    `Basic ${btoa("me:p@ss")}`,
+    "Bearer k",
+  ]);
+});
+
+test("waits past early hints for the reply", async () => {
+  const { url } = await httpServer((_, response) =>
+    response.writeEarlyHints({ link: "</a.css>; rel=preload" }, () => response.end("Hello.")),
+  );
+  const response = await directFetch()(url, POST);
+  expect([response.status, await textOf(response)]).toEqual([200, "Hello."]);
+});
+
+test("never sends a request that was aborted while it was connecting", async () => {
+  const { url, requests } = await httpServer((_, response) => response.end("Hello."));
+  const [fetch, controller] = [directFetch(), new AbortController()];
+  const pending = fetch(url, { method: "POST", body: '"dropped"', signal: controller.signal });
+  controller.abort(new Error("Enough."));
+  await expect(pending).rejects.toThrow("Enough.");
+  expect([await textOf(await fetch(url, POST)), requests]).toMatchObject(["Hello.", [{ body: "é" }]]);
+});
+
+test("holds the upstream back while nothing is read", async () => {
+  const megabyte = Buffer.alloc(1e6);
+  let sent = 0;
+  const { url } = await httpServer((_, response) => {
+    const more = () => (sent++ < 100 ? response.write(megabyte, more) : response.end());
+    more();
+  });
+  const response = await directFetch()(url, POST);
+  await sleep(500);
+  expect(sent).toBeLessThan(50);
+  expect(await textOf(response, Infinity)).toHaveLength(100e6);
+});
+
+test("gives each request its own reply, however replies are framed, read or dropped", async () => {
+  const { url } = await httpServer(({ body: { letter, length, framing } }, response) => {
+    const content = letter.repeat(length);
+    if (framing === "until closed") return response.socket?.end(`HTTP/1.1 200 OK\r\n\r\n${content}`);
+    if (framing === "chunks") response.flushHeaders();
+    response.end(content);
+  });
+  const fetch = directFetch();
+  const requests = fc.record({
+    letter: fc.constantFrom(..."abcdefgh"),
+    length: fc.constantFrom(0, 1, 16_000, 16_001, 70_000, 300_000),
+    framing: fc.constantFrom("length", "chunks", "until closed"),
+    reading: fc.constantFrom("at once", "late", "a little", "aborted"),
+  });
+
+  async function exchange({ reading, ...asked }) {
+    const controller = new AbortController();
+    const response = await fetch(url, {
+      method: "POST",
+      body: JSON.stringify(asked),
+      signal: controller.signal,
+    });
+    if (reading === "aborted") return controller.abort();
+    if (reading === "late") await sleep(5);
+    const text = await textOf(response, reading === "a little" ? 1 : Infinity);
+    expect(text === asked.letter.repeat(reading === "a little" ? text.length : asked.length)).toBe(true);
+  }
+
+  const property = fc.asyncProperty(
+    fc.array(requests),
+    async (all) => void (await Promise.all(all.map(exchange))),
+  );
+  await fc.assert(property, { seed: 22 });
 });

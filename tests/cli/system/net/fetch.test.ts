@@ -3,7 +3,7 @@ import { asWebFetch, createFetch } from "../../../../cli/system/net/fetch.ts";
 import { forwardProxyFor } from "../../../../cli/system/net/forward-proxy.ts";
 import { textOf } from "../../../../shared/models/http.ts";
 import { httpServer } from "../../../support/http-server.ts";
-import { tunnelTo } from "../../../support/tunnel.ts";
+import { tunnelTo } from "../../../support/tls.ts";
 
 const fetch = createFetch({});
 
