@@ -169,6 +169,8 @@ try {
   judge("Failed requests", failed, "none", failed === 0);
 
   if (!process.argv.includes("--speed-only")) {
+    // These connections would be idle for about as long as the proxy keeps one.
+    agent.destroy();
     const [own, shared] = await Promise.all([embedded, replica].map(measureMemory));
     console.log();
     printTable(

@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import Database from "libsql";
 import postgres from "postgres";
@@ -46,6 +47,8 @@ async function node(args: string[], ready: RegExp, env = {}, stdout: "pipe" | nu
   });
   cleanups.push(() => child.kill("SIGKILL"));
   await printed(child, ready);
+  const lastWords = text(child.stderr);
+  child.on("exit", async () => child.killed || console.error(`${args[0]} stopped: ${await lastWords}`));
   return child.pid as number;
 }
 
