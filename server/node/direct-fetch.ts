@@ -126,14 +126,15 @@ function senderTo(address: string) {
   };
   const idle: Client[] = [];
 
-  return function send(request: HttpRequest): Promise<HttpResponse> {
+  /** A second try is on a new connection, and so is the last. */
+  return function send(request: HttpRequest, isSecondTry = false): Promise<HttpResponse> {
     return new Promise((resolve, reject) => {
       const { method = "GET", headers, body, signal } = request;
       signal?.throwIfAborted();
-      const client = idle.pop() ?? new Client(url.origin, options);
+      const client = (isSecondTry ? undefined : idle.pop()) ?? new Client(url.origin, options);
       const isReused = client.stats.connected;
       function fail(error: Error) {
-        if (isReused && !call.isAnswered && wasClosed(error)) resolve(send(request));
+        if (isReused && !call.isAnswered && wasClosed(error)) resolve(send(request, true));
         else reject(error);
         // A client that has failed is not kept: after a wrong certificate, it would never send again.
         void client.destroy();

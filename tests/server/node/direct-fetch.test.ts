@@ -33,15 +33,15 @@ test("keeps its connection, which a late abort of an earlier request leaves alon
   expect([await textOf(await fetch(url, POST)), requests.length, sockets.size]).toEqual(["Hello.", 2, 1]);
 });
 
-test("sends again when a kept connection is closed under it, but not when a new one is", async () => {
+test("sends once more when a kept connection is closed under it, however many are kept", async () => {
   const { url, requests } = await httpServer((_, response) =>
-    requests.length === 1 ? response.end() : response.destroy(),
+    requests.length <= 3 ? response.end() : response.destroy(),
   );
   const fetch = directFetch();
-  await textOf(await fetch(url, POST));
+  await Promise.all([1, 2, 3].map(async () => textOf(await fetch(url, POST))));
   await new Promise(setImmediate);
   await expect(fetch(url, POST)).rejects.toMatchObject({ code: "UND_ERR_SOCKET" });
-  expect(requests).toHaveLength(3);
+  expect(requests).toHaveLength(3 + 2);
 });
 
 test("hangs up when it is aborted before the reply, and does not take that for a stale connection", async () => {
