@@ -3,6 +3,7 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { promisify } from "node:util";
 import { UsageError } from "../../shared/errors.ts";
+import { pictureFormat } from "../../shared/files/picture.ts";
 import type { Env } from "../config/config.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -69,15 +70,16 @@ function clipboardsOf({ env, find }: Desktop): Clipboard[] {
   return CLIPBOARDS.filter(({ isPresent, copy }) => isPresent(env) && find(copy[0]));
 }
 
-/** What the clipboard gives when it is asked for a PNG, and when it is asked for text. Either may be empty. */
-export async function readClipboard(desktop: Desktop): Promise<{ png: Buffer; text: string }> {
+/** The clipboard's picture, or else its text, which may be empty. */
+export async function readClipboard(desktop: Desktop): Promise<Buffer | string> {
   const { image, text, decode = (printed: Buffer) => printed } = clipboardsOf(desktop)[0] ?? {};
   if (!image || !text)
     throw new UsageError(
       "There is no clipboard to read here. On a Linux desktop, install wl-clipboard or xclip. An image file can be dragged in or mentioned with @.",
     );
-  const [png, printed] = await Promise.all([outputOf(image, desktop), outputOf(text, desktop)]);
-  return { png: decode(png), text: String(printed) };
+  // One after the other: while xclip hands out something large, it never answers a second reader.
+  const picture = decode(await outputOf(image, desktop));
+  return pictureFormat(picture) ? picture : String(await outputOf(text, desktop));
 }
 
 /** These programs fail when the clipboard holds nothing of the kind. */

@@ -1,7 +1,6 @@
 // Ctrl-V and `/copy`.
 import { Lexer, type Token } from "marked";
 import { UsageError } from "../../../shared/errors.ts";
-import { pictureFormat } from "../../../shared/files/picture.ts";
 import type { Image } from "../../../shared/models/model.ts";
 import { harmless } from "../../../shared/terminal-text.ts";
 import { findOutsideProject } from "../../safety/places.ts";
@@ -18,10 +17,9 @@ function desktopOf({ config }: Session): Desktop {
 
 /** The clipboard's image, or else its text. */
 export async function paste(session: Session): Promise<Image | string> {
-  const { png, text } = await readClipboard(desktopOf(session));
-  if (pictureFormat(png)) return imageOf("The image in the clipboard", png);
-  if (!text) throw new UsageError("The clipboard holds no image and no text.");
-  return text;
+  const held = await readClipboard(desktopOf(session));
+  if (!held) throw new UsageError("The clipboard holds no image and no text.");
+  return typeof held === "string" ? held : imageOf("The image in the clipboard", held);
 }
 
 export const copy: Action<ReplHost> = async ({ session, tally, view, terminal }, argument) => {

@@ -3,6 +3,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
+import { readClipboard } from "../../../cli/system/clipboard.ts";
 import { eventually, held } from "../../support/agent-script.ts";
 import { GROQ_KEY, PNG } from "../../support/fake-groq.ts";
 import { tempDir, writeFiles } from "../../support/machine.ts";
@@ -46,6 +47,15 @@ test("Ctrl-V pastes the clipboard's image or text, and refuses an image that is 
   await user.shows(/› what is \[Image #1\] about\?[\s\S]*It is red\./);
   expect(imagesSent(user)).toBe(1);
   expect(user.sent().at(-1)).toContain("A red dot.");
+});
+
+test("a text that the clipboard hands out in parts is read whole, every time", async () => {
+  const { env, put } = await desktop();
+  const long = "A line of a long log.\n".repeat(200_000);
+  await put(long);
+  const find = (program) => program;
+  for (let time = 0; time < 10; time++)
+    expect((await readClipboard({ env: { PATH: process.env.PATH, ...env }, find })) === long).toBe(true);
 });
 
 test("with no desktop, Ctrl-V says what else works, and a screenshot can be dragged in from anywhere", async () => {
